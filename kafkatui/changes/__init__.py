@@ -1,0 +1,1 @@
+"""Each change as plan and apply, and the journal."""

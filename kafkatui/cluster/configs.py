@@ -1,0 +1,83 @@
+"""Topic and broker settings, with where each value comes from."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from kafkatui.cluster.brokers import Brokers
+from kafkatui.cluster.errors import broker_problem
+from kafkatui.cluster.messages import DESCRIBE_CONFIGS
+from kafkatui.model.config import Config, Setting, Source
+from kafkatui.model.problem import Problem, require
+
+TOPIC, BROKER = 2, 4
+_TOPIC_OVERRIDE, _DEFAULT = 1, 5
+_TO_MS = {"hours": 3_600_000, "minutes": 60_000}
+
+
+def topic_values(
+    brokers: Brokers, names: Iterable[str], keys: Sequence[str] | None
+) -> dict[str, dict[str, str] | Problem]:
+    """Just the values: cheap enough for every topic."""
+    answer = brokers.call_any(DESCRIBE_CONFIGS, resources=_resources(TOPIC, names, keys))
+    return {each.resource_name: _values(each, "topic") for each in answer.results}
+
+
+def broker_values(brokers: Brokers, broker: int, keys: Sequence[str]) -> dict[str, str]:
+    resources = _resources(BROKER, [str(broker)], keys)
+    answer = brokers.call(broker, DESCRIBE_CONFIGS, resources=resources)
+    return require(_values(answer.results[0], "broker"))
+
+
+def topic_config(brokers: Brokers, name: str) -> Config:
+    answer = brokers.call_any(
+        DESCRIBE_CONFIGS,
+        resources=_resources(TOPIC, [name], None),
+        include_synonyms=True,
+        include_documentation=True,
+    )
+    require(_values(answer.results[0], "topic"))
+    return {each.name: _setting(each) for each in answer.results[0].configs}
+
+
+def _resources(kind: int, names: Iterable[str], keys: Sequence[str] | None) -> list[Any]:
+    entry = DESCRIBE_CONFIGS.request.DescribeConfigsResource
+    listed = None if keys is None else list(keys)
+    return [entry(resource_type=kind, resource_name=n, configuration_keys=listed) for n in names]
+
+
+def _values(result: Any, kind: str) -> dict[str, str] | Problem:
+    if result.error_code:
+        subject = f"The settings of {kind} '{result.resource_name}'"
+        return broker_problem(result.error_code, subject, result.error_message)
+    return {
+        each.name: each.value
+        for each in result.configs
+        if each.value is not None and not each.is_sensitive
+    }
+
+
+def _setting(entry: Any) -> Setting:
+    source = {_TOPIC_OVERRIDE: Source.TOPIC, _DEFAULT: Source.DEFAULT}.get(
+        entry.config_source, Source.BROKER
+    )
+    value = None if entry.is_sensitive else entry.value
+    inherited = value
+    if source is Source.TOPIC:
+        below = next((each for each in entry.synonyms if each.source != _TOPIC_OVERRIDE), None)
+        inherited = _in_topic_unit(below.name, below.value) if below and value is not None else None
+    return Setting(
+        name=entry.name,
+        value=value,
+        source=source,
+        source_key=entry.synonyms[0].name if entry.synonyms else entry.name,
+        sensitive=entry.is_sensitive,
+        inherited=inherited,
+        documentation=entry.documentation or "",
+    )
+
+
+def _in_topic_unit(key: str, value: str | None) -> str | None:
+    factor = _TO_MS.get(key.rpartition(".")[2])
+    if factor is None or value is None:
+        return value
+    return str(max(-1, int(value) * factor))

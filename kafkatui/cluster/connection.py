@@ -1,0 +1,189 @@
+"""One blocking connection to one broker: a request, its answer, and why there was none."""
+
+import select
+import socket
+import ssl
+import struct
+import time
+from typing import Any
+
+from kafkatui.cluster.credentials import Credentials
+from kafkatui.cluster.messages import API_VERSIONS, SASL_AUTHENTICATE, SASL_HANDSHAKE, Api
+from kafkatui.model.problem import Code, Failure
+from kafkatui.settings.settings import Sasl, address
+
+LARGEST_RESPONSE = 256 << 20
+IDLE_LIMIT_S = 170
+"""Below the idle limits of brokers and cloud load balancers, so that a drop means a fault."""
+_TLS_RECORDS = (b"\x15\x03", b"\x16\x03")
+_ILLEGAL_SASL_STATE = 34
+
+
+class Dropped(Failure):
+    """The broker closed the connection."""
+
+
+class Connection:
+    def __init__(self, host: str, port: int, credentials: Credentials, timeout: float) -> None:
+        self.address = address(host, port)
+        self._settings = credentials.settings
+        self._versions: dict[int, tuple[int, int]] = {}
+        self._sent = 0
+        self._greeted = self._proven = False
+        self._session_end = float("inf")
+        self._used = time.monotonic()
+        self._socket = self._open(host, port, credentials.tls, timeout)
+        try:
+            answer = self.call(API_VERSIONS, {}, timeout)
+            self._versions = {
+                each.api_key: (each.min_version, each.max_version) for each in answer.api_keys
+            }
+            self._greeted = True
+            if self._settings.sasl:
+                self._authenticate(self._settings.sasl, credentials, timeout)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def worn_out(self) -> bool:
+        now = time.monotonic()
+        return now > self._session_end or now - self._used > IDLE_LIMIT_S
+
+    @property
+    def hung_up(self) -> bool:
+        """An idle connection has something to read only when the broker has closed it."""
+        poll = select.poll()
+        poll.register(self._socket, select.POLLIN)
+        return bool(poll.poll(0))
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def call(self, api: Api, fields: dict[str, Any], timeout: float) -> Any:
+        # Every request passes here, which is what makes --read-only hold.
+        if api.writes and self._settings.read_only and not fields.get("validate_only"):
+            raise Failure(Code.READ_ONLY, "This connection is read-only; nothing was written.")
+        self._sent += 1
+        request = api.request(version=self._version(api), **fields)
+        request.with_header(self._sent, self._settings.client_id)
+        deadline = time.monotonic() + timeout
+        try:
+            self._socket.settimeout(timeout)
+            self._socket.sendall(request.encode(header=True, framed=True))
+            head = self._receive(4, deadline)
+            (length,) = struct.unpack(">i", head)
+            if not 4 <= length <= LARGEST_RESPONSE:
+                raise self._not_kafka(head)
+            body = self._receive(length, deadline)
+        except TimeoutError:
+            message = f"{self.address} did not answer within {timeout:g} s."
+            raise Failure(Code.TIMEOUT, message) from None
+        except OSError as error:
+            raise self._dropped(error) from None
+        self._used = time.monotonic()
+        self._proven = self._greeted
+        try:
+            return request.header.get_response_class().decode(body, header=True)
+        except (ValueError, IndexError, struct.error):
+            raise self._not_kafka(b"") from None
+
+    def _version(self, api: Api) -> int:
+        if api is API_VERSIONS:
+            return api.newest
+        oldest, newest = self._versions.get(api.request.API_KEY, (0, -1))
+        if min(newest, api.newest) < max(oldest, api.oldest):
+            raise Failure(Code.UNSUPPORTED, f"{self.address} does not offer {api.name} requests.")
+        return min(newest, api.newest)
+
+    def _receive(self, length: int, deadline: float) -> bytes:
+        parts = []
+        while length:
+            self._socket.settimeout(max(0.001, deadline - time.monotonic()))
+            part = self._socket.recv(min(length, 1 << 20))
+            if not part:
+                raise ConnectionResetError
+            parts.append(part)
+            length -= len(part)
+        return b"".join(parts)
+
+    def _open(
+        self, host: str, port: int, tls: ssl.SSLContext | None, timeout: float
+    ) -> socket.socket:
+        try:
+            plain = socket.create_connection((host, port), timeout)
+        except (socket.gaierror, UnicodeError):
+            cause = "the host name is not known"
+            raise Failure(Code.UNREACHABLE, f"Cannot reach {self.address}: {cause}.") from None
+        except OSError as error:
+            cause = (error.strerror or f"no answer within {timeout:g} s").lower()
+            raise Failure(Code.UNREACHABLE, f"Cannot reach {self.address}: {cause}.") from None
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        try:
+            return tls.wrap_socket(plain, server_hostname=host) if tls else plain
+        except ssl.SSLCertVerificationError as error:
+            if "mismatch" in error.verify_message:
+                advice = "is for another host name. Connect by the name in the certificate"
+            else:
+                advice = (
+                    f"is not trusted ({error.verify_message}). "
+                    "Give its CA in ssl.truststore.location or ssl.ca.location"
+                )
+            raise Failure(Code.TLS, f"The certificate of {self.address} {advice}.") from None
+        except TimeoutError:
+            message = f"{self.address} did not answer the TLS handshake within {timeout:g} s."
+            raise Failure(Code.TIMEOUT, message) from None
+        except OSError as error:
+            if "ALERT" in str(error):
+                raise self._dropped(error) from None
+            message = f"{self.address} does not speak TLS. Check the port and security.protocol."
+            raise Failure(Code.PROTOCOL, message) from None
+
+    def _authenticate(self, sasl: Sasl, credentials: Credentials, timeout: float) -> None:
+        answer = self.call(SASL_HANDSHAKE, {"mechanism": sasl.mechanism}, timeout)
+        if answer.error_code == _ILLEGAL_SASL_STATE:
+            message = f"{self.address} does not use SASL. Check the port and security.protocol."
+            raise Failure(Code.PROTOCOL, message)
+        if answer.error_code:
+            offered = ", ".join(answer.mechanisms)
+            message = f"{self.address} does not accept {sasl.mechanism}. It offers: {offered}."
+            raise Failure(Code.AUTHENTICATION, message)
+        refused = Failure(
+            Code.AUTHENTICATION,
+            f"{self.address} refused the login of '{sasl.username}' ({sasl.mechanism}). "
+            + ("It did not accept the token." if sasl.token_url else "Check name and password."),
+        )
+        conversation = credentials.conversation(sasl)
+        while not conversation.is_done():
+            answer = self.call(SASL_AUTHENTICATE, {"auth_bytes": conversation.auth_bytes()}, timeout)
+            if answer.error_code:
+                raise refused
+            try:
+                conversation.receive(bytes(answer.auth_bytes))
+            except (ValueError, KeyError):
+                raise refused from None
+        if answer.session_lifetime_ms > 0:
+            self._session_end = time.monotonic() + answer.session_lifetime_ms / 1000 * 0.8
+
+    def _not_kafka(self, head: bytes) -> Failure:
+        if head.startswith(_TLS_RECORDS):
+            advice = "expects TLS. Set security.protocol to SSL or SASL_SSL"
+        else:
+            advice = "answered, but not as a Kafka broker does. Check the port"
+        return Failure(Code.PROTOCOL, f"{self.address} {advice}.")
+
+    def _dropped(self, error: OSError) -> Failure:
+        """A broker gives no reason, but how far the connection had come suggests one."""
+        tls, closed = self._settings.tls, f"{self.address} closed the connection"
+        if tls and not self._greeted:
+            wanted = "refused our client certificate" if tls.key else "wants a client certificate"
+            certain = "CERTIFICATE" in str(error)
+            advice = f"{'It' if certain else 'Perhaps it'} {wanted}: check ssl.keystore.location"
+            return Dropped(Code.TLS, f"{closed}. {advice}.")
+        if not self._greeted:
+            return Dropped(Code.UNREACHABLE, f"{closed}. It may be stopping, or expect TLS.")
+        if not self._proven and not self._settings.sasl:
+            protocol = "SASL_SSL" if tls else "SASL_PLAINTEXT"
+            advice = f"It seems to want a login: set security.protocol={protocol}"
+            return Dropped(Code.PROTOCOL, f"{closed}. {advice}.")
+        return Dropped(Code.UNREACHABLE, f"{closed}.")

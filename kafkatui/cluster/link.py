@@ -1,0 +1,124 @@
+"""The connections to one broker, and what is known of its health."""
+
+import threading
+import time
+from collections import Counter
+from typing import Any
+
+from kafkatui.cluster.connection import Connection, Dropped
+from kafkatui.cluster.credentials import Credentials
+from kafkatui.cluster.messages import METADATA, Api
+from kafkatui.model.problem import Code, Failure, Problem
+
+TIMEOUT_S = 4.0
+WRITE_TIMEOUT_S = 8.0
+PATIENCE_S = 0.7
+MOST_IN_FLIGHT = 4
+_NOT_SENT = (Code.UNSUPPORTED, Code.READ_ONLY)
+
+
+class Link:
+    """After a failure, calls fail at once until a probe in the background gets through."""
+
+    def __init__(self, host: str, port: int, credentials: Credentials, sent: Counter[str]) -> None:
+        self.host, self.port = host, port
+        self.problem: Problem | None = None
+        self.slow = False
+        self.drops = 0
+        """Counts the signs that the broker may have restarted."""
+        self._credentials = credentials
+        self._sent = sent
+        self._idle: list[Connection] = []
+        self._slots = threading.BoundedSemaphore(MOST_IN_FLIGHT)
+        self._probing = threading.Lock()
+        self._probe_at = 0.0
+
+    @property
+    def lagging(self) -> bool:
+        return self.slow or self.problem is not None
+
+    def call(self, api: Api, fields: dict[str, Any]) -> Any:
+        if problem := self.problem:
+            self.probe()
+            raise Failure.of(problem)
+        return self._attempt(api, fields)
+
+    def probe(self) -> None:
+        if time.monotonic() >= self._probe_at and self._probing.acquire(blocking=False):
+            threading.Thread(target=self._probe, daemon=True).start()
+
+    def close(self) -> None:
+        while (connection := self._take()) is not None:
+            connection.close()
+
+    def _probe(self) -> None:
+        try:
+            ping = {"topics": [], "allow_auto_topic_creation": False}
+            self._attempt(METADATA, ping)
+            started = time.monotonic()
+            self._attempt(METADATA, ping)
+            self.problem, self.slow = None, time.monotonic() - started > PATIENCE_S / 2
+        except Failure:
+            pass
+        finally:
+            # Repeated bad logins can lock an account.
+            refused = self.problem and self.problem.code is Code.AUTHENTICATION
+            self._probe_at = time.monotonic() + (15 if refused else 1)
+            self._probing.release()
+
+    def _attempt(self, api: Api, fields: dict[str, Any]) -> Any:
+        with self._slots:
+            try:
+                return self._exchange(api, fields)
+            except Failure as failure:
+                if failure.problem.code not in (*_NOT_SENT, Code.UNCONFIRMED):
+                    self.problem = failure.problem
+                    self.drops += 1
+                    self.close()
+                raise
+
+    def _exchange(self, api: Api, fields: dict[str, Any]) -> Any:
+        self._sent[api.name] += 1
+        if api.writes:
+            return self._write(api, fields)
+        if connection := self._take():
+            try:
+                return self._use(connection, api, fields, TIMEOUT_S)
+            except Dropped:
+                self.drops += 1
+                self.close()
+        return self._use(self._connect(), api, fields, TIMEOUT_S)
+
+    def _write(self, api: Api, fields: dict[str, Any]) -> Any:
+        """Never sent twice. A failure to connect is certain; silence after sending is not."""
+        connection = self._take(fresh=True) or self._connect()
+        try:
+            return self._use(connection, api, fields, WRITE_TIMEOUT_S)
+        except Failure as failure:
+            if failure.problem.code in _NOT_SENT or fields.get("validate_only"):
+                raise
+            self.drops += 1
+            self.close()
+            raise Failure(Code.UNCONFIRMED, f"{failure} The write may have landed.") from None
+
+    def _connect(self) -> Connection:
+        return Connection(self.host, self.port, self._credentials, TIMEOUT_S)
+
+    def _use(self, connection: Connection, api: Api, fields: dict[str, Any], timeout: float) -> Any:
+        try:
+            answer = connection.call(api, fields, timeout)
+        except BaseException:
+            connection.close()
+            raise
+        self._idle.append(connection)
+        return answer
+
+    def _take(self, *, fresh: bool = False) -> Connection | None:
+        while True:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                return None
+            if not connection.worn_out and not (fresh and connection.hung_up):
+                return connection
+            connection.close()

@@ -1,0 +1,109 @@
+"""Brokers, topics and leaders."""
+
+import base64
+import difflib
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from kafkatui.cluster.brokers import Brokers
+from kafkatui.cluster.errors import broker_problem
+from kafkatui.cluster.messages import DESCRIBE_CLUSTER, METADATA
+from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.topology import Broker, Partition, Selection, Topic, TopicPartition, Topology
+from kafkatui.text.units import count
+
+V = TypeVar("V")
+_DESCRIBE = 8
+
+
+def topology(brokers: Brokers, names: Iterable[str] | None = None) -> Topology:
+    """All topics that we may see, or those of `names` that exist and that we may see."""
+    return _topology(brokers, _ask(brokers, names))
+
+
+def topic(brokers: Brokers, name: str) -> Topic:
+    answer = _ask(brokers, [name])
+    if found := _topology(brokers, answer).topics.get(name):
+        return found
+    problem = broker_problem(answer.topics[0].error_code, f"Topic '{name}'")
+    if problem.code is Code.UNKNOWN_TOPIC:
+        meant = difflib.get_close_matches(name, topology(brokers).topics, 1)
+        advice = f"Did you mean '{meant[0]}'?" if meant else "`kafkatui topics` lists them."
+        raise Failure(Code.UNKNOWN_TOPIC, f"There is no topic '{name}'. {advice}")
+    raise Failure.of(problem)
+
+
+def select(found: Topic, selection: Selection) -> list[Partition]:
+    if selection.partitions is None:
+        return list(found.partitions)
+    for index in selection.partitions:
+        if index >= len(found.partitions):
+            have = count(len(found.partitions), "partition")
+            message = f"'{found.name}' has no partition {index}: it has {have}, numbered from 0."
+            raise Failure(Code.UNKNOWN_TOPIC, message)
+    return [found.partitions[index] for index in selection.partitions]
+
+
+def cluster_id(brokers: Brokers) -> str:
+    return brokers.cluster_ids[0] if brokers.cluster_ids else topology(brokers, []).cluster_id
+
+
+def may_list_all_groups(brokers: Brokers) -> bool:
+    """Without Describe on the cluster, listings silently leave out the groups that we are denied."""
+    answer = brokers.call_any(DESCRIBE_CLUSTER, include_cluster_authorized_operations=True)
+    return _DESCRIBE in answer.authorized_operations
+
+
+def leaders(partitions: Iterable[Partition]) -> dict[TopicPartition, int | Problem]:
+    return {
+        each.tp: Problem(Code.NO_LEADER, f"{each.tp} is offline: it has no leader.")
+        if each.leader is None
+        else each.leader
+        for each in partitions
+    }
+
+
+def by_topic(items: Mapping[TopicPartition, V]) -> dict[str, dict[int, V]]:
+    """In the nesting that requests use."""
+    nested: dict[str, dict[int, V]] = {}
+    for tp, value in items.items():
+        nested.setdefault(tp.topic, {})[tp.partition] = value
+    return nested
+
+
+def _ask(brokers: Brokers, names: Iterable[str] | None) -> Any:
+    entry = METADATA.request.MetadataRequestTopic
+    topics = None if names is None else [entry(name=name) for name in names]
+    return brokers.call_any(METADATA, topics=topics, allow_auto_topic_creation=False)
+
+
+def _topology(brokers: Brokers, answer: Any) -> Topology:
+    identity = answer.cluster_id or ""
+    if not brokers.cluster_ids:
+        brokers.cluster_ids.append(identity)
+    if brokers.cluster_ids[0] != identity:
+        raise Failure(
+            Code.WRONG_CLUSTER,
+            f"{brokers.settings.servers} is now cluster {identity}, no longer "
+            f"{brokers.cluster_ids[0]}. Start kafkatui again to look at the new one.",
+        )
+    nodes = {each.node_id: Broker(each.node_id, each.host, each.port) for each in answer.brokers}
+    brokers.known.update(nodes)
+    topics = (_topic(each) for each in answer.topics if each.partitions)
+    return Topology(identity, nodes, {each.name: each for each in topics})
+
+
+def _topic(found: Any) -> Topic:
+    name = sys.intern(found.name)
+    partitions = sorted(
+        Partition(
+            TopicPartition(name, each.partition_index),
+            None if each.leader_id < 0 else each.leader_id,
+            tuple(each.replica_nodes),
+            tuple(each.isr_nodes),
+        )
+        for each in found.partitions
+    )
+    identity = base64.urlsafe_b64encode(found.topic_id.bytes)[:22] if found.topic_id else b""
+    return Topic(name, identity.decode(), found.is_internal, tuple(partitions))

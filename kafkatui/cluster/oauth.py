@@ -1,0 +1,67 @@
+"""OAuth tokens by the client-credentials grant."""
+
+import base64
+import json
+import ssl
+import threading
+import time
+import urllib.error
+import urllib.parse
+import urllib.request
+from collections.abc import Mapping
+
+from kafka.net.sasl.oauth import AbstractTokenProvider
+
+from kafkatui.model.problem import Code, Failure
+from kafkatui.settings.settings import Sasl
+
+
+class _NoRedirect(urllib.request.HTTPRedirectHandler):
+    """A redirect would carry the client secret to another address."""
+
+    def redirect_request(self, *_: object) -> None:  # type: ignore[override]
+        return None
+
+
+class Tokens(AbstractTokenProvider):  # type: ignore[misc]
+    def __init__(self, sasl: Sasl) -> None:
+        self._sasl = sasl
+        self._lock = threading.Lock()
+        self._token = ""
+        self._renew_at = 0.0
+
+    def extensions(self) -> Mapping[str, str]:
+        return self._sasl.extensions
+
+    def token(self) -> str:
+        with self._lock:
+            if time.time() >= self._renew_at:
+                self._token, lifetime = self._fetch()
+                self._renew_at = time.time() + lifetime * 0.8
+            return self._token
+
+    def _fetch(self) -> tuple[str, float]:
+        sasl = self._sasl
+        form = {"grant_type": "client_credentials"} | ({"scope": sasl.scope} if sasl.scope else {})
+        basic = base64.b64encode(f"{sasl.username}:{sasl.password}".encode()).decode()
+        headers = {"Authorization": f"Basic {basic}", "Accept": "application/json"}
+        where = urllib.parse.urlsplit(sasl.token_url).netloc.rpartition("@")[2]
+        context = ssl.create_default_context()
+        if sasl.token_authorities:
+            context.load_verify_locations(cadata=sasl.token_authorities)
+        opener = urllib.request.build_opener(
+            _NoRedirect, urllib.request.HTTPSHandler(context=context)
+        )
+        try:
+            body = urllib.parse.urlencode(form).encode()
+            request = urllib.request.Request(sasl.token_url, body, headers)
+            with opener.open(request, timeout=4) as response:
+                answer = json.loads(response.read(1 << 20))
+            return str(answer["access_token"]), float(answer.get("expires_in", 60))
+        except urllib.error.HTTPError as error:
+            cause = f"answered {error.code}. Check the client id, secret and scope"
+        except OSError as error:
+            cause = f"cannot be reached ({getattr(error, 'reason', error)})"
+        except (ValueError, KeyError, TypeError):
+            cause = "did not answer with a token. Check sasl.oauthbearer.token.endpoint.url"
+        raise Failure(Code.AUTHENTICATION, f"The OAuth server {where} {cause}.")

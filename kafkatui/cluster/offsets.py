@@ -1,0 +1,80 @@
+"""Offsets by position and by time, asked of each partition's leader."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from kafkatui.cluster.brokers import Brokers
+from kafkatui.cluster.errors import broker_problem
+from kafkatui.cluster.messages import LIST_OFFSETS
+from kafkatui.cluster.metadata import by_topic, leaders
+from kafkatui.model.problem import Problem
+from kafkatui.model.topology import Partition, Range, TopicPartition
+
+LATEST, EARLIEST, NEWEST_STAMP = -1, -2, -3
+PER_REQUEST = 1000
+
+
+class Found(NamedTuple):
+    offset: int | None
+    """None where no record is stamped that late."""
+    timestamp_ms: int | None
+
+
+def ranges(
+    brokers: Brokers, partitions: Sequence[Partition], *, stable: bool = False
+) -> dict[TopicPartition, Range | Problem]:
+    """With `stable`, the range ends where the first open transaction begins."""
+
+    def ask(broker: int, tps: list[TopicPartition]) -> dict[TopicPartition, Range | Problem]:
+        starts = _list(brokers, broker, dict.fromkeys(tps, EARLIEST))
+        ends = _list(brokers, broker, dict.fromkeys(tps, LATEST), stable)
+        return {tp: _range(starts[tp], ends[tp]) for tp in starts.keys() & ends.keys()}
+
+    return brokers.spread(leaders(partitions), ask)
+
+
+def at_times(
+    brokers: Brokers, times: Mapping[Partition, int]
+) -> dict[TopicPartition, Found | Problem]:
+    """The first record stamped at or after each time."""
+    wanted = {partition.tp: time for partition, time in times.items()}
+    return brokers.spread(
+        leaders(times), lambda broker, tps: _list(brokers, broker, {tp: wanted[tp] for tp in tps})
+    )
+
+
+def _range(start: Found | Problem, end: Found | Problem) -> Range | Problem:
+    if isinstance(start, Problem):
+        return start
+    if isinstance(end, Problem):
+        return end
+    return Range(start.offset or 0, max(start.offset or 0, end.offset or 0))
+
+
+def _list(
+    brokers: Brokers, broker: int, times: Mapping[TopicPartition, int], stable: bool = False
+) -> dict[TopicPartition, Found | Problem]:
+    topic_entry = LIST_OFFSETS.request.ListOffsetsTopic
+    entry = topic_entry.ListOffsetsPartition
+    found: dict[TopicPartition, Found | Problem] = {}
+    items = list(times.items())
+    for start in range(0, len(items), PER_REQUEST):
+        topics = [
+            topic_entry(
+                name=name,
+                partitions=[entry(partition_index=p, timestamp=t) for p, t in wanted.items()],
+            )
+            for name, wanted in by_topic(dict(items[start : start + PER_REQUEST])).items()
+        ]
+        answer = brokers.call(
+            broker, LIST_OFFSETS, replica_id=-1, isolation_level=int(stable), topics=topics
+        )
+        for topic in answer.topics:
+            for each in topic.partitions:
+                tp = TopicPartition(topic.name, each.partition_index)
+                if each.error_code:
+                    found[tp] = broker_problem(each.error_code, tp)
+                else:
+                    offset, stamp = each.offset, each.timestamp
+                    found[tp] = Found(None if offset < 0 else offset, None if stamp < 0 else stamp)
+    return found

@@ -1,0 +1,1 @@
+"""Layouts of the requests that kafka-python lacks, in its schema format."""

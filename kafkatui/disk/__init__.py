@@ -1,0 +1,1 @@
+"""Where a broker's files are, what they are called and what is in them. Read only."""

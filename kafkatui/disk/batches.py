@@ -1,0 +1,108 @@
+"""Record batch headers: the same in segment files and in fetch responses."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from crc32c import crc32c
+
+from kafkatui.model.problem import Code, Failure
+
+HEADER = struct.Struct(">qiibIhiqqqhii")
+_LEGACY = struct.Struct(">qiIbb")
+_SHORTEST = 14
+LARGEST_BATCH = 64 << 20
+"""Stored or expanded. Anything larger is refused before memory is taken for it."""
+CODECS = ("none", "gzip", "snappy", "lz4", "zstd")
+Bytes = bytes | memoryview
+
+
+class Damage(Failure):
+    def __init__(self, position: int, what: str) -> None:
+        super().__init__(Code.DAMAGED, f"Damage at byte {position:,}: {what}.")
+        self.position = position
+
+
+class Batch(NamedTuple):
+    position: int
+    base_offset: int
+    length: int
+    leader_epoch: int
+    magic: int
+    crc: int
+    attributes: int
+    last_delta: int
+    base_timestamp: int
+    max_timestamp: int
+    producer_id: int
+    producer_epoch: int
+    base_sequence: int
+    record_count: int
+
+    @property
+    def size(self) -> int:
+        return self.length + 12
+
+    @property
+    def end(self) -> int:
+        return self.position + self.length + 12
+
+    @property
+    def last_offset(self) -> int:
+        return self.base_offset + self.last_delta
+
+    @property
+    def codec(self) -> str:
+        return CODECS[code] if (code := self.attributes & 7) < len(CODECS) else "unknown"
+
+    @property
+    def log_append_time(self) -> bool:
+        return bool(self.attributes & 8)
+
+    @property
+    def transactional(self) -> bool:
+        return bool(self.attributes & 16)
+
+    @property
+    def control(self) -> bool:
+        return bool(self.attributes & 32)
+
+    @property
+    def delete_horizon_ms(self) -> int | None:
+        return self.base_timestamp if self.attributes & 64 else None
+
+    @property
+    def opaque(self) -> bool:
+        """An old-format compressed wrapper, whose header tells only its last offset."""
+        return self.magic < 2 and bool(self.attributes & 7)
+
+    def crc_ok(self, whole: Bytes) -> bool:
+        return self.crc == (crc32c(whole[21:]) if self.magic == 2 else zlib.crc32(whole[16:]))
+
+
+def header(data: Bytes, at: int, position: int) -> Batch | None:
+    """The header at `data[at]`, which is `position` in its file. None if data ends first."""
+    have = len(data) - at
+    if have < _LEGACY.size:
+        return None
+    offset, length, crc, magic, attributes = _LEGACY.unpack_from(data, at)
+    if not length and not offset:
+        raise Damage(position, "zero padding, as in a preallocated file or after a crash")
+    if offset < 0 or not 0 <= magic <= 2 or length < (HEADER.size - 12 if magic == 2 else _SHORTEST):
+        raise Damage(position, "no batch starts here" if position else "this is no log segment")
+    if magic == 2:
+        return Batch(position, *HEADER.unpack_from(data, at)) if have >= HEADER.size else None
+    if have < _LEGACY.size + 8:
+        return None
+    stamp = struct.unpack_from(">q", data, at + _LEGACY.size)[0] if magic else -1
+    flags = attributes & 15
+    return Batch(position, offset, length, -1, magic, crc, flags, 0, stamp, stamp, -1, -1, -1, 1)
+
+
+def whole_batches(data: bytes) -> Iterator[tuple[Batch, memoryview]]:
+    """Those that `data` holds completely, each with its bytes."""
+    view, at = memoryview(data), 0
+    while (batch := header(view, at, at)) and batch.end <= len(view):
+        yield batch, view[at : batch.end]
+        at = batch.end

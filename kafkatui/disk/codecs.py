@@ -1,0 +1,80 @@
+"""Decompression that never expands past a limit."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+
+from kafkatui.disk.batches import LARGEST_BATCH, Batch, Bytes, Damage
+from kafkatui.text.units import size
+
+_XERIAL = b"\x82SNAPPY\x00"
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def expand(batch: Batch, data: Bytes) -> bytes:
+    if batch.codec == "none":
+        return bytes(data)
+    import cramjam
+
+    try:
+        if batch.codec == "gzip":
+            return _gzip(data)
+        if batch.codec == "snappy":
+            return _snappy(bytes(data))
+        if batch.codec != "unknown":
+            return _framed(batch.codec, bytes(data))
+        what = "its codec is unknown"
+    except _TooLarge:
+        what = f"the batch expands past the limit of {size(LARGEST_BATCH)}"
+    except (zlib.error, struct.error, cramjam.DecompressionError):
+        what = f"its {batch.codec} data cannot be decompressed"
+    raise Damage(batch.position, what)
+
+
+def _gzip(data: Bytes) -> bytes:
+    stream = zlib.decompressobj(31)
+    expanded = stream.decompress(data, LARGEST_BATCH + 1)
+    if len(expanded) > LARGEST_BATCH:
+        raise _TooLarge
+    return expanded
+
+
+def _snappy(data: bytes) -> bytes:
+    from cramjam import snappy
+
+    # Java wraps raw blocks in xerial's framing; librdkafka writes one bare block.
+    blocks = list(_xerial_blocks(data)) if data.startswith(_XERIAL) else [data]
+    if sum(snappy.decompress_raw_len(block) for block in blocks) > LARGEST_BATCH:
+        raise _TooLarge
+    return b"".join(bytes(snappy.decompress_raw(block)) for block in blocks)
+
+
+def _xerial_blocks(data: bytes) -> Iterator[bytes]:
+    at = len(_XERIAL) + 8
+    while at < len(data):
+        (length,) = struct.unpack_from(">I", data, at)
+        if not length:
+            raise struct.error
+        yield data[at + 4 : at + 4 + length]
+        at += 4 + length
+
+
+def _framed(codec: str, data: bytes) -> bytes:
+    """Frames need not state their size, so the buffer grows until the content fits."""
+    import cramjam
+
+    room = min(LARGEST_BATCH, max(1 << 16, 8 * len(data)))
+    while True:
+        buffer = bytearray(room)
+        try:
+            length = getattr(cramjam, codec).decompress_into(data, buffer)
+            return bytes(memoryview(buffer)[:length])
+        except cramjam.DecompressionError as error:
+            if "whole buffer" not in str(error):
+                raise
+        if room == LARGEST_BATCH:
+            raise _TooLarge
+        room = min(LARGEST_BATCH, room * 4)

@@ -1,0 +1,139 @@
+"""The records inside a batch."""
+
+import struct
+from collections.abc import Callable, Iterator
+
+from kafkatui.disk.batches import HEADER, Batch, Bytes, Damage, header
+from kafkatui.disk.codecs import expand
+from kafkatui.model.records import Record
+
+Sieve = Callable[[bytes], Iterator[int]]
+"""Given a batch's expanded bytes, the rising positions at which a record may be of interest."""
+_MARKERS = {0: "abort", 1: "commit"}
+
+
+def records(
+    batch: Batch, whole: Bytes, partition: int = 0, sieve: Sieve | None = None
+) -> Iterator[Record]:
+    """Decodes as it goes. With a sieve, the other records are only stepped over."""
+    try:
+        if batch.magic < 2:
+            yield from _legacy(batch, bytes(whole), partition)
+            return
+        data = expand(batch, whole[HEADER.size :])
+        spans = _spans(data, batch.record_count) if sieve is None else _sieved(data, sieve(data))
+        for start, end in spans:
+            yield _record(batch, data, start, end, partition)
+    except (IndexError, ValueError, struct.error):
+        raise Damage(batch.position, "a record in this batch is malformed") from None
+
+
+def marker(batch: Batch, whole: Bytes) -> str | None:
+    """`commit`, `abort` or `control`; None for data, and for a marker that the cleaner emptied."""
+    record = next(records(batch, whole), None) if batch.control else None
+    if record is None:
+        return None
+    return _MARKERS.get(int.from_bytes((record.key or b"")[2:4] or b"\xff"), "control")
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    value = data[at]
+    if value < 128:
+        return (value >> 1) ^ -(value & 1), at + 1
+    value &= 127
+    for shift in range(7, 70, 7):
+        at += 1
+        value |= (data[at] & 127) << shift
+        if data[at] < 128:
+            return (value >> 1) ^ -(value & 1), at + 1
+    raise ValueError
+
+
+def _spans(data: bytes, count: int) -> Iterator[tuple[int, int]]:
+    end = 0
+    for _ in range(count):
+        length, start = _varint(data, end)
+        end = start + length
+        if length < 6 or end > len(data):
+            raise ValueError
+        yield start, end
+    if end != len(data):
+        raise ValueError
+
+
+def _sieved(data: bytes, hits: Iterator[int]) -> Iterator[tuple[int, int]]:
+    start = end = 0
+    for hit in hits:
+        if hit < end:
+            continue
+        while end <= hit:
+            # The inner loop of every search: one- and two-byte lengths are read in line.
+            low = data[end]
+            if low < 128:
+                start = end + 1
+                end = start + (low >> 1)
+            elif (high := data[end + 1]) < 128:
+                start = end + 2
+                end = start + ((low & 127) >> 1 | high << 6)
+            else:
+                length, start = _varint(data, end)
+                end = start + abs(length)
+        yield start, end
+
+
+def _blob(data: bytes, at: int, end: int) -> tuple[bytes | None, int]:
+    length, at = _varint(data, at)
+    if not -1 <= length <= end - at:
+        raise ValueError
+    return (None, at) if length < 0 else (data[at : at + length], at + length)
+
+
+def _record(batch: Batch, data: bytes, at: int, end: int, partition: int) -> Record:
+    time_delta, at = _varint(data, at + 1)
+    offset_delta, at = _varint(data, at)
+    key, at = _blob(data, at, end)
+    value, at = _blob(data, at, end)
+    count, at = _varint(data, at)
+    headers = []
+    for _ in range(count):
+        name, at = _blob(data, at, end)
+        content, at = _blob(data, at, end)
+        headers.append(((name or b"").decode(errors="replace"), content))
+    if at != end:
+        raise ValueError
+    stamp = batch.max_timestamp if batch.attributes & 8 else batch.base_timestamp + time_delta
+    offset = batch.base_offset + offset_delta
+    return Record(partition, offset, None if stamp < 0 else stamp, key, value, tuple(headers))
+
+
+def _legacy(batch: Batch, whole: bytes, partition: int) -> Iterator[Record]:
+    if not batch.opaque:
+        yield _message(batch, whole, partition)
+        return
+    data = expand(batch, _message(batch, whole, partition).value or b"")
+    inner, at = [], 0
+    while at < len(data):
+        each = header(data, at, batch.position)
+        if each is None or each.magic == 2 or each.opaque:
+            raise ValueError
+        inner.append(_message(each, data[at : at + each.size], partition))
+        at += each.size
+    # In v1 inner offsets are relative; either way the wrapper carries the last one.
+    shift = batch.base_offset - inner[-1].offset if inner else 0
+    for record in inner:
+        stamp = batch.max_timestamp if batch.log_append_time else record.timestamp_ms
+        yield record._replace(offset=record.offset + shift, timestamp_ms=stamp)
+
+
+def _message(batch: Batch, whole: bytes, partition: int) -> Record:
+    at = 26 if batch.magic else 18
+    fields = []
+    for _ in range(2):
+        (length,) = struct.unpack_from(">i", whole, at)
+        at += 4
+        if not -1 <= length <= len(whole) - at:
+            raise ValueError
+        fields.append(None if length < 0 else whole[at : at + length])
+        at += max(0, length)
+    stamp = None if batch.max_timestamp < 0 else batch.max_timestamp
+    return Record(partition, batch.base_offset, stamp, fields[0], fields[1])

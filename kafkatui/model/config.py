@@ -1,0 +1,114 @@
+"""Topic configuration, and the part of it that decides what is deleted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Source(StrEnum):
+    TOPIC = "topic"
+    BROKER = "broker"
+    DEFAULT = "default"
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    name: str
+    value: str | None
+    source: Source
+    source_key: str
+    """The key that supplies the value, such as `log.retention.hours`."""
+    sensitive: bool = False
+    inherited: str | None = None
+    """The value that applies without a topic override, in the topic key's unit."""
+    documentation: str = ""
+
+    @property
+    def override(self) -> str | None:
+        return self.value if self.source is Source.TOPIC else None
+
+
+Config = Mapping[str, Setting]
+
+RETENTION_KEYS = (
+    "cleanup.policy",
+    "retention.ms",
+    "retention.bytes",
+    "segment.ms",
+    "segment.bytes",
+    "file.delete.delay.ms",
+    "remote.storage.enable",
+    "remote.log.copy.disable",
+    "local.retention.ms",
+    "local.retention.bytes",
+)
+
+
+def values_of(config: Config) -> dict[str, str]:
+    return {name: entry.value for name, entry in config.items() if entry.value is not None}
+
+
+@dataclass(frozen=True, slots=True)
+class Retention:
+    """Limits are None where there is none, or where the policy ignores them."""
+
+    deletes: bool = True
+    compacts: bool = False
+    ms: int | None = None
+    bytes: int | None = None
+    segment_ms: int = 604_800_000
+    segment_bytes: int = 1 << 30
+    file_delay_ms: int = 60_000
+    tiered: bool = False
+    local_ms: int | None = None
+    local_bytes: int | None = None
+
+    @classmethod
+    def of(cls, values: Mapping[str, str]) -> "Retention":
+        # An empty policy means "keep everything"; it never falls back to delete.
+        policy = {word.strip() for word in values.get("cleanup.policy", "").split(",")}
+        deletes, compacts = "delete" in policy, "compact" in policy
+        tiered = values.get("remote.storage.enable") == "true" and not compacts
+        uploads = tiered and values.get("remote.log.copy.disable") != "true"
+
+        def limit(key: str) -> int | None:
+            value = int(values.get(key, -1))
+            return value if deletes and value >= 0 else None
+
+        def local(key: str) -> int | None:
+            value = int(values.get(f"local.{key}", -2))
+            if not uploads or value == -2:
+                return limit(key)
+            return value if value >= 0 else None
+
+        return cls(
+            deletes=deletes,
+            compacts=compacts,
+            ms=limit("retention.ms"),
+            bytes=limit("retention.bytes"),
+            segment_ms=int(values.get("segment.ms", 604_800_000)),
+            segment_bytes=int(values.get("segment.bytes", 1 << 30)),
+            file_delay_ms=int(values.get("file.delete.delay.ms", 60_000)),
+            tiered=tiered,
+            local_ms=local("retention.ms"),
+            local_bytes=local("retention.bytes"),
+        )
+
+    @property
+    def disk_ms(self) -> int | None:
+        """The time limit that removes files from the broker's own disk."""
+        return self.local_ms if self.tiered else self.ms
+
+    @property
+    def disk_bytes(self) -> int | None:
+        return self.local_bytes if self.tiered else self.bytes
+
+    @property
+    def unlimited(self) -> bool:
+        return self.ms is None and self.bytes is None
+
+    def keeps_less_than(self, other: "Retention") -> bool:
+        def tighter(mine: int | None, theirs: int | None) -> bool:
+            return mine is not None and (theirs is None or mine < theirs)
+
+        return tighter(self.ms, other.ms) or tighter(self.bytes, other.bytes)

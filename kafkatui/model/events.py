@@ -1,0 +1,44 @@
+"""Things that were seen to happen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from kafkatui.model.forecast import Fate, Reason
+
+
+class Kind(StrEnum):
+    ROLLED = "rolled"
+    ANNOUNCED = "announced"
+    ELIGIBLE = "eligible"
+    DELETED = "deleted"
+    UNLINKED = "unlinked"
+    COMPACTED = "compacted"
+    TRIMMED = "trimmed"
+    EARLIEST_MOVED = "earliest_moved"
+    OVERDUE = "overdue"
+    OVERTAKEN = "overtaken"
+    SKIPPED = "skipped"
+    CONFIG_CHANGED = "config_changed"
+    TOPIC_CREATED = "topic_created"
+    TOPIC_DELETED = "topic_deleted"
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    kind: Kind
+    at_ms: int
+    topic: str
+    partition: int | None = None
+    start: int | None = None
+    end: int | None = None
+    """The first offset after those concerned."""
+    size: int | None = None
+    reason: Reason | None = None
+    """None where the cause was not observed."""
+    fate: Fate | None = None
+    group: str | None = None
+    lost: Mapping[str, int] = field(default_factory=dict)
+    local_only: bool = False
+    """A follower's copy, or a tiered topic's local one: the records can still be read."""
+    changes: Mapping[str, tuple[str | None, str | None]] = field(default_factory=dict)

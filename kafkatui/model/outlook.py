@@ -1,0 +1,283 @@
+"""Whether a group will lose records on one partition, and how soon."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from kafkatui.model.config import Retention
+from kafkatui.model.forecast import Certainty, Fate, Reason, least_certain
+from kafkatui.model.groups import Position
+from kafkatui.model.pace import Pace
+from kafkatui.model.segments import Segment
+
+COMMIT_INTERVAL_MS = 5_500
+"""Clients commit every five seconds by default, so no shorter stillness means anything."""
+PATIENCE_MS = 120_000
+"""A live group whose next record is younger than this is between commits, not behind."""
+
+
+class Status(StrEnum):
+    """Best first."""
+
+    SAFE = "safe"
+    UNKNOWN = "unknown"
+    AT_RISK = "at_risk"
+    SKIPPED = "skipped"
+    LOST = "lost"
+
+
+SEVERITY = {status: rank for rank, status in enumerate(Status)}
+
+
+class Trend(StrEnum):
+    CAUGHT_UP = "caught_up"
+    KEEPING_UP = "keeping_up"
+    CATCHING_UP = "catching_up"
+    FALLING_BACK = "falling_back"
+    STUCK = "stuck"
+    STOPPED = "stopped"
+    MEASURING = "measuring"
+
+
+class Skip(NamedTuple):
+    """A group that was out of range and turned up at the end: the offsets it passed over."""
+
+    start: int
+    end: int
+    lost: int
+
+
+class Outlook(NamedTuple):
+    status: Status
+    certainty: Certainty = Certainty.EXACT
+    trend: Trend | None = None
+    offsets: int | None = None
+    """How many were lost, were skipped, or go first."""
+    at_ms: int | None = None
+    """The earliest moment of the loss, by the viewer's clock."""
+    reason: Reason | None = None
+    behind_ms: int | None = None
+    note: str = ""
+    """What could not be seen, or what else needs saying."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """What is known of a partition. Times are by the broker's clock."""
+
+    now_ms: int
+    horizon_ms: int
+    retention: Retention | None
+    writes: Pace
+    skew_ms: int = 0
+    bound: int | None = None
+    """Time retention cannot move the log start past this offset within the horizon."""
+    size: int | None = None
+    segments: Sequence[Segment] = ()
+    """The leader's, and only where deleting one loses its records."""
+    fates: Sequence[Fate] = ()
+
+
+class Unread(NamedTuple):
+    """What a fetch at a commit found."""
+
+    offset: int
+    """The first real record from there on, or how far there is none: markers are no records."""
+    timestamp_ms: int | None = None
+    found: bool = True
+
+
+def assess(
+    position: Position,
+    evidence: Evidence,
+    *,
+    live: bool,
+    commits: Pace,
+    unread: Unread | None = None,
+    skip: Skip | None = None,
+) -> Outlook:
+    if unread is not None and unread.offset > position.committed:
+        position = position._replace(committed=min(unread.offset, position.range.latest))
+    behind = _behind(position, evidence, unread)
+    trend = _trend(position, evidence, live, commits, behind)
+    if position.lost:
+        verdict = Outlook(Status.LOST, offsets=position.lost)
+    elif skip is not None:
+        verdict = Outlook(Status.SKIPPED, Certainty.ESTIMATE, offsets=skip.end - skip.start)
+    elif position.lag < 0:
+        verdict = Outlook(Status.AT_RISK, note="the commit is beyond the end of the log")
+    else:
+        verdict = _foresee(position, evidence, trend, commits.per_second or 0.0, behind)
+    if evidence.skew_ms and verdict.at_ms is not None:
+        verdict = verdict._replace(
+            at_ms=verdict.at_ms - evidence.skew_ms,
+            certainty=least_certain(verdict.certainty, Certainty.ESTIMATE),
+        )
+    return verdict._replace(trend=trend, behind_ms=behind)
+
+
+def detect_skip(before: Position, now: Position, known: Skip | None) -> Skip | None:
+    """A skip is remembered until the group goes back or the skipped offsets are deleted."""
+    if before.lost and before.readable and now.committed >= before.range.latest:
+        known = Skip(before.range.earliest, now.committed, before.lost)
+    if known is None or now.committed < known.end or now.range.earliest >= known.end:
+        return None
+    return known
+
+
+def _behind(position: Position, evidence: Evidence, unread: Unread | None) -> int | None:
+    if not position.readable:
+        return None if position.lost else 0
+    if unread is None or unread.timestamp_ms is None:
+        return None
+    return max(0, evidence.now_ms - unread.timestamp_ms)
+
+
+def _trend(
+    position: Position, evidence: Evidence, live: bool, commits: Pace, behind: int | None
+) -> Trend:
+    reads, writes = commits.per_second, evidence.writes.per_second or 0.0
+    moving = commits.moved_ms is not None and commits.still_ms() < PATIENCE_MS
+    if position.lag <= 0:
+        return Trend.CAUGHT_UP
+    # A consumer that uses assign() has no members, yet its commit moves.
+    if not live and not (moving and commits.still_ms() < 3 * COMMIT_INTERVAL_MS):
+        return Trend.STOPPED
+    limit = evidence.retention.ms if evidence.retention else None
+    patience = PATIENCE_MS if limit is None else min(PATIENCE_MS, limit // 3)
+    if behind is None and writes:
+        behind = int(position.lag / writes * 1000)
+    if behind is not None and behind <= patience and not position.lost:
+        return Trend.KEEPING_UP
+    if commits.still_ms() >= (max(patience, COMMIT_INTERVAL_MS) if moving else COMMIT_INTERVAL_MS):
+        return Trend.STUCK
+    if not reads or commits.observed_ms < COMMIT_INTERVAL_MS:
+        return Trend.MEASURING
+    return Trend.CATCHING_UP if reads >= writes else Trend.FALLING_BACK
+
+
+def _foresee(
+    position: Position, evidence: Evidence, trend: Trend, reads: float, behind: int | None
+) -> Outlook:
+    retention = evidence.retention
+    if not position.readable:
+        return Outlook(Status.SAFE)
+    if retention is None:
+        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note="the topic's retention is not known")
+    if retention.unlimited:
+        return Outlook(Status.SAFE)
+    if trend in (Trend.STOPPED, Trend.STUCK, Trend.MEASURING):
+        reads = 0.0
+    elif trend is Trend.KEEPING_UP:
+        # Over a short window the commit interval makes any measured rate lumpy.
+        reads = max(reads, evidence.writes.per_second or 0.0, position.lag / PATIENCE_MS * 1000)
+    if evidence.fates:
+        verdicts = [_by_segments(position, evidence, trend, reads)]
+        if trend is Trend.FALLING_BACK and verdicts[0].status is Status.SAFE:
+            # The segments that will overtake it may not have been written yet.
+            verdicts += [_by_age(position, evidence, trend, reads, behind)]
+            verdicts += [_by_size(position, evidence, trend, reads)]
+    else:
+        verdicts = [
+            _by_age(position, evidence, trend, reads, behind),
+            _by_size(position, evidence, trend, reads),
+        ]
+    worst = max(verdicts, key=lambda verdict: (SEVERITY[verdict.status], -(verdict.at_ms or 0)))
+    if worst.status is Status.SAFE:
+        return worst._replace(certainty=least_certain(*(each.certainty for each in verdicts)))
+    if trend is Trend.MEASURING:
+        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note="its pace is still being measured")
+    return worst
+
+
+def _by_segments(position: Position, evidence: Evidence, trend: Trend, reads: float) -> Outlook:
+    """Race the group against each deletion. The first that it does not outrun is the loss."""
+    now, (committed, at) = evidence.now_ms, position
+    first = bisect_right(evidence.segments, committed, key=lambda segment: segment.base_offset)
+    start = max(0, first - 1)
+    certainty = Certainty.ESTIMATE if reads else Certainty.EXACT
+    for segment, fate in zip(evidence.segments[start:], evidence.fates[start:], strict=True):
+        if fate.reason is None:
+            break
+        if fate.from_ms is None:
+            if fate.reason is Reason.TIME:
+                note = "a segment's timestamps cannot be read"
+                return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note=note)
+            if evidence.writes.per_second != 0 and trend is not Trend.KEEPING_UP:
+                return _by_size(position, evidence, trend, reads)
+            break
+        if fate.from_ms > now + evidence.horizon_ms:
+            break
+        if trend is Trend.KEEPING_UP and fate.reason is Reason.TIME:
+            break
+        reached = committed + int(reads * (fate.from_ms - now) / 1000)
+        if (missed := segment.end(at.latest) - reached) > 0:
+            certainty = least_certain(certainty, fate.certainty)
+            return Outlook(Status.AT_RISK, certainty, None, missed, fate.from_ms, fate.reason)
+    return Outlook(Status.SAFE, certainty)
+
+
+def _by_age(
+    position: Position, evidence: Evidence, trend: Trend, reads: float, behind: int | None
+) -> Outlook:
+    """Without segments: no record goes before it is `retention.ms` old."""
+    limit = evidence.retention.ms if evidence.retention else None
+    if limit is None:
+        return Outlook(Status.SAFE)
+    if trend is Trend.KEEPING_UP:
+        return Outlook(Status.SAFE, Certainty.ESTIMATE)
+    if evidence.bound is None:
+        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note="the timestamp query failed")
+    exposed = evidence.bound - position.committed
+    if exposed <= 0:
+        return Outlook(Status.SAFE, Certainty.BOUND)
+    writes = evidence.writes.per_second or 0.0
+    if behind is None:
+        if not reads:
+            return Outlook(Status.AT_RISK, Certainty.BOUND, offsets=exposed, reason=Reason.TIME)
+        if not writes:
+            note = "the age of its next record cannot be read"
+            return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note=note)
+        behind = int(position.lag / writes * 1000)
+    wait = float(max(0, limit - behind))
+    if reads and wait:
+        # Seconds of log that the group gets through in a second.
+        speed = reads / (writes or position.lag / max(behind, 1) * 1000)
+        if speed >= 1:
+            return Outlook(Status.SAFE, Certainty.ESTIMATE)
+        wait /= 1 - speed
+        done_first = reads > writes and position.lag / (reads - writes) * 1000 < wait
+        if done_first or wait > evidence.horizon_ms:
+            return Outlook(Status.SAFE, Certainty.ESTIMATE)
+    certainty, offsets = (Certainty.ESTIMATE, None) if reads else (Certainty.BOUND, exposed)
+    at_ms = evidence.now_ms + int(wait)
+    return Outlook(Status.AT_RISK, certainty, None, offsets, at_ms, Reason.TIME)
+
+
+def _by_size(position: Position, evidence: Evidence, trend: Trend, reads: float) -> Outlook:
+    """Without segments: a record stays while less than `retention.bytes` lies after it."""
+    retention = evidence.retention
+    if retention is None or retention.bytes is None:
+        return Outlook(Status.SAFE)
+    if evidence.size is None or retention.tiered:
+        note = "retention.bytes applies, and the partition's size is not known"
+        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note=note)
+    per_offset = evidence.size / max(position.range.span, 1)
+    room = retention.bytes - position.readable * per_offset
+    writes = evidence.writes.per_second
+    if room <= 0 and not evidence.fates:
+        wait = 0.0
+    elif trend is Trend.KEEPING_UP:
+        return Outlook(Status.SAFE, Certainty.ESTIMATE)
+    elif writes is None:
+        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note="the write rate is being measured")
+    elif writes <= reads or not per_offset:
+        return Outlook(Status.SAFE, Certainty.ESTIMATE)
+    else:
+        wait = max(0.0, room) / ((writes - reads) * per_offset) * 1000
+    if wait > evidence.horizon_ms:
+        return Outlook(Status.SAFE, Certainty.ESTIMATE)
+    at_ms = evidence.now_ms + int(wait)
+    return Outlook(Status.AT_RISK, Certainty.ESTIMATE, at_ms=at_ms, reason=Reason.SIZE)

@@ -1,0 +1,31 @@
+"""One record, wherever it was read."""
+
+from typing import NamedTuple
+
+Headers = tuple[tuple[str, bytes | None], ...]
+
+
+class Record(NamedTuple):
+    partition: int
+    offset: int
+    timestamp_ms: int | None
+    key: bytes | None
+    value: bytes | None
+    headers: Headers = ()
+
+
+class Draft(NamedTuple):
+    """A record to be written. Where it has no partition or timestamp, the producer chooses."""
+
+    key: bytes | None
+    value: bytes | None
+    headers: Headers = ()
+    partition: int | None = None
+    timestamp_ms: int | None = None
+    """-1 is Kafka's "no timestamp"."""
+
+    @property
+    def size(self) -> int:
+        """An upper limit on the bytes that it takes in a batch."""
+        headers = sum(len(key.encode()) + len(value or b"") + 10 for key, value in self.headers)
+        return len(self.key or b"") + len(self.value or b"") + headers + 32

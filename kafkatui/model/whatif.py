@@ -1,0 +1,106 @@
+"""What a retention change or a trim does to one partition."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from kafkatui.model.config import Retention
+from kafkatui.model.forecast import Certainty, check, earliest_after
+from kafkatui.model.segments import Segment, Stamp
+from kafkatui.model.snapshot import PartitionView
+from kafkatui.model.topology import Range
+
+
+class Effect(NamedTuple):
+    view: PartitionView
+    certainty: Certainty
+    earliest_after: int | None = None
+    """With `bound`, the most that it can be."""
+    earliest_at_most: int | None = None
+    """Higher, where more segments come of age while the next check is awaited."""
+    gone: Sequence[Segment] = ()
+    bytes_freed: int | None = None
+
+    @property
+    def losses(self) -> Mapping[str, int]:
+        """Unread offsets that each group can read now and then cannot, at the worst."""
+        at, after = self.view.range, self.earliest_at_most
+        if at is None or after is None:
+            return {}
+        losses = {
+            name: after - max(reading.committed, at.earliest)
+            for name, reading in self.view.readings.items()
+        }
+        return {name: count for name, count in losses.items() if count > 0}
+
+
+def retention_effect(
+    view: PartitionView, retention: Retention, now_ms: int, bound: int | None
+) -> Effect:
+    """The outcome of the next check under `retention`. `now_ms` is by the broker's clock.
+
+    `bound` is the first offset still young enough at the end of the check's window.
+    """
+    at, log = view.range, view.leader_log
+    if at is None or view.problem is not None:
+        return Effect(view, Certainty.UNKNOWN)
+    if log is None or retention.tiered or any(each.largest_ms is None for each in log.live):
+        return _without_segments(view, at, retention, bound)
+    start, by = view.schedule.for_topic(retention).window(now_ms, now_ms)
+    count = len(check(log.live, retention, at, start))
+    most = len(check(log.live, retention, at, by))
+    gone = log.live[:count]
+    sure = most == count and not view.schedule.skew_ms
+    sure = sure and all(each.stamp is Stamp.RECORDS for each in log.live[: count + 1])
+    return Effect(
+        view,
+        Certainty.EXACT if sure else Certainty.ESTIMATE,
+        earliest_after(log.live, count, at),
+        earliest_after(log.live, most, at),
+        gone,
+        sum(segment.size for segment in gone),
+    )
+
+
+def _without_segments(
+    view: PartitionView, at: Range, retention: Retention, bound: int | None
+) -> Effect:
+    after, certainty = at.earliest, Certainty.BOUND
+    if retention.ms is not None:
+        if bound is None:
+            return Effect(view, Certainty.UNKNOWN)
+        after = max(after, bound)
+    if retention.bytes is not None:
+        if view.size is None or retention.tiered:
+            return Effect(view, Certainty.UNKNOWN)
+        if view.size and view.size >= retention.bytes:
+            by_size = at.earliest + -(-at.span * (view.size - retention.bytes) // view.size)
+            if by_size > after:
+                after, certainty = by_size, Certainty.ESTIMATE
+    if after == at.earliest and not retention.tiered:
+        return Effect(view, certainty, after, after, bytes_freed=0)
+    return Effect(view, certainty, after, after)
+
+
+def trim_effect(view: PartitionView, at: Range, offset: int) -> Effect:
+    """Records below `offset` vanish at once; only whole segments give their bytes back."""
+    after, log = max(at.earliest, offset), view.leader_log
+    if log is None:
+        return Effect(view, Certainty.EXACT, after, after)
+    gone = log.live[: len(check(log.live, Retention(), Range(after, at.latest), 0))]
+    return Effect(view, Certainty.EXACT, after, after, gone, sum(each.size for each in gone))
+
+
+def age_to_keep(live: Sequence[Segment], offset: int, now_ms: int) -> int | None:
+    """The `retention.ms` at which the segment holding `offset` is about to go."""
+    stamps = [each.largest_ms for each in live if each.base_offset <= offset]
+    if not stamps or None in stamps:
+        return None
+    return max(0, now_ms - max(stamp or 0 for stamp in stamps))
+
+
+def round_up(ms: int) -> int:
+    """To a figure that a person would type."""
+    for unit in (86_400_000, 3_600_000, 60_000):
+        if ms >= 10 * unit:
+            return -(-ms // unit) * unit
+    return -(-ms // 1000) * 1000

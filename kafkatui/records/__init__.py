@@ -1,0 +1,1 @@
+"""Browsing, searching, exporting and loading records."""

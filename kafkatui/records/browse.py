@@ -1,0 +1,119 @@
+"""Pages of records, forward and back, over one partition or several."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import Literal, NamedTuple
+
+from kafkatui.cluster import groups, offsets
+from kafkatui.cluster.brokers import Brokers
+from kafkatui.model.problem import Code, Failure, require
+from kafkatui.model.records import Record
+from kafkatui.model.reset import clamp
+from kafkatui.model.topology import Partition, Range
+from kafkatui.records.reader import PAGE_BYTES, chunks
+
+PAGE_MEMORY = 24 << 20
+Cursor = Mapping[Partition, int]
+
+
+class Start(NamedTuple):
+    kind: Literal["earliest", "latest", "offset", "time", "group"]
+    value: int = 0
+    group: str = ""
+
+
+class Page(NamedTuple):
+    records: list[Record]
+    """Oldest first."""
+    start: Cursor
+    end: Cursor
+
+
+def ranges(
+    brokers: Brokers, partitions: Sequence[Partition], committed: bool
+) -> dict[Partition, Range]:
+    found = offsets.ranges(brokers, partitions, stable=committed)
+    return {partition: require(found[partition.tp]) for partition in partitions}
+
+
+def locate(brokers: Brokers, limits: Mapping[Partition, Range], start: Start) -> Cursor:
+    """Within the limits. Where a group has no commit, that partition starts at its end."""
+    asked: dict[Partition, int | None] = dict.fromkeys(limits, start.value)
+    if start.kind in ("earliest", "latest"):
+        asked = dict.fromkeys(limits, 0 if start.kind == "earliest" else None)
+    elif start.kind == "time":
+        found = offsets.at_times(brokers, dict.fromkeys(limits, start.value))
+        asked = {partition: require(found[partition.tp]).offset for partition in limits}
+    elif start.kind == "group":
+        _, commits = groups.look_up(brokers, start.group)
+        asked = {each: commits[each.tp].offset if each.tp in commits else None for each in limits}
+        if all(offset is None for offset in asked.values()):
+            raise Failure(Code.UNKNOWN_GROUP, f"Group '{start.group}' has no commit here.")
+    return {
+        partition: limits[partition].latest if offset is None else clamp(offset, limits[partition])
+        for partition, offset in asked.items()
+    }
+
+
+def forward(
+    brokers: Brokers, limits: Mapping[Partition, Range], cursor: Cursor, count: int, committed: bool
+) -> Page:
+    start = {partition: clamp(offset, limits[partition]) for partition, offset in cursor.items()}
+    streams = [
+        _read(brokers, partition, offset, limits[partition].latest, committed)
+        for partition, offset in start.items()
+    ]
+    records = _take(heapq.merge(*streams, key=_when), count)
+    reached = {record.partition: record.offset + 1 for record in records}
+    end = {each: reached.get(each.tp.partition, offset) for each, offset in start.items()}
+    return Page(records, start, end)
+
+
+def backward(
+    brokers: Brokers, limits: Mapping[Partition, Range], cursor: Cursor, count: int, committed: bool
+) -> Page:
+    end = {partition: clamp(offset, limits[partition]) for partition, offset in cursor.items()}
+    step = max(8, count // len(end))
+    streams = [
+        _read_back(brokers, partition, limits[partition].earliest, offset, step, committed)
+        for partition, offset in end.items()
+    ]
+    records = _take(heapq.merge(*streams, key=_when, reverse=True), count)
+    reached = {record.partition: record.offset for record in records}
+    start = {each: reached.get(each.tp.partition, offset) for each, offset in end.items()}
+    return Page(records[::-1], start, end)
+
+
+def _when(record: Record) -> int:
+    return record.timestamp_ms or 0
+
+
+def _take(records: Iterator[Record], count: int) -> list[Record]:
+    taken, size = [], 0
+    for record in islice(records, count):
+        taken.append(record)
+        size += len(record.value or b"")
+        if size > PAGE_MEMORY:
+            break
+    return taken
+
+
+def _read(
+    brokers: Brokers, partition: Partition, start: int, end: int, committed: bool
+) -> Iterator[Record]:
+    found = chunks(brokers, partition, start, end, committed=committed, size=PAGE_BYTES)
+    return chain.from_iterable(chunk.records for chunk in found)
+
+
+def _read_back(
+    brokers: Brokers, partition: Partition, earliest: int, end: int, step: int, committed: bool
+) -> Iterator[Record]:
+    """Kafka reads forward only, so this steps back, further each time that it finds a gap."""
+    reach = step
+    while end > earliest:
+        start = max(earliest, end - reach)
+        found = deque(_read(brokers, partition, start, end, committed), maxlen=step)
+        yield from reversed(found)
+        end, reach = (found[0].offset, step) if len(found) == step else (start, reach * 4)

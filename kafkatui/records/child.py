@@ -1,0 +1,83 @@
+"""Runs a long job in a process of its own, where it cannot slow a key press and can be killed."""
+
+import contextlib
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from typing import Generic, ParamSpec, TypeVar
+
+from kafkatui.model.problem import Code, Failure, Problem, problem_of
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def python_module(name: str) -> list[str]:
+    """-P keeps the working directory, which may be anyone's, off the import path."""
+    return [sys.executable, "-P", "-m", name]
+
+
+class Child(Generic[T]):
+    """Iterating gives what the job yields. Arguments go by pipe, so secrets stay out of `ps`."""
+
+    def __init__(self, job: Callable[P, Iterator[T]], *args: P.args, **kwargs: P.kwargs) -> None:
+        self._order = pickle.dumps((job, args, kwargs))
+        self._process: subprocess.Popen[bytes] | None = None
+        self.cancelled = False
+
+    def __iter__(self) -> Iterator[T]:
+        with subprocess.Popen(
+            python_module(__name__),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        ) as process:
+            self._process = process
+            assert process.stdin and process.stdout
+            try:
+                process.stdin.write(self._order)
+                process.stdin.flush()
+                while not self.cancelled and (item := pickle.load(process.stdout)) is not None:
+                    if isinstance(item, Problem):
+                        raise Failure.of(item)
+                    yield item
+            except (EOFError, OSError, pickle.UnpicklingError):
+                if not self.cancelled:
+                    raise Failure(Code.INTERNAL, "The background job was killed.") from None
+            finally:
+                process.kill()
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        if self._process:
+            self._process.kill()
+
+
+def _serve() -> None:
+    job, args, kwargs = pickle.load(sys.stdin.buffer)
+
+    def end_with_parent() -> None:
+        os.read(0, 1)
+        os._exit(1)
+
+    def send(item: object) -> None:
+        pickle.dump(item, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    with contextlib.suppress(OSError):
+        os.nice(5)
+    try:
+        for item in job(*args, **kwargs):
+            send(item)
+    except Exception as error:
+        send(problem_of(error))
+    send(None)
+
+
+if __name__ == "__main__":
+    _serve()

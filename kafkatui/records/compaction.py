@@ -1,0 +1,173 @@
+"""Which stored records compaction will remove, and why the cleaner has not done so yet."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+from kafkatui.disk.source import Read, Source
+from kafkatui.model.config import Retention
+from kafkatui.model.problem import Code, Failure
+from kafkatui.model.records import Record
+from kafkatui.model.segments import Log
+from kafkatui.model.topology import Range
+from kafkatui.records.stored import stored_records
+from kafkatui.text import units
+
+LARGEST = 256 << 20
+MOST_RECORDS = 1_000_000
+MOST_SHOWN = 20_000
+PREVIEW_BYTES = 120
+
+
+class Standing(StrEnum):
+    LATEST = "latest"
+    SUPERSEDED = "superseded"
+    TOMBSTONE = "tombstone"
+    KEYLESS = "keyless"
+    GAP = "gap"
+
+
+class Entry(NamedTuple):
+    offset: int
+    standing: Standing
+    record: Record | None = None
+    """Key and value are cut short."""
+    other: int | None = None
+    """The offset that supersedes it, or at which a gap ends."""
+
+
+class Analysis(NamedTuple):
+    entries: list[Entry]
+    totals: dict[Standing, int]
+    cleaner: str
+    cut_short: bool
+
+
+def analyse(
+    source: Source,
+    log: Log,
+    at: Range,
+    shown: Range,
+    config: Mapping[str, str],
+    now_ms: int,
+) -> Iterator[Analysis]:
+    """Judges the offsets in `shown`, against the rest of the partition where it is small enough."""
+    later = [each for each in log.live if each.end(at.latest) > shown.earliest]
+    end = at.latest
+    if sum(each.size for each in later) > LARGEST:
+        end = shown.latest
+        if sum(each.size for each in later if each.base_offset < end) > LARGEST:
+            raise _too_large()
+    newest: dict[bytes, int] = {}
+    kept: list[tuple[Record, bytes]] = []
+    totals = dict.fromkeys(Standing, 0)
+    tombstones: set[int] = set()
+    keyed = 0
+    for number, record in enumerate(stored_records(source, log, shown.earliest, end)):
+        if number >= MOST_RECORDS:
+            raise _too_large()
+        digest = b""
+        if record.key is not None:
+            digest = hashlib.blake2b(record.key, digest_size=12).digest()
+            newest[digest] = record.offset
+        if record.offset < shown.latest:
+            keyed += bool(digest)
+            totals[Standing.KEYLESS] += not digest
+            if digest and record.value is None:
+                tombstones.add(record.offset)
+            if len(kept) < MOST_SHOWN:
+                kept.append((_abridged(record), digest))
+    survivors = [offset for offset in newest.values() if offset < shown.latest]
+    totals[Standing.TOMBSTONE] = sum(offset in tombstones for offset in survivors)
+    totals[Standing.LATEST] = len(survivors) - totals[Standing.TOMBSTONE]
+    totals[Standing.SUPERSEDED] = keyed - len(survivors)
+    count = keyed + totals[Standing.KEYLESS]
+    totals[Standing.GAP] = shown.span - count
+    entries = list(_entries(kept, newest, shown, whole=count == len(kept)))
+    cleaner = why_not_cleaned(log, at, config, _checkpoint(source, log), now_ms)
+    if end < at.latest:
+        cleaner += " Later segments were too large to compare with, and may supersede more."
+    yield Analysis(entries, totals, cleaner, count > len(kept))
+
+
+def _too_large() -> Failure:
+    return Failure(
+        Code.REFUSED,
+        f"The compaction view reads at most {units.size(LARGEST)} and {MOST_RECORDS:,} records. "
+        "Choose a single, later segment.",
+    )
+
+
+def _abridged(record: Record) -> Record:
+    key, value = (each and each[:PREVIEW_BYTES] for each in (record.key, record.value))
+    return record._replace(key=key, value=value, headers=())
+
+
+def _entries(
+    kept: list[tuple[Record, bytes]], newest: Mapping[bytes, int], shown: Range, whole: bool
+) -> Iterator[Entry]:
+    expected = shown.earliest
+    for record, digest in kept:
+        if record.offset > expected:
+            yield Entry(expected, Standing.GAP, other=record.offset)
+        expected = record.offset + 1
+        if not digest:
+            yield Entry(record.offset, Standing.KEYLESS, record)
+        elif newest[digest] > record.offset:
+            yield Entry(record.offset, Standing.SUPERSEDED, record, newest[digest])
+        else:
+            standing = Standing.TOMBSTONE if record.value is None else Standing.LATEST
+            yield Entry(record.offset, standing, record)
+    if whole and expected < shown.latest:
+        yield Entry(expected, Standing.GAP, other=shown.latest)
+
+
+def _checkpoint(source: Source, log: Log) -> int | None:
+    path = f"{log.directory.rpartition('/')[0]}/cleaner-offset-checkpoint"
+    (data,) = source.read([Read(path, 0, 4 << 20)])
+    line = rf"^{re.escape(log.tp.topic)} {log.tp.partition} (\d+)$"
+    found = re.search(line, data.decode(errors="replace"), re.M)
+    return int(found[1]) if found else None
+
+
+def why_not_cleaned(
+    log: Log, at: Range, config: Mapping[str, str], checkpoint: int | None, now_ms: int
+) -> str:
+    """Follows `LogCleanerManager.cleanableOffsets` and `grabFilthiestCompactedLog`."""
+    if not Retention.of(config).compacts:
+        return "The cleaner leaves this topic alone: cleanup.policy does not include compact."
+    if checkpoint is None or not at.earliest <= checkpoint <= at.latest:
+        checkpoint = at.earliest
+    closed = log.live[:-1]
+    dirty = [each for each in closed if each.end(at.latest) > checkpoint]
+    if not dirty:
+        done = f"The cleaner has done all below offset {checkpoint:,}. The rest" if closed else "All"
+        return (
+            f"{done} is in the active segment, which it never touches. That rolls on the first "
+            "write after segment.ms or segment.bytes is reached."
+        )
+    lag = int(config.get("min.compaction.lag.ms", 0))
+    ripe = 0
+    for segment in dirty:
+        if lag and (segment.largest_ms or 0) > now_ms - lag:
+            break
+        ripe += segment.size
+    if not ripe:
+        return (
+            "The cleaner waits until the oldest uncleaned segment is older than "
+            f"min.compaction.lag.ms ({units.duration(lag)})."
+        )
+    clean = sum(each.size for each in closed) - sum(each.size for each in dirty)
+    ratio, needed = ripe / (clean + ripe), float(config.get("min.cleanable.dirty.ratio", 0.5))
+    longest = int(config.get("max.compaction.lag.ms", 1 << 63))
+    if ratio <= needed and now_ms - (dirty[0].largest_ms or now_ms) <= longest:
+        return (
+            f"The cleaner waits because {ratio:.0%} of the cleanable bytes are uncleaned, and "
+            f"min.cleanable.dirty.ratio asks for more than {needed:.0%}."
+        )
+    return (
+        f"The log is due for cleaning ({ratio:.0%} uncleaned). The cleaner takes the dirtiest log "
+        "first; if this lasts, an open transaction or a stopped cleaner may be in the way."
+    )

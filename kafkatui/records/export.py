@@ -1,0 +1,184 @@
+"""Saves records to JSON Lines: from the broker, and from files for what it no longer serves."""
+
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from kafkatui.cluster import metadata, offsets
+from kafkatui.cluster.brokers import Brokers
+from kafkatui.disk.source import Source
+from kafkatui.model.problem import Code, Failure, require
+from kafkatui.model.records import Record
+from kafkatui.model.segments import Log
+from kafkatui.model.topology import Partition
+from kafkatui.records.reader import chunks
+from kafkatui.records.search import REPORT_S
+from kafkatui.records.shape import FORMAT_VERSION, HEADER_KEY, TRAILER_KEY, to_json
+from kafkatui.records.stored import on_disk, stored_records
+from kafkatui.settings.settings import Settings
+from kafkatui.text import units
+
+KEEP_FREE = 64 << 20
+BYTES_PER_RECORD = 160
+"""What JSON's field names add to each record."""
+
+
+class Span(NamedTuple):
+    partition: Partition
+    start: int
+    end: int
+
+
+class Stretch(NamedTuple):
+    """A span, with the files that may still hold what the broker has dropped of it."""
+
+    span: Span
+    size: int | None = None
+    """A guess at its bytes in the log."""
+    log: Log | None = None
+    source: Source | None = None
+
+    @property
+    def first_on_disk(self) -> int | None:
+        return on_disk(self.log)[0].base_offset if self.log else None
+
+
+@dataclass(frozen=True)
+class Export:
+    topic: str
+    stretches: Sequence[Stretch]
+    path: Path
+    committed: bool = True
+    overwrite: bool = False
+    log_dirs: Sequence[str] = ()
+    """The brokers' directories on this machine."""
+
+    def refuse_bad_target(self) -> None:
+        if self.path.is_dir() or (os.path.lexists(self.path) and not self.overwrite):
+            message = f"{self.path} exists. Choose another name, or ask to overwrite it."
+            raise Failure(Code.REFUSED, message)
+        if self.path.exists() and not self.path.is_file():
+            raise Failure(Code.REFUSED, f"{self.path} is no ordinary file. Choose another name.")
+        if not self.path.parent.is_dir() or not os.access(self.path.parent, os.W_OK):
+            raise Failure(Code.BAD_INPUT, f"Cannot write in {self.path.parent}. Choose another place.")
+        if any(self.path.resolve().is_relative_to(Path(each).resolve()) for each in self.log_dirs):
+            raise Failure(Code.REFUSED, f"{self.path} is inside a log directory. Save it elsewhere.")
+
+    @property
+    def expected_size(self) -> int:
+        return sum(
+            (each.size or 0) + (each.span.end - each.span.start) * BYTES_PER_RECORD
+            for each in self.stretches
+        )
+
+    @property
+    def free(self) -> int:
+        return shutil.disk_usage(self.path.parent).free
+
+    @property
+    def shares_disk_with_log(self) -> bool:
+        device = self.path.parent.stat().st_dev
+        return any(os.path.isdir(each) and os.stat(each).st_dev == device for each in self.log_dirs)
+
+    @property
+    def tight(self) -> bool:
+        """Compression can hide a multiple of the stored size, hence the margin."""
+        return self.expected_size * (10 if self.shares_disk_with_log else 1) > self.free - KEEP_FREE
+
+
+class Progress(NamedTuple):
+    records: int
+    share: float
+    missed: Sequence[Span] = ()
+    """Offsets that were gone before they could be read."""
+    done: bool = False
+
+
+def run(settings: Settings, export: Export) -> Iterator[Progress]:
+    """The file gets its name, and its closing line, only once it is whole."""
+    export.refuse_bad_target()
+    brokers, path = Brokers(settings), export.path
+    head = {
+        HEADER_KEY: FORMAT_VERSION,
+        "cluster_id": metadata.cluster_id(brokers),
+        "topic": export.topic,
+        "exported_at_ms": int(time.time() * 1000),
+        "ranges": _listed([each.span for each in export.stretches]),
+    }
+    total = sum(each.span.end - each.span.start for each in export.stretches) or 1
+    count, done, reported = 0, 0, time.monotonic()
+    missed: list[Span] = []
+    partial = None
+    try:
+        handle, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
+        with open(handle, "w", encoding="ascii") as file:
+            print(json.dumps(head), file=file)
+            for stretch in export.stretches:
+                for record in _records(brokers, stretch, export.committed, missed):
+                    file.write(json.dumps(to_json(record)) + "\n")
+                    count += 1
+                    if time.monotonic() - reported > REPORT_S:
+                        if export.free < KEEP_FREE:
+                            raise OSError(0, f"less than {units.size(KEEP_FREE)} is left free")
+                        yield Progress(count, (done + record.offset - stretch.span.start) / total)
+                        reported = time.monotonic()
+                done += stretch.span.end - stretch.span.start
+            print(json.dumps({TRAILER_KEY: True, "records": count, "missed": _listed(missed)}), file=file)
+            file.flush()
+            os.fsync(handle)
+        export.refuse_bad_target()
+        os.replace(partial, path)
+    except (OSError, Failure) as error:
+        cause = f"{error.strerror}." if isinstance(error, OSError) else error
+        kept = f" The {count:,} records read so far are in {partial}." if partial else ""
+        code = error.problem.code if isinstance(error, Failure) else Code.DISK_ERROR
+        raise Failure(code, f"The export stopped: {cause}{kept}") from None
+    yield Progress(count, 1.0, missed, done=True)
+
+
+def _listed(spans: Sequence[Span]) -> list[dict[str, int]]:
+    return [{"partition": p.tp.partition, "start": start, "end": end} for p, start, end in spans]
+
+
+def _records(
+    brokers: Brokers, stretch: Stretch, committed: bool, missed: list[Span]
+) -> Iterator[Record]:
+    """Retention may run while this reads; each time, the files are tried for what it took."""
+    partition, start, end = stretch.span
+    while start < end:
+        at = require(offsets.ranges(brokers, [partition], stable=committed)[partition.tp])
+        if start < (served := min(at.earliest, end)):
+            first = served if stretch.first_on_disk is None else stretch.first_on_disk
+            if start < min(first, served):
+                missed.append(Span(partition, start, min(first, served)))
+                start = min(first, served)
+            try:
+                if stretch.log and stretch.source and start < served:
+                    for record in stored_records(
+                        stretch.source, stretch.log, start, served, committed=committed
+                    ):
+                        yield record
+                        start = record.offset + 1
+                    start = served
+            except Failure:
+                pass  # Unlinked or damaged meanwhile, which `missed` reports.
+            if start < served:
+                missed.append(Span(partition, start, served))
+            start = served
+        try:
+            for chunk in chunks(brokers, partition, start, end, committed=committed):
+                yield from chunk.records
+                start = chunk.next_offset
+        except Failure as failure:
+            if failure.problem.code is not Code.OUT_OF_RANGE or start > at.latest:
+                raise
+        else:
+            if at.latest < end:  # Held back by an open transaction.
+                missed.append(Span(partition, max(start, at.latest), end))
+            return

@@ -1,0 +1,63 @@
+"""Searching keys, values and headers."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from kafkatui.disk.decode import Sieve
+from kafkatui.model.problem import Code, Failure
+from kafkatui.model.records import Record
+
+
+@dataclass(frozen=True)
+class Pattern:
+    text: str
+    regex: bool = False
+    ignore_case: bool = False
+
+    def __post_init__(self) -> None:
+        try:
+            self._compiled  # noqa: B018
+        except (re.error, OverflowError, RecursionError) as error:
+            raise Failure(Code.USAGE, f"'{self.text}' is no regular expression: {error}.") from None
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        source = self.text if self.regex else re.escape(self.text)
+        return re.compile(source, re.IGNORECASE if self.ignore_case else 0)
+
+    @cached_property
+    def _needle(self) -> bytes:
+        """Bytes that every match contains, where that is plain to see."""
+        text = self.text
+        if self.regex:
+            lead = re.match(r"\^?([\w :,\"'=/@-]*)([?*{]?)", text)
+            assert lead
+            text = "" if "|" in text else lead[1][: -1 if lead[2] else None]
+        if self.ignore_case:
+            # These three letters also match characters outside ASCII.
+            text = max(re.split(r"[^\x00-\x7f]|[iks]", text.lower()), key=len)
+        return text.encode(errors="surrogateescape")
+
+    @property
+    def sieve(self) -> Sieve | None:
+        """Lets a reader pass over records, and whole batches, without decoding them."""
+        return self._hits if self._needle else None
+
+    def matches(self, record: Record) -> bool:
+        fields = [record.value, record.key]
+        for name, value in record.headers:
+            fields += (name.encode(), value)
+        search = self._compiled.search
+        return any(
+            field is not None and search(field.decode(errors="surrogateescape")) for field in fields
+        )
+
+    def _hits(self, data: bytes) -> Iterator[int]:
+        if self.ignore_case:
+            data = data.lower()
+        at = data.find(self._needle)
+        while at >= 0:
+            yield at
+            at = data.find(self._needle, at + 1)

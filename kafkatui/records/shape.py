@@ -1,0 +1,88 @@
+"""Records as JSON, without loss in either direction."""
+
+import base64
+import binascii
+import json
+from typing import Any
+
+from kafkatui.model.records import Draft, Record
+from kafkatui.text.parse import LONG_MAX
+
+FORMAT_VERSION = 1
+HEADER_KEY, TRAILER_KEY = "kafkatui_export", "kafkatui_export_end"
+_KEYS = {
+    *("topic", "partition", "offset", "timestamp_ms", "headers"),
+    *("key", "value", "key_encoding", "value_encoding"),
+}
+
+
+def encode(data: bytes | None) -> tuple[str | None, str]:
+    try:
+        return None if data is None else data.decode(), "utf8"
+    except UnicodeDecodeError:
+        return base64.b64encode(data or b"").decode(), "base64"
+
+
+def to_json(record: Record) -> dict[str, Any]:
+    key, key_encoding = encode(record.key)
+    value, value_encoding = encode(record.value)
+    headers = [(name, *encode(content)) for name, content in record.headers]
+    return {
+        "partition": record.partition,
+        "offset": record.offset,
+        "timestamp_ms": record.timestamp_ms,
+        "key": key,
+        "value": value,
+        "key_encoding": key_encoding,
+        "value_encoding": value_encoding,
+        "headers": [{"key": k, "value": v, "value_encoding": e} for k, v, e in headers],
+    }
+
+
+def from_json(row: Any) -> Draft:
+    """Raises ValueError with what is wrong."""
+    if not isinstance(row, dict) or "value" not in row:
+        raise ValueError('it is no record: it needs "value". For plain JSON use --format lines')
+    if unknown := row.keys() - _KEYS:
+        raise ValueError(f"a record has no field {json.dumps(min(unknown))[:60]}")
+    listed = row.get("headers") or []
+    if not isinstance(listed, list) or not all(
+        isinstance(each, dict) and isinstance(each.get("key"), str) for each in listed
+    ):
+        raise ValueError('"headers" must be a list like [{"key": "k", "value": "v"}]')
+    headers = tuple((_text(each["key"]).decode(), _decode(each, "value")) for each in listed)
+    # An explicit null is a record without a timestamp; no field at all means "now".
+    stamp = -1 if row.get("timestamp_ms", 0) is None else _whole(row, "timestamp_ms")
+    return Draft(_decode(row, "key"), _decode(row, "value"), headers, _whole(row, "partition"), stamp)
+
+
+def _whole(row: dict[str, Any], field: str) -> int | None:
+    value = row.get(field)
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
+    if value is not None and (type(value) is not int or not 0 <= value <= LONG_MAX):
+        raise ValueError(f'"{field}" must be a whole number, 0 or more')
+    return value
+
+
+def _text(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        raise ValueError("it holds half a Unicode surrogate pair") from None
+
+
+def _decode(row: dict[str, Any], field: str) -> bytes | None:
+    text, encoding = row.get(field), row.get(f"{field}_encoding") or "utf8"
+    if text is None:
+        return None
+    if not isinstance(text, str):
+        raise ValueError(f'"{field}" must be a string or null')
+    if encoding in ("utf8", "utf-8"):
+        return _text(text)
+    if encoding != "base64":
+        raise ValueError(f'"{field}_encoding" must be "utf8" or "base64"')
+    try:
+        return base64.b64decode(text, validate=True)
+    except (binascii.Error, ValueError):
+        raise ValueError(f'"{field}" is not valid base64') from None

@@ -1,0 +1,1 @@
+"""Options, properties files and profiles, parsed once into one type."""

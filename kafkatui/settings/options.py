@@ -1,0 +1,89 @@
+"""Connection options as given, and how they combine with a profile into settings."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from kafkatui.model.problem import Code, Failure
+from kafkatui.settings.profiles import Profile, find_profile
+from kafkatui.settings.properties import read_properties
+from kafkatui.settings.security import Properties, security
+from kafkatui.settings.settings import DEFAULT_BOOTSTRAP, Disk, Settings
+
+_ADDRESS = re.compile(r"(?:\w+://)?(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]+))(?::([0-9]{1,5}))?/?")
+
+
+@dataclass(frozen=True)
+class Options:
+    bootstrap_server: str | None = None
+    command_config: str | None = None
+    properties: tuple[str, ...] = ()
+    profile: str | None = None
+    read_only: bool = False
+    log_dirs: str | None = None
+    docker: str | None = None
+    disk_command: str | None = None
+    no_disk: bool = False
+    journal: str | None = None
+
+
+def resolve(options: Options) -> Settings:
+    """Flags win over the profile, which wins over the properties file. Read-only only adds up."""
+    profile = find_profile(options.profile) if options.profile else Profile()
+    config = options.command_config or profile.command_config
+    values = {**(read_properties(config) if config else {}), **profile.properties}
+    if profile.bootstrap_server:
+        values["bootstrap.servers"] = profile.bootstrap_server
+    for pair in options.properties:
+        key, equals, value = pair.partition("=")
+        if not equals or not key.strip():
+            raise Failure(Code.USAGE, "-X takes key=value, such as -X security.protocol=SSL.")
+        values[key.strip()] = value
+    properties = Properties(values)
+    servers = options.bootstrap_server or properties.get(
+        "bootstrap.servers", "metadata.broker.list"
+    )
+    if config and not servers and not any("." in key for key in values):
+        raise Failure(Code.BAD_INPUT, f"{config} holds no client properties. Is it the right file?")
+    tls, sasl = security(properties)
+    journal = options.journal or profile.journal
+    return Settings(
+        bootstrap=_addresses(servers or DEFAULT_BOOTSTRAP),
+        tls=tls,
+        sasl=sasl,
+        client_id=(properties.get("client.id") or "kafkatui")[:200],
+        disk=_disk(options, profile),
+        read_only=options.read_only or profile.read_only,
+        journal=Path(journal).expanduser().absolute() if journal else None,
+        profile=options.profile,
+        colour=profile.colour,
+        command_config=config,
+    )
+
+
+def _addresses(servers: str) -> tuple[tuple[str, int], ...]:
+    found = [_ADDRESS.fullmatch(each) for each in servers.replace(",", " ").split()]
+    addresses = tuple((each[1] or each[2], int(each[3] or 9092)) for each in found if each)
+    if not found or None in found or not all(0 < port < 65536 for _, port in addresses):
+        shown = servers.rpartition("@")[2][:120]
+        raise Failure(Code.USAGE, f"'{shown}' is no broker address. Write HOST:PORT[,HOST:PORT].")
+    return addresses
+
+
+def _disk(options: Options, profile: Profile) -> Disk:
+    source = options if options.docker or options.disk_command else profile
+    if source.docker and source.disk_command:
+        raise Failure(Code.USAGE, "Give either --docker or --disk-command, not both.")
+    if source.docker and source.docker.startswith("-"):
+        raise Failure(Code.USAGE, f"'{source.docker}' is no container name.")
+    try:
+        command = shlex.split(source.disk_command or "")
+    except ValueError as error:
+        raise Failure(Code.USAGE, f"--disk-command cannot be read: {error}.") from None
+    listed = options.log_dirs.split(",") if options.log_dirs else profile.log_dirs
+    return Disk(
+        log_dirs=tuple(each.strip() for each in listed if each.strip()),
+        command=("docker", "exec", source.docker) if source.docker else tuple(command),
+        enabled=not options.no_disk,
+    )

@@ -1,0 +1,104 @@
+"""Named connections, kept in one TOML file."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from kafkatui.model.problem import Code, Failure
+from kafkatui.settings.files import read_text
+
+FORMAT_VERSION = 1
+COLOURS = ("red", "orange", "yellow", "green", "blue", "purple")
+
+
+@dataclass(frozen=True)
+class Profile:
+    bootstrap_server: str | None = None
+    command_config: str | None = None
+    properties: Mapping[str, str] = field(default_factory=dict, repr=False)
+    read_only: bool = False
+    log_dirs: tuple[str, ...] = ()
+    docker: str | None = None
+    disk_command: str | None = None
+    journal: str | None = None
+    colour: str | None = None
+
+
+def profiles_path() -> Path:
+    if chosen := os.environ.get("KAFKATUI_PROFILES"):
+        return Path(chosen).expanduser()
+    home = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+    return Path(home) / "kafkatui" / "profiles.toml"
+
+
+def load_profiles() -> dict[str, Profile]:
+    path = profiles_path()
+    if not path.exists():
+        return {}
+    try:
+        document = tomllib.loads(read_text(str(path), "the profiles file"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Failure(Code.BAD_INPUT, f"{path} is not valid TOML: {error}.") from None
+    if document.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise Failure(Code.UNSUPPORTED, f"{path} is not version 1. Upgrade kafkatui to read it.")
+    tables = document.pop("profiles", {})
+    if document or not isinstance(tables, dict):
+        stray = next(iter(document), "profiles")
+        raise Failure(Code.BAD_INPUT, f"{path}: '{stray}' belongs in a table [profiles.NAME].")
+    return {name: _profile(table, path, name) for name, table in tables.items()}
+
+
+def find_profile(name: str) -> Profile:
+    profiles = load_profiles()
+    if name not in profiles:
+        known = f"It has: {', '.join(profiles)}." if profiles else f"Add [profiles.{name}] to it."
+        raise Failure(Code.BAD_INPUT, f"There is no profile '{name}' in {profiles_path()}. {known}")
+    return profiles[name]
+
+
+def _profile(table: Any, path: Path, name: str) -> Profile:
+    def wrong(what: str) -> Failure:
+        return Failure(Code.BAD_INPUT, f"{path}, profile '{name}': {what}.")
+
+    if not isinstance(table, dict):
+        raise wrong("it must be a table")
+    known = [each.name for each in fields(Profile)]
+    values: dict[str, Any] = {}
+    for written, value in table.items():
+        key = written.replace("-", "_").replace("color", "colour")
+        if key not in known:
+            # Never ignored: a mistyped read_only would leave production writable.
+            meant = difflib.get_close_matches(key.lower(), known, 1)
+            raise wrong(f"there is no key '{written}'" + "".join(f"; write {m}" for m in meant))
+        if isinstance(value, list) and key in ("bootstrap_server", "log_dirs"):
+            value = ",".join(map(str, value))
+        kind, word = {"read_only": (bool, "true or false"), "properties": (dict, "a table")}.get(
+            key, (str, "a string")
+        )
+        if not isinstance(value, kind):
+            raise wrong(f"{written} must be {word}")
+        values[key] = value
+    colour = values.get("colour")
+    if colour and colour not in COLOURS and not re.fullmatch(r"#[0-9a-fA-F]{6}", colour):
+        raise wrong(f"colour must be #rrggbb or one of {', '.join(COLOURS)}")
+    for key in values.keys() & {"command_config", "journal"}:
+        values[key] = str(path.parent / os.path.expanduser(values[key]))
+    values["log_dirs"] = tuple(filter(None, values.get("log_dirs", "").split(",")))
+    values["properties"] = _flatten(values.get("properties", {}))
+    return Profile(**values)
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """TOML takes an unquoted `sasl.username` for nested tables."""
+    flat: dict[str, str] = {}
+    for key, value in table.items():
+        if isinstance(value, dict):
+            flat |= _flatten(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = str(value).lower() if isinstance(value, bool) else str(value)
+    return flat

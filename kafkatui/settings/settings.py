@@ -1,0 +1,72 @@
+"""The one type that says how to reach a cluster and its disks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+DEFAULT_BOOTSTRAP = "localhost:9092"
+
+
+@dataclass(frozen=True)
+class Tls:
+    authorities: str | None = None
+    """PEM. None trusts the system's."""
+    authority_directory: str | None = None
+    certificate: str | None = None
+    key: bytes | None = field(default=None, repr=False)
+    """PEM, encrypted with `key_password`, which is random and lives only in memory."""
+    key_password: bytes = field(default=b"", repr=False)
+    verify_certificate: bool = True
+    verify_host: bool = True
+
+
+@dataclass(frozen=True)
+class Sasl:
+    mechanism: str
+    username: str
+    """For OAuth, the client id."""
+    password: str = field(repr=False)
+    token_url: str = ""
+    scope: str = ""
+    extensions: Mapping[str, str] = field(default_factory=dict)
+    token_authorities: str | None = None
+
+
+@dataclass(frozen=True)
+class Disk:
+    log_dirs: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()
+    """An argv prefix, in which `{id}` and `{host}` stand for the broker. Empty is this machine."""
+    enabled: bool = True
+
+    @property
+    def asked_for(self) -> bool:
+        return bool(self.log_dirs or self.command)
+
+
+@dataclass(frozen=True)
+class Settings:
+    bootstrap: tuple[tuple[str, int], ...]
+    tls: Tls | None = None
+    sasl: Sasl | None = None
+    client_id: str = "kafkatui"
+    disk: Disk = Disk()
+    read_only: bool = False
+    journal: Path | None = None
+    profile: str | None = None
+    colour: str | None = None
+    command_config: str | None = None
+
+    @property
+    def servers(self) -> str:
+        return ",".join(address(host, port) for host, port in self.bootstrap)
+
+    @property
+    def tool_options(self) -> list[str]:
+        """How Kafka's own scripts reach the same cluster."""
+        config = ["--command-config", self.command_config] if self.command_config else []
+        return ["--bootstrap-server", self.servers, *config]
+
+
+def address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

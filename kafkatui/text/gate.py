@@ -1,0 +1,47 @@
+"""The one way by which outside text reaches a terminal, a shell command or a spreadsheet."""
+
+import re
+import shlex
+from collections.abc import Iterable
+
+# Controls, the marks that reorder or hide text, and lone surrogates.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff]"
+)
+_NAMED = {"\n": "\\n", "\t": "\\t", "\r": "\\r"}
+
+
+def _spell(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return _NAMED.get(match[0]) or (f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}")
+
+
+def visible(text: str) -> str:
+    """One line in which every character shows as itself or as an escape."""
+    return text if text.isprintable() else _UNSAFE.sub(_spell, text)
+
+
+def visible_lines(text: str) -> str:
+    return "\n".join(visible(line) for line in text.split("\n"))
+
+
+def shell_word(word: str) -> str:
+    """Quoted so that it stays one word when pasted, and stays printable when shown."""
+    if not _UNSAFE.search(word):
+        return shlex.quote(word)
+    raw = word.encode(errors="surrogateescape")
+    plain = (chr(b) if 32 <= b < 127 and b not in b"'\\" else f"\\x{b:02x}" for b in raw)
+    return f"$'{''.join(plain)}'"
+
+
+def shell_command(words: Iterable[object]) -> str:
+    return " ".join(shell_word(str(word)) for word in words)
+
+
+def csv_field(text: str) -> str:
+    """A spreadsheet runs a field that starts like a formula; an apostrophe keeps it text."""
+    return f"'{text}" if text.lstrip("'").startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def from_csv_field(field: str) -> str:
+    return field[1:] if field.startswith("'") and csv_field(field[1:]) == field else field

@@ -1,0 +1,151 @@
+"""Numbers, durations, sizes, times and partitions as people type them."""
+
+import re
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from decimal import Decimal
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from kafkatui.model.problem import Code, Failure
+from kafkatui.model.topology import Selection
+from kafkatui.text.units import DAY, EPOCH, HOUR, MINUTE, SECOND
+
+LONG_MAX = 2**63 - 1
+_DURATION_UNITS = {
+    **dict.fromkeys(("ms", "millis", "millisecond", "milliseconds"), 1),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), SECOND),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), MINUTE),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), HOUR),
+    **dict.fromkeys(("d", "day", "days"), DAY),
+    **dict.fromkeys(("w", "week", "weeks"), 7 * DAY),
+}
+_SIZE_UNITS = {
+    "b": 1,
+    **{f"{letter}ib": 1024**power for power, letter in enumerate("kmgt", 1)},
+    **{f"{letter}b": 1000**power for power, letter in enumerate("kmgt", 1)},
+}
+_AMOUNT = r"(\d{1,19}(?:\.\d{1,9})?)"
+_PART = rf"{_AMOUNT}\s*([a-z]+)\s*"
+_ISO = re.compile(
+    rf"(-)?p(?:(-?\d{{1,12}})d)?(?:t(?:(-?\d{{1,12}})h)?(?:(-?\d{{1,12}})m)?(?:(-)?{_AMOUNT}s)?)?"
+)
+_DATETIME = re.compile(
+    r"(\d{4})-(\d\d?)-(\d\d?)(?:[T ]\s*(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?)?"
+    r"\s*(Z|UTC|[+-]\d\d(?::?\d\d)?)?",
+    re.IGNORECASE,
+)
+
+
+def _wrong(text: str, wanted: str) -> Failure:
+    return Failure(Code.USAGE, f"'{text[:80]}' is not {wanted}.")
+
+
+def _bounded(value: int, text: str) -> int:
+    if abs(value) > LONG_MAX:
+        raise _wrong(text, "within the 64 bits that Kafka allows")
+    return value
+
+
+def integer(text: str) -> int:
+    """With or without thousands separators, so that what the screen shows can be typed."""
+    text = text.strip()
+    if not re.fullmatch(r"[+-]?([0-9]{1,20}|[0-9]{1,3}([,_ \xa0\u202f'][0-9]{3}){1,6})", text):
+        raise _wrong(text, "a whole number")
+    return _bounded(int(re.sub(r"[^0-9+-]", "", text)), text)
+
+
+def duration_ms(text: str) -> int:
+    """`90s`, `1h30m`, `2 days`, or ISO 8601 as Kafka's tools take it: `PT2H`."""
+    low = text.strip().lower()
+    if low == "0":
+        return 0
+    if (iso := _ISO.fullmatch(low)) and any(iso.groups()[1:]):
+        days, hours, minutes = (int(part or 0) for part in iso.groups()[1:4])
+        seconds = Decimal(iso[6] or 0) * (-1 if iso[5] else 1)
+        total = days * DAY + hours * HOUR + minutes * MINUTE + int(seconds * SECOND)
+        return _bounded(-total if iso[1] else total, text)
+    parts = re.findall(_PART, low) if re.fullmatch(f"(?:{_PART}){{1,6}}", low) else []
+    if not parts or any(unit not in _DURATION_UNITS for _, unit in parts):
+        raise _wrong(text, "a duration. Write it with a unit, like 90s, 15m, 2h, 7d or PT2H")
+    return _bounded(sum(int(Decimal(n) * _DURATION_UNITS[unit]) for n, unit in parts), text)
+
+
+def size_bytes(text: str) -> int:
+    found = re.fullmatch(_PART, text.strip().lower())
+    if not found or found[2] not in _SIZE_UNITS:
+        raise _wrong(text, "a size. Write it like 500MiB or 1GiB (1GB is 1,000,000,000 bytes)")
+    return _bounded(int(Decimal(found[1]) * _SIZE_UNITS[found[2]]), text)
+
+
+def zone(text: str) -> tzinfo | None:
+    """None is the local zone."""
+    text = text.strip()
+    if text.lower() == "local":
+        return None
+    if text.upper() in ("Z", "UTC"):
+        return UTC
+    try:
+        if shift := re.fullmatch(r"([+-])(\d\d):?(\d\d)?", text):
+            offset = timedelta(hours=int(shift[2]), minutes=int(shift[3] or 0))
+            return timezone(-offset if shift[1] == "-" else offset)
+        return ZoneInfo(text)
+    except (ValueError, KeyError, OSError):
+        raise _wrong(text, "a time zone. Write UTC, local, +09:00 or Asia/Seoul") from None
+
+
+class Instant(NamedTuple):
+    ms: int
+    caveat: str = ""
+    """Set where the text could be taken to mean another moment."""
+
+
+def instant(text: str, now_ms: int, default_zone: tzinfo | None = UTC) -> Instant:
+    """A date and time, epoch milliseconds, or a duration meaning that long ago."""
+    text = text.strip()
+    if re.fullmatch(r"[0-9]{12,18}", text):
+        return Instant(int(text))
+    found = _DATETIME.fullmatch(text)
+    if not found:
+        try:
+            return Instant(max(0, now_ms - duration_ms(text.removesuffix("ago"))))
+        except Failure:
+            wanted = "a time. Write it like 2026-03-01 14:00, or 2h for two hours ago"
+            raise _wrong(text, wanted) from None
+    year, month, day, hour, minute, second = (int(part or 0) for part in found.groups()[:6])
+    fraction, caveat = found[7] or "0", ""
+    millis = int(fraction[:3])
+    if len(fraction) < 3 and millis:
+        caveat = f"As in Kafka's tool, .{fraction} means {millis} ms. "
+    where = zone(found[8]) if found[8] else default_zone
+    try:
+        naive = datetime(year, month, day, hour, minute, second, millis * 1000)
+        first, second_pass = (_placed(naive.replace(fold=fold), where) for fold in (0, 1))
+        if not found[8] and where is UTC and first.astimezone().utcoffset():
+            caveat += "A time without a zone is UTC, not your local time; add one like +09:00."
+    except (ValueError, OverflowError, OSError) as error:
+        raise _wrong(text, f"a date ({error})") from None
+    if first.utcoffset() != second_pass.utcoffset():
+        raise _wrong(text, "one moment: the clocks change then. Add an offset like +01:00")
+    if first < EPOCH:
+        raise _wrong(text, "a time that Kafka can search for: it is before 1970")
+    return Instant((first - EPOCH) // timedelta(milliseconds=1), caveat.strip())
+
+
+def _placed(naive: datetime, where: tzinfo | None) -> datetime:
+    return naive.astimezone() if where is None else naive.replace(tzinfo=where)
+
+
+def selection(text: str) -> Selection:
+    """`orders`, `orders:0,2` or `orders:0-3`."""
+    topic, colon, listed = text.strip().partition(":")
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", topic):
+        raise _wrong(topic, "a topic name: those hold letters, digits, dots, hyphens and _")
+    if not colon:
+        return Selection(topic)
+    partitions: set[int] = set()
+    for part in listed.split(","):
+        span = re.fullmatch(r"\s*([0-9]{1,6})(?:-([0-9]{1,6}))?\s*", part)
+        if not span or int(span[2] or span[1]) < int(span[1]):
+            raise _wrong(text, "a topic with partitions. Write it like orders:0,2 or orders:0-3")
+        partitions.update(range(int(span[1]), int(span[2] or span[1]) + 1))
+    return Selection(topic, tuple(sorted(partitions)))

@@ -1,0 +1,1 @@
+"""Polls cluster and disk into snapshots, and turns their differences into events."""
