@@ -67,7 +67,10 @@ class Brokers:
 
     def explain(self, broker: int, problem: Problem) -> Problem:
         link = self.link(broker)
-        if problem.code is Code.UNREACHABLE and (link.host, link.port) not in self.settings.bootstrap:
+        if (
+            problem.code is Code.UNREACHABLE
+            and (link.host, link.port) not in self.settings.bootstrap
+        ):
             advice = (
                 f"Broker {broker} advertises {address(link.host, link.port)}; "
                 "if it is up, check its advertised.listeners."
@@ -78,7 +81,9 @@ class Brokers:
     def call_any(self, api: Api, **fields: Any) -> Any:
         """Asks one broker, and the next as well whenever an answer is slow in coming."""
         addresses = [(broker.host, broker.port) for broker in list(self.known.values())]
-        links = [self._link(*each) for each in dict.fromkeys([*self.settings.bootstrap, *addresses])]
+        links = [
+            self._link(*each) for each in dict.fromkeys([*self.settings.bootstrap, *addresses])
+        ]
         links.sort(key=lambda link: (link.problem is not None, link.slow))
         answers: queue.SimpleQueue[tuple[Link, Any]] = queue.SimpleQueue()
         problems: dict[Link, Problem] = {}

@@ -1,16 +1,22 @@
 """Topic and broker settings, with where each value comes from."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.errors import broker_problem
 from kafkatui.cluster.messages import DESCRIBE_CONFIGS
 from kafkatui.model.config import Config, Setting, Source
-from kafkatui.model.problem import Problem, require
+from kafkatui.model.problem import Code, Failure, Problem, require
 
 TOPIC, BROKER = 2, 4
 _TOPIC_OVERRIDE, _DEFAULT = 1, 5
+_SPELLINGS = {
+    "retention.ms": ("log.retention.ms", "log.retention.minutes", "log.retention.hours"),
+    "segment.ms": ("log.roll.ms", "log.roll.hours"),
+    "segment.jitter.ms": ("log.roll.jitter.ms", "log.roll.jitter.hours"),
+}
 _TO_MS = {"hours": 3_600_000, "minutes": 60_000}
 
 
@@ -36,7 +42,24 @@ def topic_config(brokers: Brokers, name: str) -> Config:
         include_documentation=True,
     )
     require(_values(answer.results[0], "topic"))
-    return {each.name: _setting(each) for each in answer.results[0].configs}
+    config = {each.name: _setting(each) for each in answer.results[0].configs}
+    for key, spellings in _SPELLINGS.items():
+        setting = config.get(key)
+        if setting and setting.source is Source.TOPIC and setting.inherited is None:
+            config[key] = replace(setting, inherited=_broker_default(brokers, spellings))
+    return config
+
+
+def _broker_default(brokers: Brokers, spellings: Sequence[str]) -> str | None:
+    """A topic's synonyms leave out a default that the broker holds in another unit."""
+    try:
+        broker = min(brokers.known, key=lambda each: brokers.link(each).lagging)
+        values = broker_values(brokers, broker, spellings)
+    except Failure as failure:
+        if failure.problem.code is not Code.NOT_AUTHORIZED:
+            raise
+        return None
+    return next((_in_topic_unit(key, values[key]) for key in spellings if key in values), None)
 
 
 def _resources(kind: int, names: Iterable[str], keys: Sequence[str] | None) -> list[Any]:

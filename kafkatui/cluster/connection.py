@@ -155,7 +155,9 @@ class Connection:
         )
         conversation = credentials.conversation(sasl)
         while not conversation.is_done():
-            answer = self.call(SASL_AUTHENTICATE, {"auth_bytes": conversation.auth_bytes()}, timeout)
+            answer = self.call(
+                SASL_AUTHENTICATE, {"auth_bytes": conversation.auth_bytes()}, timeout
+            )
             if answer.error_code:
                 raise refused
             try:

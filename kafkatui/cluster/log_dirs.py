@@ -55,6 +55,8 @@ def leader_sizes(
     brokers: Brokers, partitions: Iterable[Partition]
 ) -> dict[TopicPartition, int | Problem]:
     def ask(broker: int, tps: list[TopicPartition]) -> dict[TopicPartition, int]:
-        return {tp: size for each in report(brokers, broker, tps) for tp, size in each.sizes.items()}
+        return {
+            tp: size for each in report(brokers, broker, tps) for tp, size in each.sizes.items()
+        }
 
     return brokers.spread(leaders(partitions), ask)

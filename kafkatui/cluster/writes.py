@@ -61,7 +61,9 @@ def delete_commits(brokers: Brokers, group: str, tps: Iterable[TopicPartition]) 
 
 
 def delete_group(brokers: Brokers, group: str) -> None:
-    answer = brokers.call(_coordinator(brokers, group), messages.DELETE_GROUPS, groups_names=[group])
+    answer = brokers.call(
+        _coordinator(brokers, group), messages.DELETE_GROUPS, groups_names=[group]
+    )
     _accept(answer.results[0], f"Group '{group}'")
 
 

@@ -89,7 +89,9 @@ class DiskAccess:
                 message = f"{directory} is no Kafka log directory: no readable meta.properties."
                 faults.append(Problem(Code.DISK_ERROR, message))
             elif meta.get("cluster.id") != cluster_id:
-                message = f"{directory} belongs to cluster {meta.get('cluster.id')}, not {cluster_id}."
+                message = (
+                    f"{directory} belongs to cluster {meta.get('cluster.id')}, not {cluster_id}."
+                )
                 faults.append(Problem(Code.WRONG_CLUSTER, message))
             elif node == str(broker.id):
                 own.append(directory)

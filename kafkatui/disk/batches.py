@@ -89,7 +89,11 @@ def header(data: Bytes, at: int, position: int) -> Batch | None:
     offset, length, crc, magic, attributes = _LEGACY.unpack_from(data, at)
     if not length and not offset:
         raise Damage(position, "zero padding, as in a preallocated file or after a crash")
-    if offset < 0 or not 0 <= magic <= 2 or length < (HEADER.size - 12 if magic == 2 else _SHORTEST):
+    if (
+        offset < 0
+        or not 0 <= magic <= 2
+        or length < (HEADER.size - 12 if magic == 2 else _SHORTEST)
+    ):
         raise Damage(position, "no batch starts here" if position else "this is no log segment")
     if magic == 2:
         return Batch(position, *HEADER.unpack_from(data, at)) if have >= HEADER.size else None

@@ -178,4 +178,6 @@ def _parse(directory: str, section: str) -> list[File] | Problem | None:
     complaint = section.strip().partition("\n")[0]
     if "No such file" in complaint or "Not a directory" in complaint:
         return None if complaint.startswith("ls:") else []
-    return unreadable(directory, complaint.rpartition(": ")[2] if "denied" in complaint else complaint)
+    return unreadable(
+        directory, complaint.rpartition(": ")[2] if "denied" in complaint else complaint
+    )

@@ -18,6 +18,8 @@ class SegmentFile:
         self.source, self.path, self.length = source, path, length
         stem = os.path.basename(path).partition(".")[0]
         self.base_offset = int(stem) if stem.isdigit() and stem.isascii() else 0
+        number = os.path.dirname(path).rpartition("-")[2]
+        self.partition = int(number) if number.isdigit() and number.isascii() else None
 
     @classmethod
     def open(cls, source: Source, path: str) -> "SegmentFile":

@@ -143,7 +143,9 @@ def why_not_cleaned(
     closed = log.live[:-1]
     dirty = [each for each in closed if each.end(at.latest) > checkpoint]
     if not dirty:
-        done = f"The cleaner has done all below offset {checkpoint:,}. The rest" if closed else "All"
+        done = (
+            f"The cleaner has done all below offset {checkpoint:,}. The rest" if closed else "All"
+        )
         return (
             f"{done} is in the active segment, which it never touches. That rolls on the first "
             "write after segment.ms or segment.bytes is reached."

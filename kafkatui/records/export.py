@@ -66,9 +66,13 @@ class Export:
         if self.path.exists() and not self.path.is_file():
             raise Failure(Code.REFUSED, f"{self.path} is no ordinary file. Choose another name.")
         if not self.path.parent.is_dir() or not os.access(self.path.parent, os.W_OK):
-            raise Failure(Code.BAD_INPUT, f"Cannot write in {self.path.parent}. Choose another place.")
+            raise Failure(
+                Code.BAD_INPUT, f"Cannot write in {self.path.parent}. Choose another place."
+            )
         if any(self.path.resolve().is_relative_to(Path(each).resolve()) for each in self.log_dirs):
-            raise Failure(Code.REFUSED, f"{self.path} is inside a log directory. Save it elsewhere.")
+            raise Failure(
+                Code.REFUSED, f"{self.path} is inside a log directory. Save it elsewhere."
+            )
 
     @property
     def expected_size(self) -> int:
@@ -129,7 +133,10 @@ def run(settings: Settings, export: Export) -> Iterator[Progress]:
                         yield Progress(count, (done + record.offset - stretch.span.start) / total)
                         reported = time.monotonic()
                 done += stretch.span.end - stretch.span.start
-            print(json.dumps({TRAILER_KEY: True, "records": count, "missed": _listed(missed)}), file=file)
+            print(
+                json.dumps({TRAILER_KEY: True, "records": count, "missed": _listed(missed)}),
+                file=file,
+            )
             file.flush()
             os.fsync(handle)
         export.refuse_bad_target()

@@ -1,18 +1,24 @@
 """Reads the records that `produce` is given, a line at a time."""
 
+import contextlib
 import io
 import json
-from collections.abc import Iterator
+import os
+import stat
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
 from kafkatui.model.problem import Code, Failure
-from kafkatui.model.records import Draft
+from kafkatui.model.records import Draft, Headers
 from kafkatui.records.shape import FORMAT_VERSION, HEADER_KEY, TRAILER_KEY, from_json
 from kafkatui.settings.files import encoding_of
 from kafkatui.text.units import size
 
 LONGEST_LINE = 32 << 20
+LARGEST_PIPE = 1 << 30
 FORMATS = ("lines", "keyed", "records")
 
 
@@ -23,6 +29,30 @@ class Format:
     null_marker: str | None = None
     """A key or value that stands for null, which is how a line spells a tombstone."""
     allow_incomplete: bool = False
+
+
+@contextlib.contextmanager
+def open_input(path: str) -> Iterator[BinaryIO]:
+    """`-` is standard input. A pipe is copied to a temporary file, to be read twice."""
+    with contextlib.ExitStack() as stack:
+        try:
+            name = os.path.expanduser(path)
+            file = sys.stdin.buffer if path == "-" else stack.enter_context(open(name, "rb"))
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                source, file = file, stack.enter_context(tempfile.TemporaryFile())
+                while chunk := source.read(1 << 20):
+                    if file.write(chunk) and file.tell() > LARGEST_PIPE:
+                        raise OSError(0, f"a pipe may bring {size(LARGEST_PIPE)}; use a file")
+                file.flush()
+        except OSError as error:
+            raise Failure(Code.BAD_INPUT, f"Cannot read {path}: {error.strerror}.") from None
+        yield file
+
+
+def parse_headers(pairs: Iterable[str]) -> Headers:
+    """`name=value`, or a bare name for a null value."""
+    split = (pair.partition("=") for pair in pairs)
+    return tuple((name, os.fsencode(value) if equals else None) for name, equals, value in split)
 
 
 def drafts(file: BinaryIO, form: Format) -> Iterator[tuple[int, Draft]]:

@@ -16,7 +16,7 @@ from kafkatui.records.matching import Pattern
 
 PAGE_BYTES, BULK_BYTES = 1 << 17, 4 << 20
 LEADER_WAIT_S = 6
-_PASSING = (Code.NO_LEADER, Code.UNREACHABLE, Code.TIMEOUT)
+PASSING = (Code.NO_LEADER, Code.UNREACHABLE, Code.TIMEOUT)
 
 
 class Chunk(NamedTuple):
@@ -89,7 +89,7 @@ def _fetch(
             return partition, found
         if found.code is Code.OUT_OF_RANGE:
             raise Failure(found.code, f"Offset {offset:,} of {tp} is no longer in the log.")
-        if found.code not in _PASSING or time.monotonic() > deadline:
+        if found.code not in PASSING or time.monotonic() > deadline:
             raise Failure.of(found)
         time.sleep(0.3)
         partition = metadata.topic(brokers, tp.topic).partitions[tp.partition]

@@ -53,7 +53,9 @@ def from_json(row: Any) -> Draft:
     headers = tuple((_text(each["key"]).decode(), _decode(each, "value")) for each in listed)
     # An explicit null is a record without a timestamp; no field at all means "now".
     stamp = -1 if row.get("timestamp_ms", 0) is None else _whole(row, "timestamp_ms")
-    return Draft(_decode(row, "key"), _decode(row, "value"), headers, _whole(row, "partition"), stamp)
+    return Draft(
+        _decode(row, "key"), _decode(row, "value"), headers, _whole(row, "partition"), stamp
+    )
 
 
 def _whole(row: dict[str, Any], field: str) -> int | None:

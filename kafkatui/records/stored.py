@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 
-from kafkatui.disk import decode, indexes
+from kafkatui.disk import decode
 from kafkatui.disk.batches import Batch, Damage
 from kafkatui.disk.segment_file import SegmentFile
 from kafkatui.disk.source import Source
@@ -66,8 +66,3 @@ def stored_records(
                         return
                     if record.offset >= start:
                         yield record
-
-
-def aborted_ranges(file: SegmentFile) -> list[indexes.Aborted]:
-    """Of the transactions whose abort marker is in this segment."""
-    return indexes.aborted_entries(file.index("txnindex"))

@@ -62,6 +62,11 @@ def resolve(options: Options) -> Settings:
     )
 
 
+def resolve_disk(options: Options) -> Disk:
+    """For work on files alone, which needs no credentials."""
+    return _disk(options, find_profile(options.profile) if options.profile else Profile())
+
+
 def _addresses(servers: str) -> tuple[tuple[str, int], ...]:
     found = [_ADDRESS.fullmatch(each) for each in servers.replace(",", " ").split()]
     addresses = tuple((each[1] or each[2], int(each[3] or 9092)) for each in found if each)

@@ -29,7 +29,9 @@ class DiskMeter:
         observer = self._observer
         observer.read_topology()
         snapshot = observer.snapshot
-        assigned = {b for t in snapshot.topics.values() for p in t.topic.partitions for b in p.replicas}
+        assigned = {
+            b for t in snapshot.topics.values() for p in t.topic.partitions for b in p.replicas
+        }
         found = observer.brokers.each(assigned | set(snapshot.brokers), self._of_broker)
         return [
             each

@@ -30,7 +30,9 @@ class Files:
     def reader(self, broker: int) -> LogReader | Problem:
         if broker not in self._brokers.known:
             return Problem(Code.NO_DISK, f"Broker {broker} is down, so its address is not known.")
-        return self._access.reader(self._brokers.known[broker], self._store.snapshot.cluster_id or "")
+        return self._access.reader(
+            self._brokers.known[broker], self._store.snapshot.cluster_id or ""
+        )
 
     def local_dirs(self) -> list[str]:
         readers = [self.reader(broker) for broker in self._store.snapshot.brokers]
@@ -136,7 +138,9 @@ class Files:
             return old
         size = log.size if log.broker == old.partition.leader else old.size
         schedule = self._schedules.of(log.broker)
-        return old._replace(log=log, log_at_ms=at_ms, log_problem=None, size=size, schedule=schedule)
+        return old._replace(
+            log=log, log_at_ms=at_ms, log_problem=None, size=size, schedule=schedule
+        )
 
     def _reported(self, broker: int) -> list[str]:
         try:

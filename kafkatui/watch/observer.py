@@ -27,6 +27,7 @@ HIDDEN_GROUPS = Problem(
     "This account lacks Describe on the cluster, so groups that it may not see are not listed.",
 )
 CONFIG_AGE_MS = 45_000
+SAMPLE_S = 1.5
 
 
 def wall_clock() -> int:
@@ -81,7 +82,9 @@ class Observer:
         view = self.snapshot.topics.get(selection.topic)
         if view is None:
             topic = metadata.topic(self.brokers, selection.topic)
-            known = Topology(self.snapshot.cluster_id or "", self.snapshot.brokers, {topic.name: topic})
+            known = Topology(
+                self.snapshot.cluster_id or "", self.snapshot.brokers, {topic.name: topic}
+            )
             self.store.set_topology(known, [topic.name])
         return metadata.select(self.snapshot.topics[selection.topic].topic, selection)
 
@@ -90,7 +93,9 @@ class Observer:
         listing = groups.list_groups(brokers or self.brokers, self.snapshot.brokers)
         problem = next(iter(listing.problems.values()), None)
         known = self.snapshot.groups
-        found = {name: _with_members(group, known.get(name)) for name, group in listing.groups.items()}
+        found = {
+            name: _with_members(group, known.get(name)) for name, group in listing.groups.items()
+        }
         if problem:
             found = {**known, **found}
             problem = Problem(problem.code, f"Some groups may be missing. {problem.message}")
@@ -113,7 +118,9 @@ class Observer:
     def read_group(self, name: str) -> dict[str, Commits | Problem]:
         group, commits = groups.look_up(self.brokers, name)
         if not group.exists:
-            raise Failure(Code.UNKNOWN_GROUP, f"There is no group '{name}'. `kafkatui groups` lists them.")
+            raise Failure(
+                Code.UNKNOWN_GROUP, f"There is no group '{name}'. `kafkatui groups` lists them."
+            )
         self.store.set_groups({name: group})
         self._note_topics({name: commits})
         return {name: commits}
@@ -130,7 +137,9 @@ class Observer:
             name
             for name in names
             if name not in detailed
-            and (now - self._configured.get(name, 0) > CONFIG_AGE_MS or not _configured(topics[name]))
+            and (
+                now - self._configured.get(name, 0) > CONFIG_AGE_MS or not _configured(topics[name])
+            )
         ]
         for wanted, keys in ((stale, RETENTION_KEYS), (list(detailed), None)):
             if wanted:
@@ -199,16 +208,36 @@ class Observer:
             self.schedules.sound_clocks(brokers or self.brokers, commits.topic)
 
     def inspect(
-        self, selection: Selection, *, readers: bool = True, logs: bool = True, count: bool | None = False
+        self,
+        selection: Selection,
+        *,
+        readers: bool = True,
+        count: bool | None = False,
+        replica: int | None = None,
+        sample: bool = False,
     ) -> TopicView:
-        """Everything about some partitions of one topic, as of now."""
+        """Everything about some partitions of one topic, as of now.
+
+        With `sample` it looks a second time where a size limit makes the write rate matter.
+        """
         partitions = self.read_topic(selection)
+        tps = [each.tp for each in partitions]
+        for each in partitions:
+            if replica is not None and replica not in each.replicas:
+                held = ", ".join(map(str, each.replicas))
+                raise Failure(
+                    Code.BAD_INPUT, f"{each.tp} is not on broker {replica}, but on {held}."
+                )
         commits = self.read_commits(self.list_groups()) if readers else None
         self.sound_clocks()
         depth = Depth(detailed=[selection.topic], thorough=True)
         self.survey(partitions, depth, commits=commits)
-        if logs:
-            self.files.read([each.tp for each in partitions], count=count)
+        view = self.snapshot.topics.get(selection.topic)
+        if sample and view and view.retention and view.retention.bytes is not None:
+            time.sleep(SAMPLE_S)
+            self.survey(partitions, depth)
+        replicas = None if replica is None else dict.fromkeys(tps, replica)
+        self.files.read(tps, count=count, replicas=replicas)
         view = self.snapshot.topics.get(selection.topic)
         if view is None:
             raise Failure(Code.UNKNOWN_TOPIC, f"Topic '{selection.topic}' has just been deleted.")

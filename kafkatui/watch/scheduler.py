@@ -160,7 +160,9 @@ class Watcher:
         unseen = [n for n in detailed if n in topics and topics[n].partitions[0].at_ms is None]
         if unseen:
             # Offsets and lag first; what they mean can follow.
-            observer.survey(self._prompt(observer.partitions_of(unseen)), BARE, brokers=self._hurried)
+            observer.survey(
+                self._prompt(observer.partitions_of(unseen)), BARE, brokers=self._hurried
+            )
         names = self._focused()
         observer.read_topology(names)
         partitions = self._prompt(observer.partitions_of(names))

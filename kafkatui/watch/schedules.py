@@ -76,7 +76,9 @@ class Schedules:
         """
         before = self._now()
         try:
-            found = offsets.at_times(brokers, dict.fromkeys(commits.partitions, offsets.NEWEST_STAMP))
+            found = offsets.at_times(
+                brokers, dict.fromkeys(commits.partitions, offsets.NEWEST_STAMP)
+            )
         except Failure:
             return
         newest: dict[int, int] = {}

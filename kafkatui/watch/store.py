@@ -76,8 +76,12 @@ class Store:
                 elif values != before or topics[name].retention is None:
                     shared = values.keys() & before.keys() if before else ()
                     changes = {k: (before[k], values[k]) for k in sorted(shared) if before}
-                    if changes := {key: pair for key, pair in changes.items() if pair[0] != pair[1]}:
-                        events.append(Event(Kind.CONFIG_CHANGED, self._now(), name, changes=changes))
+                    if changes := {
+                        key: pair for key, pair in changes.items() if pair[0] != pair[1]
+                    }:
+                        events.append(
+                            Event(Kind.CONFIG_CHANGED, self._now(), name, changes=changes)
+                        )
                     self._values[name] = values
                     retention = Retention.of(values)
                     topics[name] = replace(topics[name], retention=retention, config_problem=None)
@@ -98,7 +102,9 @@ class Store:
             if problems != known:
                 self.update(group_problems=problems)
 
-    def set_offsets(self, ids: Mapping[str, str], findings: Mapping[TopicPartition, Finding]) -> None:
+    def set_offsets(
+        self, ids: Mapping[str, str], findings: Mapping[TopicPartition, Finding]
+    ) -> None:
         self._merge(ids, findings, lambda old, new, _: offset_events(old, new, self._now()))
 
     def set_logs(self, ids: Mapping[str, str], findings: Mapping[TopicPartition, Finding]) -> None:

@@ -83,7 +83,9 @@ class Survey:
                 times[partition] = max(0, now + horizon_ms - retention.ms)
         for tp, found in offsets.at_times(self.brokers, times).items():
             if isinstance(at := self.ranges[tp], Range) and not isinstance(found, Problem):
-                self.bounds[tp] = at.latest if found.offset is None else min(found.offset, at.latest)
+                self.bounds[tp] = (
+                    at.latest if found.offset is None else min(found.offset, at.latest)
+                )
 
     def read_unread(self, markers: Markers, detailed: Collection[str], thorough: bool) -> None:
         """Fetches at a commit once; the answer holds for as long as the commit stays."""
@@ -131,7 +133,9 @@ class Survey:
 
     def _blank_until(self, tp: TopicPartition, commit: int) -> int:
         view = self.snapshot.partition(tp)
-        earlier = [r.unread for r in view.readings.values() if r.committed == commit] if view else []
+        earlier = (
+            [r.unread for r in view.readings.values() if r.committed == commit] if view else []
+        )
         known = [self.unread.get((tp, commit)), *earlier]
         return max((each.offset for each in known if each), default=commit)
 
@@ -145,7 +149,9 @@ class Survey:
         else:
             writes = old.writes.add(self.at_ms, at.latest)
             bound = self.bounds.get(tp)
-            view = view._replace(range=at, at_ms=self.at_ms, problem=None, writes=writes, bound=bound)
+            view = view._replace(
+                range=at, at_ms=self.at_ms, problem=None, writes=writes, bound=bound
+            )
         if isinstance(size := self.sizes.get(tp), Problem):
             view = view._replace(size=view.log.size if view.log else None, size_problem=size)
         elif size is not None:

@@ -1,0 +1,52 @@
+"""Writing topic overrides, and what a topic's settings become by it."""
+
+from collections.abc import Mapping
+
+from kafkatui.changes.plan import read_back
+from kafkatui.cluster import configs, writes
+from kafkatui.cluster.brokers import Brokers
+from kafkatui.model.config import RETENTION_KEYS, Config, values_of
+from kafkatui.model.problem import Code, Failure
+
+Overrides = Mapping[str, str | None]
+"""None is no override, which differs from any value."""
+
+
+def overrides_of(config: Config, keys: Overrides) -> dict[str, str | None]:
+    return {key: config[key].override if key in config else None for key in keys}
+
+
+def same(one: Overrides, other: Overrides) -> bool:
+    """The broker respells what it stores: `0.50` as `0.5`, `TRUE` as `true`, lists unspaced."""
+
+    def plain(value: str | None) -> object:
+        if value is None or not value.replace(".", "", 1).isdigit() or "." not in value:
+            return value and value.replace(" ", "").lower()
+        return str(float(value)).removesuffix(".0")
+
+    return all(plain(one[key]) == plain(other[key]) for key in one)
+
+
+def values_after(config: Config, changes: Overrides) -> dict[str, str]:
+    values = values_of(config)
+    for key, value in changes.items():
+        value = config[key].inherited if value is None and key in config else value
+        if value is not None:
+            values[key] = value
+        elif key in RETENTION_KEYS and key.startswith(("retention", "cleanup")):
+            raise Failure(
+                Code.NOT_AUTHORIZED,
+                f"What {key} falls back to cannot be read (it needs DescribeConfigs on the "
+                "cluster), so the effect is unknown. Set a value instead.",
+            )
+        else:
+            values.pop(key, None)
+    return values
+
+
+def write_overrides(brokers: Brokers, topic: str, changes: Overrides) -> None:
+    writes.alter_config(brokers, topic, changes)
+    read_back(
+        lambda: same(changes, overrides_of(configs.topic_config(brokers, topic), changes)),
+        "The change",
+    )

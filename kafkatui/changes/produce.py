@@ -1,0 +1,235 @@
+"""Writing records. The whole input is checked before the first one is sent."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from kafkatui.changes.journal import Entry, State
+from kafkatui.changes.plan import Outcome, Plan, Preview, state_after
+from kafkatui.cluster import configs, metadata, writes
+from kafkatui.model.config import Retention
+from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.records import Draft, Headers
+from kafkatui.model.topology import Selection
+from kafkatui.records.loading import Format, bad_line, drafts
+from kafkatui.text import units
+from kafkatui.text.panes import error_of
+from kafkatui.text.records import brief
+from kafkatui.text.table import Cell, Tone, text_table
+from kafkatui.watch.observer import Observer
+
+BATCH_BYTES = 256 << 10
+BATCH_HEADER = 61
+BUFFERED_BYTES = 16 << 20
+KEYLESS_RUN = 500
+"""Records without a key stay together on one partition for this many, then move to the next."""
+
+
+@dataclass(frozen=True)
+class ProduceRequest:
+    topic: str
+    file: BinaryIO
+    """Seekable, since it is read once to check and once to send."""
+    form: Format
+    partition: int | None = None
+    headers: Headers = ()
+    timestamp_ms: int | None = None
+
+
+class ProducePlan(Plan):
+    def __init__(
+        self, observer: Observer, request: ProduceRequest, checked: "ProducePlan | None" = None
+    ) -> None:
+        self.observer, self.request = observer, request
+        self.topic = metadata.topic(observer.brokers, request.topic)
+        if self.topic.internal:
+            raise Failure(Code.REFUSED, f"'{request.topic}' is one of Kafka's own topics.")
+        if request.partition is not None:
+            metadata.select(self.topic, Selection(request.topic, (request.partition,)))
+        values = configs.topic_values(observer.brokers, [request.topic], None)[request.topic]
+        self._values: Mapping[str, str] = {} if isinstance(values, Problem) else values
+        self._version = _version(request.file)
+        self.counts: Counter[int] = Counter()
+        self.preview = checked.preview if checked else self._check()
+
+    def again(self) -> "ProducePlan":
+        return ProducePlan(self.observer, self.request, self)
+
+    def objection(self, fresh: "ProducePlan") -> str | None:
+        if (fresh.topic.id, len(fresh.topic.partitions)) != (
+            self.topic.id,
+            len(self.topic.partitions),
+        ):
+            objection = "the topic was replaced or given more partitions since the preview."
+        elif fresh._version != self._version:
+            objection = "the file has changed since it was checked."
+        else:
+            self.topic = fresh.topic  # For its leaders.
+            return None
+        fresh.preview = fresh._check()
+        return objection
+
+    def entry(self) -> Entry:
+        name = self.topic.name
+        return Entry(
+            "produce", name, self.preview.title, list(self.preview.rows), {name: self.topic.id}
+        )
+
+    def write(self, entry: Entry, lock: int) -> Outcome:
+        written: dict[int, list[tuple[int, int]]] = {partition: [] for partition in self.counts}
+        failed: tuple[int, int, Problem] | None = None
+        for partition, batch in self._batches():
+            try:
+                first = writes.append(
+                    self.observer.brokers, self.topic.partitions[partition], batch
+                )
+            except Failure as failure:
+                failed = partition, len(batch), failure.problem
+                break
+            except KeyboardInterrupt:
+                failed = partition, len(batch), Problem(Code.UNCONFIRMED, "Interrupted.")
+                break
+            written[partition].append((first, first + len(batch)))
+        return self._outcome(written, failed)
+
+    def _placed(self) -> Iterator[tuple[int, int, Draft]]:
+        request, count, keyless = self.request, len(self.topic.partitions), 0
+        now = self.observer.now()
+        for line, draft in drafts(request.file, request.form):
+            partition = draft.partition if request.partition is None else request.partition
+            if partition is None and draft.key is not None:
+                partition = writes.partition_for(draft.key, count) if count > 1 else 0
+            elif partition is None:
+                partition, keyless = keyless // KEYLESS_RUN % count, keyless + 1
+            stamps = (request.timestamp_ms, draft.timestamp_ms, now)
+            stamp = next(each for each in stamps if each is not None)
+            yield (
+                line,
+                partition,
+                Draft(draft.key, draft.value, draft.headers + request.headers, None, stamp),
+            )
+
+    def _batches(self) -> Iterator[tuple[int, list[Draft]]]:
+        limit = min(BATCH_BYTES, self._largest) - BATCH_HEADER
+        waiting: dict[int, list[Draft]] = {}
+        sizes: Counter[int] = Counter()
+        for _, partition, draft in self._placed():
+            if sizes[partition] + draft.size > limit and partition in waiting:
+                yield partition, waiting.pop(partition)
+                del sizes[partition]
+                if sizes.total() > BUFFERED_BYTES:
+                    yield from waiting.items()
+                    waiting, sizes = {}, Counter()
+            waiting.setdefault(partition, []).append(draft)
+            sizes[partition] += draft.size
+        yield from sorted(waiting.items())
+
+    @property
+    def _largest(self) -> int:
+        return int(self._values.get("max.message.bytes", 1 << 30))
+
+    def _check(self) -> Preview:
+        retention, values, now = Retention.of(self._values), self._values, self.observer.now()
+        own_time = values.get("message.timestamp.type") != "LogAppendTime"
+        oldest = now - int(values.get("message.timestamp.before.max.ms", now)) if own_time else 0
+        newest = now + int(values.get("message.timestamp.after.max.ms", 1 << 63))
+        samples, tombstones, expired = [], 0, 0
+        for line, partition, draft in self._placed():
+            stamp = draft.timestamp_ms or 0
+            if partition >= len(self.topic.partitions):
+                raise bad_line(line, f"'{self.topic.name}' has no partition {partition}")
+            if draft.size + BATCH_HEADER > self._largest:
+                raise bad_line(line, f"it is over max.message.bytes, {units.size(self._largest)}")
+            if draft.key is None and retention.compacts:
+                raise bad_line(line, "a compacted topic takes no record without a key")
+            if own_time and stamp >= 0 and not oldest <= stamp <= newest:
+                key = f"message.timestamp.{'before' if stamp < oldest else 'after'}.max.ms"
+                raise bad_line(line, f"its timestamp, {units.instant(stamp)}, is beyond {key}")
+            self.counts[partition] += 1
+            tombstones += draft.value is None
+            expired += own_time and retention.ms is not None and 0 <= stamp < now - retention.ms
+            if len(samples) < 3:
+                samples.append(
+                    Cell(f"  {brief(draft.key, 30).text}  {brief(draft.value, 60).text}", Tone.DIM)
+                )
+        if not self.counts:
+            raise Failure(Code.BAD_INPUT, "The input holds no record.")
+        notes = [
+            Cell("Every consumer of the topic gets these; they cannot be taken back."),
+            *samples,
+        ]
+        if tombstones:
+            notes.append(Cell(f"With a null value (a tombstone): {tombstones:,}.", Tone.WARN))
+        if expired:
+            notes.append(
+                Cell(f"Already past retention.ms, and soon deleted: {expired:,}.", Tone.WARN)
+            )
+        if not own_time:
+            notes.append(
+                Cell("The topic uses LogAppendTime: the broker sets the timestamps.", Tone.DIM)
+            )
+        counts, name = sorted(self.counts.items()), self.topic.name
+        return Preview(
+            title=f"Produce {units.count(self.counts.total(), 'record')} to {name}",
+            as_of_ms=now,
+            notes=notes,
+            table=text_table(
+                ["Partition", ">Records"], [[f"{name}-{p}", f"{n:,}"] for p, n in counts]
+            ),
+            rows=[{"topic": name, "partition": p, "records": n} for p, n in counts],
+            commands=self._commands(),
+        )
+
+    def _commands(self) -> list[str]:
+        form = self.request.form
+        if form.name == "records":
+            return []  # The console producer cannot write binary data or set timestamps.
+        words = ["--property", "parse.key=true", "--property", f"key.separator={form.separator}"]
+        words = words * (form.name == "keyed")
+        words += ["--property", f"null.marker={form.null_marker}"] * (form.null_marker is not None)
+        command = self.tool("kafka-console-producer.sh", "--topic", self.topic.name, *words)
+        return [command.replace("--command-config", "--producer.config")]
+
+    def _outcome(
+        self, written: Mapping[int, list[tuple[int, int]]], failed: tuple[int, int, Problem] | None
+    ) -> Outcome:
+        rows, lines, total = [], [], 0
+        for partition, spans in sorted(written.items()):
+            done, planned = sum(end - start for start, end in spans), self.counts[partition]
+            total += done
+            problem = failed[2] if failed and done < planned else None
+            rows.append(
+                {
+                    "topic": self.topic.name,
+                    "partition": partition,
+                    "records": planned,
+                    "written": done,
+                    "first_offset": spans[0][0] if spans else None,
+                    "last_offset": spans[-1][1] - 1 if spans else None,
+                    **error_of(problem),
+                }
+            )
+            where = units.offsets(spans[0][0], spans[-1][1]) if spans else "–"
+            lines.append([f"{self.topic.name}-{partition}", f"{done:,} of {planned:,}", where])
+        state, note = State.APPLIED, Cell(f"Wrote {units.count(total, 'record')}.", Tone.GOOD)
+        if failed:
+            partition, count, problem = failed
+            state = state_after(problem)
+            unsure = f" The next {count:,} for partition {partition} may be too." * (
+                state is State.UNKNOWN
+            )
+            state = State.PARTIAL if total and state is State.FAILED else state
+            words = f"{total:,} of {self.counts.total():,} records are written.{unsure}"
+            note = Cell(f"{problem.message} {words}", Tone.BAD)
+        table = text_table(["Partition", ">Written", ">Offsets"], lines)
+        return Outcome(state, [note], table, rows, rows)
+
+
+def _version(file: BinaryIO) -> object:
+    try:
+        facts = os.fstat(file.fileno())
+    except OSError:
+        return None  # Typed text, held in memory.
+    return facts.st_size, facts.st_mtime_ns

@@ -1,0 +1,88 @@
+"""Plans an export: which offsets, from where, and whether the disk can take it."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from kafkatui.disk.logs import LogReader
+from kafkatui.model.problem import Code, Failure
+from kafkatui.model.snapshot import PartitionView, TopicView
+from kafkatui.records import browse
+from kafkatui.records.browse import Cursor, Start
+from kafkatui.records.export import Export, Progress, Span, Stretch
+from kafkatui.records.stored import on_disk
+from kafkatui.text import units
+from kafkatui.text.table import Cell, Tone
+from kafkatui.watch.observer import Observer
+
+
+def first_on_hand(view: PartitionView) -> int:
+    """The earliest offset, or a lower one while deleted files wait to be unlinked."""
+    earliest = view.range.earliest if view.range else 0
+    waiting = [each for each in view.log.deleted if not each.replaced] if view.log else []
+    return min(earliest, on_disk(view.log)[0].base_offset) if view.log and waiting else earliest
+
+
+def spans_between(observer: Observer, topic: TopicView, start: Start, end: Start) -> list[Span]:
+    """An offset or a commit may lie below the earliest, where the files may still have it."""
+    if start.kind == "group" and start.group not in topic.groups:
+        raise Failure(Code.UNKNOWN_GROUP, f"'{start.group}' has no commit on '{topic.name}'.")
+    limits = browse.ranges(observer.brokers, [view.partition for view in topic.partitions], False)
+
+    def offsets(point: Start) -> Cursor:
+        if point.kind == "earliest":
+            return {view.partition: first_on_hand(view) for view in topic.partitions}
+        if point.kind == "offset":
+            return {partition: min(point.value, at.latest) for partition, at in limits.items()}
+        if point.kind == "group":
+            readings = {view.partition: view.readings.get(point.group) for view in topic.partitions}
+            return {p: r.committed if r else limits[p].latest for p, r in readings.items()}
+        return browse.locate(observer.brokers, limits, point)
+
+    starts, ends = offsets(start), offsets(end)
+    return [Span(partition, starts[partition], ends[partition]) for partition in limits]
+
+
+def plan_export(
+    observer: Observer,
+    topic: TopicView,
+    spans: Sequence[Span],
+    path: str,
+    *,
+    committed: bool = True,
+    overwrite: bool = False,
+) -> Export:
+    views = {view.tp: view for view in topic.partitions}
+    stretches = []
+    for span in spans:
+        view = views[span.partition.tp]
+        if view.problem:
+            raise Failure.of(view.problem)
+        reader = observer.files.reader(view.log.broker) if view.log else None
+        share = (span.end - span.start) / max(1, view.range.span if view.range else 0)
+        size = None if view.size is None else int(view.size * min(1.0, share))
+        if span.start < span.end:
+            source = reader.source if isinstance(reader, LogReader) else None
+            stretches.append(Stretch(span, size, view.log, source))
+    target = Path(path).expanduser().absolute()
+    export = Export(
+        topic.name, stretches, target, committed, overwrite, observer.files.local_dirs()
+    )
+    export.refuse_bad_target()
+    return export
+
+
+def space_warning(export: Export) -> str | None:
+    if not export.tight:
+        return None
+    where = "the disk that holds the broker's log" if export.shares_disk_with_log else "that disk"
+    return (
+        f"The export needs {units.size(export.expected_size)} or more, and could fill {where}: "
+        f"{units.size(export.free)} is free."
+    )
+
+
+def report(export: Export, done: Progress) -> Iterator[Cell]:
+    yield Cell(f"Saved {units.count(done.records, 'record')} in {export.path}.", Tone.GOOD)
+    for partition, start, end in done.missed:
+        words = f"{partition.tp}: {units.offsets(start, end)} could not be read, and is not in it."
+        yield Cell(words, Tone.WARN)

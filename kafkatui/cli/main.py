@@ -1,0 +1,79 @@
+"""The entry point. Commands import what they need when they run, so that --help is instant."""
+
+import contextlib
+import gc
+import io
+import os
+import signal
+import sys
+
+import click
+
+from kafkatui import __version__
+from kafkatui.cli import change, look, output, records, start
+from kafkatui.cli.options import connection
+from kafkatui.model.problem import Code, problem_of
+from kafkatui.text.gate import visible, visible_lines
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="kafkatui %(version)s")
+@start.app_options
+@click.pass_context
+def cli(context: click.Context, /, ascii_only: bool, theme: str, refresh: int, within: int) -> int:
+    """Shows Kafka's offsets, segment files and consumer groups side by side.
+
+    Without a command it opens the app. Commands that change anything are dry runs unless given
+    --execute.
+    """
+    if context.invoked_subcommand is None:
+        return start.open_app(ascii_only, theme, refresh, within)
+    return 0
+
+
+connection(cli, hidden=False)
+for _command in (*look.COMMANDS, *records.COMMANDS, *change.COMMANDS, *start.COMMANDS):
+    cli.add_command(_command)
+
+
+def run(arguments: list[str]) -> int:
+    contexts: list[click.Context] = []
+    try:
+        with cli.make_context("kafkatui", list(arguments)) as context:
+            contexts.append(context)
+            return int(cli.invoke(context) or 0)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except (KeyboardInterrupt, click.Abort):
+        print(file=sys.stderr)
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except click.UsageError as error:
+        where = error.ctx.command_path if error.ctx else "kafkatui"
+        message, status = f"{visible_lines(error.format_message())} See {where} --help.", 2
+    except Exception as error:
+        if os.environ.get("KAFKATUI_DEBUG"):
+            raise
+        problem = problem_of(error)
+        message, status = visible(problem.message), 2 if problem.code is Code.USAGE else 1
+    output.progress("")
+    print(f"kafkatui: {message}", file=sys.stderr)
+    # To a monitor, 1 and 2 mean at risk and lost.
+    name = contexts[0].invoked_subcommand if contexts else None
+    return 3 if name == "check" or (name is None and "check" in arguments) else status
+
+
+def main() -> None:
+    if os.environ.get("_KAFKATUI_COMPLETE"):
+        cli(prog_name="kafkatui")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    # Snapshots are many small objects without cycles; the default would scan them over and over.
+    gc.set_threshold(50_000, 20, 100)
+    status = run(sys.argv[1:])
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
+    sys.exit(status)

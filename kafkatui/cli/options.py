@@ -1,0 +1,147 @@
+"""The options and argument types that commands share. Nothing here imports a Kafka client."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kafkatui.model.problem import Failure
+from kafkatui.settings.options import Options, resolve
+from kafkatui.settings.profiles import load_profiles
+from kafkatui.settings.settings import Settings
+from kafkatui.text import parse
+from kafkatui.text.units import HOUR
+
+if TYPE_CHECKING:
+    from kafkatui.watch.observer import Observer
+
+Command = Callable[..., Any]
+_GIVEN = "kafkatui.options"
+
+
+class Parsed(click.ParamType[Any]):
+    def __init__(self, name: str, parser: Callable[[str], Any]) -> None:
+        self.name, self._parser = name, parser
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parser(value) if isinstance(value, str) else value
+        except Failure as failure:
+            self.fail(str(failure), param, ctx)
+
+
+def _positive_duration(text: str) -> int:
+    if (value := parse.duration_ms(text)) < 0:
+        raise click.BadParameter(f"'{text}' is negative.")
+    return value
+
+
+SELECTION = Parsed("topic[:p]", parse.selection)
+DURATION = Parsed("duration", _positive_duration)
+INTEGER = Parsed("n", parse.integer)
+
+
+def _remember(context: click.Context, parameter: click.Parameter, value: Any) -> None:
+    """Kept in `meta`, which the group and its command share, so they work on either side."""
+    given = context.meta.setdefault(_GIVEN, {})
+    if isinstance(value, tuple):
+        given[parameter.name] = (*given.get(parameter.name, ()), *value)
+    elif value:
+        given[parameter.name] = value
+
+
+def _profiles(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    try:
+        return [name for name in load_profiles() if name.startswith(start)]
+    except Failure:
+        return []
+
+
+_CONNECTION: list[tuple[tuple[str, ...], dict[str, Any]]] = [
+    (("-b", "--bootstrap-server"), {"metavar": "HOST:PORT", "help": "[default: localhost:9092]"}),
+    (
+        ("--command-config",),
+        {
+            "metavar": "FILE",
+            "type": click.Path(readable=False),
+            "help": "Client properties, Java's or kcat's.",
+        },
+    ),
+    (
+        ("-X", "properties"),
+        {"metavar": "KEY=VALUE", "multiple": True, "help": "One client property."},
+    ),
+    (
+        ("--profile",),
+        {"metavar": "NAME", "shell_complete": _profiles, "help": "A saved connection."},
+    ),
+    (("--read-only",), {"is_flag": True, "help": "Make every write impossible."}),
+    (("--log-dirs",), {"metavar": "DIR[,DIR]", "help": "The broker's log directories."}),
+    (("--docker",), {"metavar": "CONTAINER", "help": "Read segment files through docker exec."}),
+    (
+        ("--disk-command",),
+        {"metavar": "'PREFIX'", "help": "Or through this; {id} and {host} are the broker's."},
+    ),
+    (("--no-disk",), {"is_flag": True, "help": "Read no segment files."}),
+    (("--journal",), {"metavar": "DIR", "help": "Where changes are journalled."}),
+]
+
+
+def connection(command: Command, *, hidden: bool = True) -> Command:
+    for names, settings in reversed(_CONNECTION):
+        option = click.option(
+            *names, callback=_remember, expose_value=False, hidden=hidden, **settings
+        )
+        command = option(command)
+    return command
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def given_options() -> Options:
+    given = dict(click.get_current_context().meta.get(_GIVEN, {}))
+    if not given.keys() & {"profile", "bootstrap_server", "command_config"}:
+        given["profile"] = os.environ.get("KAFKATUI_PROFILE") or None
+    return Options(**given)
+
+
+def settings() -> Settings:
+    return resolve(given_options())
+
+
+def observe(horizon_ms: int = HOUR) -> "Observer":
+    """Connects, and first of all tells of any temporary change that was never restored."""
+    chosen = settings()
+    from kafkatui.changes.journal import Journal
+    from kafkatui.cli import output
+    from kafkatui.cluster.metadata import cluster_id
+    from kafkatui.watch.observer import Observer
+
+    observer, journal = Observer(chosen, horizon_ms), Journal(chosen)
+    for entry in journal.abandoned(cluster_id(observer.brokers)):
+        from kafkatui.changes.undo import restore_notes
+
+        output.notes(restore_notes(observer, journal, entry), sys.stderr)
+    return observer
+
+
+def command(name: str) -> Callable[[Command], click.Command]:
+    """A command with the connection options, whose function returns its exit status."""
+
+    def declare(function: Command) -> click.Command:
+        epilog = "Connection options work here too: see kafkatui --help."
+        return click.command(name, epilog=epilog)(connection(function))
+
+    return declare
+
+
+def exactly_one(**choices: object) -> str:
+    """The name of the one option that was given."""
+    given = [name for name, value in choices.items() if value is not None and value is not False]
+    if len(given) != 1:
+        flags = ", ".join(f"--{name.replace('_', '-')}" for name in (given or choices))
+        raise click.UsageError(f"Give {'only' if given else 'exactly'} one of {flags}.")
+    return given[0]

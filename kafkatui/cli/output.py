@@ -1,0 +1,108 @@
+"""Data on standard output, everything else on standard error, all of it through the gate."""
+
+import json
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
+
+from kafkatui.text.gate import visible
+from kafkatui.text.layout import GAP, fit
+from kafkatui.text.table import Cell, Json, Table, Tone, marked
+from kafkatui.text.width import clip, pad, width_of
+
+_SGR = {
+    Tone.DIM: "2",
+    Tone.STRONG: "1",
+    Tone.ACCENT: "36",
+    Tone.GOOD: "32",
+    Tone.WARN: "33",
+    Tone.BAD: "1;31",
+}
+UNLIMITED = 100_000
+
+
+def paint(text: str, tone: Tone, stream: TextIO) -> str:
+    coloured = tone in _SGR and stream.isatty() and not os.environ.get("NO_COLOR")
+    return f"\x1b[{_SGR[tone]}m{text}\x1b[0m" if coloured else text
+
+
+def width(stream: TextIO) -> int:
+    return shutil.get_terminal_size().columns if stream.isatty() else UNLIMITED
+
+
+def say(text: str, tone: Tone = Tone.PLAIN, stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    lines = textwrap.wrap(
+        visible(text),
+        width(stream),
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    print(paint("\n".join(lines), tone, stream), file=stream, flush=True)
+
+
+def notes(cells: Iterable[Cell], stream: TextIO | None = None) -> None:
+    for cell in cells:
+        say(marked(cell), cell.tone, stream)
+
+
+def warn(text: str) -> None:
+    notes([Cell(text, Tone.WARN)], sys.stderr)
+
+
+def progress(text: str) -> None:
+    """One line that is written over, where someone is watching. Empty text clears it."""
+    if sys.stderr.isatty():
+        line = clip(visible(text), width(sys.stderr) - 1)
+        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+
+
+def line(cells: Iterable[Cell], stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    print("".join(paint(visible(text), tone, stream) for text, tone in cells).rstrip(), file=stream)
+
+
+def table(data: Table[Any], stream: TextIO | None = None, *, heading: bool = True) -> None:
+    stream = stream or sys.stdout
+    if not data.items:
+        notes([data.empty] * (len(data.empty.text) > 1), sys.stderr)
+        return
+    rows: list[Sequence[Cell]] = [[Cell(column.title, Tone.STRONG) for column in data.columns]]
+    rows += [[column.cell(item) for column in data.columns] for item in data.items]
+    texts = [[visible(cell.text) for cell in row] for row in rows]
+    wanted = [max(map(width_of, column)) for column in zip(*texts, strict=True)]
+    widths = fit(data.columns, wanted, width(stream))
+    for row, words in list(zip(rows, texts, strict=True))[not heading :]:
+        fields = (
+            paint(pad(clip(words[i], size), size, right=data.columns[i].right), row[i].tone, stream)
+            for i, size in widths.items()
+        )
+        print((" " * GAP).join(fields).rstrip(), file=stream)
+
+
+def json_array(rows: Iterable[Json]) -> None:
+    """ASCII only, so no control character reaches a terminal."""
+    body = ",\n".join(map(json.dumps, rows))
+    print(f"[\n{body}\n]" if body else "[]", flush=True)
+
+
+def json_line(row: Json) -> None:
+    sys.stdout.write(json.dumps(row) + "\n")
+
+
+def listing(data: Table[Any], rows: Sequence[Json], as_json: bool) -> int:
+    """Prints one or the other, and gives the exit status: 1 if any row could not be read."""
+    if as_json:
+        json_array(rows)
+    else:
+        table(data)
+    messages = list(dict.fromkeys(row["message"] for row in rows if row.get("error")))
+    for message in messages[:5]:
+        warn(message)
+    if len(messages) > 5:
+        warn(f"{len(messages) - 5:,} more problems; --json has each.")
+    return 1 if messages else 0

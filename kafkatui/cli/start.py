@@ -1,0 +1,133 @@
+"""Starting the app, on a cluster or on the demo's broker, and shell completion."""
+
+import os
+import sys
+
+import click
+
+from kafkatui.cli import output
+from kafkatui.cli.options import DURATION, Command, given_options, settings
+from kafkatui.model.problem import Code, Failure
+
+GUIDES = ("retention", "shorten", "compaction", "size")
+
+
+def look_options(command: Command) -> Command:
+    themes = click.Choice(["dark", "light"])
+    command = click.option("--theme", type=themes, envvar="KAFKATUI_THEME", help="[default: dark]")(
+        command
+    )
+    words = "Draw with ASCII only."
+    return click.option("--ascii", "ascii_only", is_flag=True, envvar="KAFKATUI_ASCII", help=words)(
+        command
+    )
+
+
+def app_options(command: Command) -> Command:
+    for name, default, words in (
+        ("--within", "1h", "How far ahead the app looks for losses."),
+        ("--refresh", "2s", "How often the app refreshes what is on screen."),
+    ):
+        command = click.option(name, type=DURATION, default=default, show_default=True, help=words)(
+            command
+        )
+    return look_options(command)
+
+
+def _need_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()):
+        message = "The app needs a terminal (with ssh, add -t). For scripts see kafkatui --help."
+        raise Failure(Code.USAGE, message)
+
+
+def _plain(ascii_only: bool) -> bool:
+    return ascii_only or "utf" not in (sys.stdout.encoding or "").lower()
+
+
+def open_app(ascii_only: bool, theme: str | None, refresh_ms: int, within_ms: int) -> int:
+    chosen = settings()
+    _need_terminal()
+    from kafkatui.watch.observer import Observer
+    from kafkatui.watch.scheduler import Watcher
+
+    # Started first, so that the network works while Textual loads.
+    watcher = Watcher(Observer(chosen, within_ms), max(0.2, refresh_ms / 1000))
+    watcher.start()
+    from kafkatui.ui.app import KafkaTui
+    from kafkatui.ui.terminal import run_app
+
+    return run_app(KafkaTui(watcher, given_options(), ascii_only=_plain(ascii_only), theme=theme))
+
+
+@click.command("demo")
+@click.argument("guide", required=False, type=click.Choice(GUIDES))
+@click.option("--auto", is_flag=True, help="Play a guided demo unattended.")
+@click.option("--projector", is_flag=True, help="Show the strip and the caption alone.")
+@click.option("--download-only", is_flag=True, help="Fetch Kafka for later, offline use, and exit.")
+@look_options
+@click.pass_context
+def demo(
+    context: click.Context,
+    /,
+    guide: str | None,
+    auto: bool,
+    projector: bool,
+    download_only: bool,
+    ascii_only: bool,
+    theme: str | None,
+) -> int:
+    """Open the app on a throwaway real broker. Needs Java 17 or later.
+
+    Without a name it runs a small live world. With one it is a guided demo: retention overtakes a
+    group, shorten cuts retention, compaction keeps the newest value, size shows retention.bytes.
+    """
+    if auto and not guide:
+        raise click.UsageError(f"--auto needs a guided demo: {', '.join(GUIDES)}.")
+    from kafkatui.demo import jars
+
+    def tell(words: str) -> None:
+        if sys.stderr.isatty():
+            output.progress(words)
+        else:
+            output.say(words, stream=sys.stderr)
+
+    jars.find_java()
+    if not download_only:
+        _need_terminal()
+    classpath = jars.classpath(progress=tell)
+    output.progress("")
+    if download_only:
+        output.say(
+            f"Kafka {jars.VERSION} is in {os.path.dirname(classpath)}. The demos now work offline."
+        )
+        return 0
+    from kafkatui.demo.stage import stage
+    from kafkatui.ui.demo import demo_app
+    from kafkatui.ui.terminal import end_on_signals, run_app
+
+    end_on_signals()
+    tell(f"Starting Apache Kafka {jars.VERSION} on loopback…")
+    outer = context.parent.params if context.parent else {}
+    plain, theme = _plain(ascii_only or outer.get("ascii_only", False)), theme or outer.get("theme")
+    with stage(classpath, read_only=given_options().read_only) as running:
+        app = demo_app(
+            running, guide, auto=auto, projector=projector, ascii_only=plain, theme=theme
+        )
+        output.progress("")
+        return run_app(app)
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, /, shell: str) -> int:
+    """Print the shell completion script."""
+    from click.shell_completion import get_completion_class
+
+    writer = get_completion_class(shell)
+    assert writer
+    print(writer(context.find_root().command, {}, "kafkatui", "_KAFKATUI_COMPLETE").source())
+    return 0
+
+
+COMMANDS = (demo, completion)

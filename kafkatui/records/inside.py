@@ -1,0 +1,166 @@
+"""A segment's batches and indexes, as tables and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from kafkatui.disk import decode, indexes
+from kafkatui.disk.batches import Batch, Damage
+from kafkatui.disk.segment_file import SegmentFile
+from kafkatui.text import units
+from kafkatui.text.records import stamp
+from kafkatui.text.table import NOTHING, Cell, Column, Json, Tone, figure
+
+PLAIN_HEADING = "       First         Last Records     At byte    Bytes Codec   Producer CRC   Kind"
+INDEX_KINDS = ("index", "timeindex", "txnindex")
+
+
+class Line(NamedTuple):
+    batch: Batch
+    crc_ok: bool
+    marker: str | None
+    aborted: bool
+    """Known where the abort marker is in this same segment."""
+
+    @property
+    def kind(self) -> str:
+        if self.batch.magic < 2:
+            return f"old format v{self.batch.magic}"
+        if self.batch.control:
+            return f"{self.marker or 'emptied'} marker"
+        return (
+            "aborted" if self.aborted else "transactional" if self.batch.transactional else "data"
+        )
+
+
+def lines(file: SegmentFile, position: int = 0) -> Iterator[tuple[Line, memoryview]]:
+    aborted: dict[int, list[indexes.Aborted]] | None = None
+    for batch, whole in file.batches(position):
+        sound = batch.crc_ok(whole)
+        if not batch.attributes & 48:
+            yield Line(batch, sound, None, False), whole
+            continue
+        if aborted is None:
+            aborted = {}
+            for each in indexes.aborted_entries(file.index("txnindex")):
+                aborted.setdefault(each.producer_id, []).append(each)
+        spans = aborted.get(batch.producer_id, ())
+        undone = any(each.first_offset <= batch.base_offset < each.last_offset for each in spans)
+        try:
+            marker = decode.marker(batch, whole)
+        except Damage:
+            marker = "damaged"
+        yield Line(batch, sound, marker, undone), whole
+
+
+def batch_row(line: Line) -> Json:
+    batch = line.batch
+    has_producer = batch.producer_id >= 0
+    return {
+        "type": "batch",
+        "base_offset": None if batch.opaque else batch.base_offset,
+        "last_offset": batch.last_offset,
+        "count": None if batch.opaque else batch.record_count,
+        "codec": batch.codec,
+        "crc_ok": line.crc_ok,
+        "crc": batch.crc,
+        "position": batch.position,
+        "size_bytes": batch.size,
+        "magic": batch.magic,
+        "max_timestamp_ms": batch.max_timestamp if batch.max_timestamp >= 0 else None,
+        "log_append_time": batch.log_append_time,
+        "leader_epoch": batch.leader_epoch if batch.leader_epoch >= 0 else None,
+        "producer_id": batch.producer_id if has_producer else None,
+        "producer_epoch": batch.producer_epoch if has_producer else None,
+        "base_sequence": batch.base_sequence if batch.base_sequence >= 0 else None,
+        "transactional": batch.transactional,
+        "control": batch.control,
+        "marker": line.marker,
+        "aborted": line.aborted,
+        "delete_horizon_ms": batch.delete_horizon_ms,
+    }
+
+
+def plain_line(line: Line) -> str:
+    """In fixed columns, for a stream whose later rows are not known yet."""
+    batch = line.batch
+    first, count = ("?", "?") if batch.opaque else (batch.base_offset, batch.record_count)
+    producer = "-" if batch.producer_id < 0 else f"{batch.producer_id}/{batch.producer_epoch}"
+    return (
+        f"{first:>12} {batch.last_offset:>12} {count:>7} {batch.position:>11} {batch.size:>8} "
+        f"{batch.codec:6} {producer:>9} {'ok' if line.crc_ok else 'WRONG':5} {line.kind}\n"
+    )
+
+
+def batch_columns() -> list[Column[Line]]:
+    def span(line: Line) -> str:
+        batch = line.batch
+        return (
+            f"…{batch.last_offset:,}"
+            if batch.opaque
+            else units.offsets(batch.base_offset, batch.last_offset + 1)
+        )
+
+    def producer(line: Line) -> Cell | str:
+        batch = line.batch
+        return NOTHING if batch.producer_id < 0 else f"{batch.producer_id}/{batch.producer_epoch}"
+
+    def kind(line: Line) -> Cell:
+        odd = line.aborted or line.marker == "abort"
+        return Cell(
+            line.kind, Tone.WARN if odd else Tone.DIM if line.kind == "data" else Tone.PLAIN
+        )
+
+    def newest(line: Line) -> Cell:
+        return stamp(line.batch.max_timestamp if line.batch.max_timestamp >= 0 else None)
+
+    return [
+        Column("Offsets", span, lambda line: line.batch.base_offset, right=True),
+        figure("Records", lambda line: None if line.batch.opaque else line.batch.record_count),
+        figure("At byte", lambda line: line.batch.position, rank=3),
+        figure("Size", lambda line: line.batch.size, units.size, rank=1),
+        Column("Codec", lambda line: line.batch.codec, rank=2),
+        Column("Newest (UTC)", newest, rank=5),
+        Column("Producer", producer, right=True, rank=4),
+        Column("Kind", kind),
+        Column(
+            "CRC", lambda line: Cell("✓", Tone.GOOD) if line.crc_ok else Cell("✗ wrong", Tone.BAD)
+        ),
+    ]
+
+
+def index_rows(file: SegmentFile, kind: str) -> list[Json]:
+    data = file.index(kind)
+    entries: Sequence[Any]
+    if kind == "txnindex":
+        entries = indexes.aborted_entries(data)
+    else:
+        parse = indexes.offset_entries if kind == "index" else indexes.time_entries
+        entries = parse(data, file.base_offset)
+    return [{"type": kind, **entry._asdict()} for entry in entries]
+
+
+class Scan(NamedTuple):
+    share: float
+    batches: int
+    records: int
+    wrong_crcs: list[int]
+    """The positions of the first few."""
+    damage: str | None = None
+
+
+def scan(file: SegmentFile) -> Iterator[Scan]:
+    """Checks every CRC, and counts."""
+    batches = records = reported = 0
+    wrong: list[int] = []
+    try:
+        for batch, whole in file.batches():
+            batches, records = batches + 1, records + (0 if batch.control else batch.record_count)
+            if len(wrong) < 10 and not batch.crc_ok(whole):
+                wrong.append(batch.position)
+            if batch.end - reported > 16 << 20:
+                reported = batch.end
+                yield Scan(batch.end / file.length, batches, records, wrong)
+    except Damage as damage:
+        yield Scan(1.0, batches, records, wrong, str(damage))
+    else:
+        yield Scan(1.0, batches, records, wrong)

@@ -1,0 +1,69 @@
+"""Events as sentences and as JSON."""
+
+from kafkatui.model.events import Event, Kind
+from kafkatui.text import fates, units
+from kafkatui.text.table import Cell, Json, Tone
+
+
+def event_cell(event: Event) -> Cell:
+    where = event.topic if event.partition is None else f"{event.topic}-{event.partition}"
+    words, tone = _words(event), Tone.PLAIN
+    if event.lost and event.kind is not Kind.OVERTAKEN:
+        words += "; " + units.names(f"{name} lost {count:,}" for name, count in event.lost.items())
+    if event.lost or event.kind is Kind.SKIPPED:
+        tone = Tone.BAD
+    elif event.kind in (Kind.OVERDUE, Kind.CONFIG_CHANGED):
+        tone = Tone.WARN
+    elif event.kind in ROUTINE:
+        tone = Tone.DIM
+    return Cell(f"{where}: {words}", tone)
+
+
+ROUTINE = (Kind.ROLLED, Kind.ANNOUNCED, Kind.ELIGIBLE, Kind.UNLINKED)
+
+
+def _words(event: Event) -> str:
+    span = units.offsets(event.start or 0, event.end or 0)
+    size = "" if event.size is None else f" ({units.size(event.size)})"
+    cause = fates.CAUSES[event.reason] if event.reason else ""
+    when = fates.when(event.fate, event.at_ms) if event.fate else ""
+    what = f"the local copy of {span}" if event.local_only else span
+    changes = (f"{key} {old} → {new}" for key, (old, new) in event.changes.items())
+    return {
+        Kind.ROLLED: f"rolled a new segment at {event.start or 0:,}",
+        Kind.ANNOUNCED: f"next, {cause} deletes {what} {when}",
+        Kind.ELIGIBLE: f"{what}{size} became eligible by {cause}; goes {when}",
+        Kind.DELETED: f"{cause} deleted {what}{size}" if cause else f"{what}{size} was deleted",
+        Kind.UNLINKED: f"the files of {span} were unlinked{size}",
+        Kind.COMPACTED: f"the cleaner compacted {span}",
+        Kind.TRIMMED: f"{span} was trimmed off",
+        Kind.EARLIEST_MOVED: f"{span} left the log",
+        Kind.OVERDUE: f"deletion of {span} is overdue: checks have passed and it is still there",
+        Kind.OVERTAKEN: f"{event.group} is out of range; it lost {span}",
+        Kind.SKIPPED: f"{event.group} jumped to the end, over {span}, which can still be read",
+        Kind.CONFIG_CHANGED: f"config changed: {', '.join(changes)}",
+        Kind.TOPIC_CREATED: "topic created",
+        Kind.TOPIC_DELETED: "topic deleted",
+    }[event.kind]
+
+
+def event_row(event: Event) -> Json:
+    fate = event.fate
+    return {
+        "type": event.kind,
+        "at_ms": event.at_ms,
+        "topic": event.topic,
+        "partition": event.partition,
+        "start_offset": event.start,
+        "end_offset": event.end,
+        "size_bytes": event.size,
+        "reason": event.reason,
+        "group": event.group,
+        "lost": dict(event.lost),
+        "local_only": event.local_only,
+        "deletes_from_ms": fate and fate.from_ms,
+        "deletes_by_ms": fate and fate.by_ms,
+        "certainty": fate and fate.certainty,
+        "changes": {key: {"old": old, "new": new} for key, (old, new) in event.changes.items()},
+        "message": event_cell(event).text,
+    }

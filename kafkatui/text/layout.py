@@ -1,0 +1,35 @@
+"""Fits a table's columns into a width."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kafkatui.text.table import Column
+
+GAP = 2
+COMFORTABLE, NARROWEST = 22, 6
+"""An elastic column is cut to the first before any column is dropped, and at last to the second."""
+
+
+def fit(columns: Sequence[Column[Any]], wanted: Sequence[int], room: int) -> dict[int, int]:
+    """The width of each column that is shown, by its index."""
+
+    def least(index: int) -> int:
+        return min(wanted[index], COMFORTABLE) if columns[index].elastic else wanted[index]
+
+    shown = list(range(len(columns)))
+    while sum(map(least, shown)) + GAP * (len(shown) - 1) > room:
+        last = max(shown, key=lambda index: columns[index].rank)
+        if not columns[last].rank:
+            break
+        shown.remove(last)
+    widths = {index: wanted[index] for index in shown}
+    elastic = [index for index in shown if columns[index].elastic]
+    excess = sum(widths.values()) + GAP * (len(shown) - 1) - room
+    while excess > 0 and elastic:
+        widest = max(elastic, key=widths.__getitem__)
+        if widths[widest] <= NARROWEST:
+            break
+        step = max(1, min(excess, widths[widest] - room))
+        widths[widest] -= step
+        excess -= step
+    return widths

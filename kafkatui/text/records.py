@@ -1,0 +1,106 @@
+"""Keys and values for the eye: JSON laid out, binary as hex, null apart from empty."""
+
+import json
+import re
+
+from kafkatui.model.records import Record
+from kafkatui.text import units
+from kafkatui.text.table import Cell, Column, Tone, figure
+
+LONGEST_LINE = 300
+LONGEST_DETAIL = 1 << 16
+_BINARY = re.compile(b"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|\{\s*\}|\[\s*\]|[{}\[\],:]|[^\s{}\[\],:"]+')
+
+
+def _as_text(data: bytes, limit: int) -> str | None:
+    try:
+        text = data[:limit].decode()
+    except UnicodeDecodeError as error:
+        if len(data) <= limit or error.start < limit - 4:
+            return None
+        text = data[: error.start].decode()
+    return None if _BINARY.search(data, 0, limit) else text
+
+
+def brief(data: bytes | None, limit: int = LONGEST_LINE) -> Cell:
+    if not data:
+        return Cell("(null)" if data is None else "(empty)", Tone.DIM)
+    if (text := _as_text(data, limit)) is not None:
+        return Cell(text + "…" * (len(data) > limit))
+    return Cell(f"0x{data[: limit // 2].hex()}{'…' * (len(data) > limit // 2)}", Tone.ACCENT)
+
+
+def one_line(record: Record) -> str:
+    return f"{record.partition}@{record.offset:,}  {brief(record.key, 30).text}  {brief(record.value, 60).text}"
+
+
+def stamp(ms: int | None) -> Cell:
+    when = None if ms is None else units.moment(ms)
+    if ms is None or when is None:
+        return Cell("(none)" if ms is None else str(ms), Tone.DIM)
+    return Cell(f"{when:%Y-%m-%d %H:%M:%S}.{ms % 1000:03}", Tone.DIM)
+
+
+def record_columns() -> list[Column[Record]]:
+    return [
+        figure("P", lambda record: record.partition),
+        figure("Offset", lambda record: record.offset),
+        Column("Time (UTC)", lambda r: stamp(r.timestamp_ms), lambda r: r.timestamp_ms, rank=1),
+        Column("Key", lambda record: brief(record.key), elastic=True),
+        Column("Value", lambda record: brief(record.value), elastic=True),
+    ]
+
+
+def detail(record: Record) -> list[Cell]:
+    when = "none" if record.timestamp_ms is None else units.instant_both(record.timestamp_ms)
+    lines = [Cell(f"Timestamp: {when}", Tone.DIM), *_field("Key", record.key)]
+    for name, value in record.headers:
+        lines.append(Cell(f"Header {name}: {brief(value).text}", Tone.DIM))
+    return [*lines, *_field("Value", record.value)]
+
+
+def _field(title: str, data: bytes | None) -> list[Cell]:
+    if not data:
+        meaning = "empty (0 bytes)" if data == b"" else "null"
+        return [Cell(""), Cell(f"{title}: {meaning}", Tone.STRONG)]
+    text = _as_text(data, LONGEST_DETAIL)
+    if text is None:
+        kind, lines = "binary", _hex(data[: LONGEST_DETAIL // 8])
+    elif _is_json(text):
+        kind, lines = "JSON", _laid_out(text)
+    else:
+        kind, lines = "text", text.split("\n")
+    limit = LONGEST_DETAIL // (8 if text is None else 1)
+    cut = f"; the first {units.size(limit)} are shown" * (len(data) > limit)
+    heading = Cell(f"{title}: {kind}, {units.size(len(data))}{cut}", Tone.STRONG)
+    return [Cell(""), heading, *map(Cell, lines)]
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict | list)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _laid_out(text: str) -> list[str]:
+    """Moves only white space: parsing would round numbers and drop repeated keys."""
+    lines, depth = [""], 0
+    for token in _TOKEN.findall(text):
+        depth += (token in ("{", "[")) - (token in ("}", "]"))
+        indent = "  " * min(depth, 30)
+        if token in ("}", "]"):
+            lines.append(indent)
+        lines[-1] += ": " if token == ":" else token
+        if token in ("{", "[", ","):
+            lines.append(indent)
+    return lines
+
+
+def _hex(data: bytes) -> list[str]:
+    rows = ((start, data[start : start + 16]) for start in range(0, len(data), 16))
+    return [
+        f"{start:04x}  {row.hex(' '):47}  {''.join(chr(b) if 32 <= b < 127 else '.' for b in row)}"
+        for start, row in rows
+    ]

@@ -1,0 +1,140 @@
+"""The log strip: offsets to scale, the deleted part fading, and each group a bookmark.
+
+Every state has a glyph of its own, so that it reads without colour.
+"""
+
+from bisect import bisect_right
+from collections.abc import Mapping
+from itertools import groupby
+from typing import NamedTuple
+
+from kafkatui.model.outlook import SEVERITY, Status
+from kafkatui.model.snapshot import PartitionView
+from kafkatui.model.topology import Range
+from kafkatui.text import units
+from kafkatui.text.gate import visible
+from kafkatui.text.outlooks import SIGNS, TONES
+from kafkatui.text.table import Cell, Tone
+from kafkatui.text.width import clip, width_of
+
+GONE, UNLINKING, DUE = Cell("·", Tone.DIM), Cell("░", Tone.DIM), Cell("▒", Tone.WARN)
+CLOSED, ACTIVE, BORDER = Cell("█", Tone.ACCENT), Cell("▓", Tone.GOOD), "▐"
+LEGEND = "· gone   ░ deleted, files remain   ▒ goes next   █ closed   ▓ active   ▲ a group's commit"
+NEXT_MS = 10_000
+LONGEST_LABEL = 18
+Line = list[Cell]
+
+
+class Strip(NamedTuple):
+    bar: Line
+    bookmarks: Line
+    axis: Line
+
+
+class _Scale(NamedTuple):
+    left: int
+    right: int
+    width: int
+
+    def column(self, offset: int) -> int:
+        exact = (offset - self.left) * self.width // (self.right - self.left)
+        return min(max(exact, 0), self.width - 1)
+
+    def offset(self, column: int) -> int:
+        """The last offset that this column stands for."""
+        return self.left + ((column + 1) * (self.right - self.left) - 1) // self.width
+
+
+def draw(
+    view: PartitionView, width: int, now_ms: int, earliest_after: int | None = None
+) -> Strip | None:
+    """With `earliest_after`, the same picture as it would be once the log starts there."""
+    at = view.range
+    if at is None or width < 8:
+        return None
+    if not at.latest:
+        return Strip([Cell("nothing has been written yet", Tone.DIM)], [], [])
+    scale = _Scale(_left_edge(view, at), at.latest, width)
+    marks = {name: (each.committed, each.outlook.status) for name, each in view.readings.items()}
+    if earliest_after is not None:
+        at = Range(earliest_after, at.latest)
+        marks = {
+            name: (offset, Status.LOST if offset < earliest_after else Status.SAFE)
+            for name, (offset, _) in marks.items()
+        }
+    bar = _bar(view, at, scale, now_ms if earliest_after is None else None)
+    return Strip(_joined(bar), _joined(_bookmarks(marks, scale)), _axis(at, scale))
+
+
+def _left_edge(view: PartitionView, at: Range) -> int:
+    """Enough of the past to show who was overtaken, but the living log keeps half the width."""
+    past = [each.committed for each in view.readings.values()]
+    past += [each.base_offset for each in view.log.deleted[:1]] if view.log else []
+    if not at.span:
+        return max(0, min([*past, at.earliest - 1]))
+    wanted = min([*past, at.earliest - -(-at.span // 8)])
+    return max(0, wanted, at.earliest - max(at.span, 3))
+
+
+def _bar(view: PartitionView, at: Range, scale: _Scale, now_ms: int | None) -> Line:
+    live = view.log.live if view.log else ()
+    waiting = [each for each in view.log.deleted if not each.replaced] if view.log else []
+    on_disk = min([each.base_offset for each in (*waiting[:1], *live[:1])], default=at.earliest)
+    cells, previous, run = [], None, 0
+    roomy = len(live) * 3 <= scale.width
+    for column in range(scale.width):
+        offset = scale.offset(column)
+        index = bisect_right(live, offset, key=lambda segment: segment.base_offset) - 1
+        if offset < at.earliest:
+            cells.append(UNLINKING if offset >= on_disk else GONE)
+            continue
+        cell = ACTIVE if live and index == len(live) - 1 else CLOSED
+        if now_ms is not None and view.fates and index >= 0:
+            start = view.fates[index].from_ms
+            if start is not None and start - view.schedule.skew_ms - now_ms < NEXT_MS:
+                cell = DUE
+        border = roomy and previous not in (None, index) and run > 1
+        cells.append(Cell(BORDER, cell.tone) if border else cell)
+        previous, run = index, 1 if index != previous else run + 1
+    return cells
+
+
+def _bookmarks(marks: Mapping[str, tuple[int, Status]], scale: _Scale) -> Line:
+    """Every commit gets its mark. Names follow, worst first, wherever there is room."""
+    at_column: dict[int, list[tuple[str, Status]]] = {}
+    for name, (offset, status) in sorted(marks.items(), key=lambda m: (-SEVERITY[m[1][1]], m[0])):
+        at_column.setdefault(scale.column(offset), []).append((name, status))
+    line: list[Cell | None] = [None] * scale.width
+    for column, ((_, status), *_) in at_column.items():
+        line[column] = Cell("▲", TONES[status])
+    named = [False] * scale.width
+    for column, ((name, status), *others) in at_column.items():
+        sign = SIGNS[status] if status in SIGNS and status is not Status.UNKNOWN else ""
+        label = f"{clip(visible(name), LONGEST_LABEL)} {sign}".strip()
+        label += f" +{len(others)}" * bool(others)
+        size = width_of(label) + 1
+        # A group in trouble is named even at the cost of hiding the marks of safe ones.
+        free = [
+            not named[i] and (c is None or bool(sign and c.tone in (Tone.GOOD, Tone.DIM)))
+            for i, c in enumerate(line)
+        ]
+        for start, text in ((column + 1, f"{label} "), (column - size, f" {label}")):
+            if not named[column] and start >= 0 and free[start : start + size] == [True] * size:
+                line[start : start + size] = [Cell(text, TONES[status])] + [Cell("")] * (size - 1)
+                named[start : start + size] = [True] * size
+                named[column] = True
+    return [cell or Cell(" ") for cell in line]
+
+
+def _axis(at: Range, scale: _Scale) -> Line:
+    left, right = f"earliest {units.number(at.earliest)}", f"latest {units.number(at.latest)}"
+    room = scale.width - len(left) - len(right) - 2
+    if room < 0:
+        return []
+    indent = min(scale.column(at.earliest), room)
+    return [Cell(" " * indent + left + " " * (room - indent + 2) + right, Tone.DIM)]
+
+
+def _joined(cells: Line) -> Line:
+    runs = groupby(cells, key=lambda cell: cell.tone)
+    return [Cell("".join(cell.text for cell in run), tone) for tone, run in runs]

@@ -1,0 +1,92 @@
+"""Tables and notes as data, drawn by both the app and the commands."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+
+class Tone(StrEnum):
+    PLAIN = "plain"
+    DIM = "dim"
+    STRONG = "strong"
+    ACCENT = "accent"
+    GOOD = "good"
+    WARN = "warn"
+    BAD = "bad"
+
+
+class Cell(NamedTuple):
+    """Raw text. Whoever draws it passes it through the gate."""
+
+    text: str
+    tone: Tone = Tone.PLAIN
+
+
+UNKNOWN = Cell("?", Tone.DIM)
+NOTHING = Cell("–", Tone.DIM)
+MARKS = {Tone.BAD: "✗ ", Tone.WARN: "! ", Tone.GOOD: "✓ "}
+
+
+def marked(note: Cell) -> str:
+    """With a sign for its tone, which then holds without colour."""
+    return MARKS.get(note.tone, "") + note.text
+
+
+@dataclass(frozen=True)
+class Column(Generic[T]):
+    title: str
+    show: Callable[[T], Cell | str]
+    order: Callable[[T], Any] | None = None
+    """What to sort by, if not the text. None sorts last."""
+    right: bool = False
+    rank: int = 0
+    """On a narrow screen the highest rank goes first; rank 0 always stays."""
+    elastic: bool = False
+    """May be cut short to make room."""
+
+    def cell(self, item: T) -> Cell:
+        shown = self.show(item)
+        return Cell(shown) if isinstance(shown, str) else shown
+
+
+def figure(
+    title: str,
+    value: Callable[[T], Any],
+    words: Callable[[Any], str] = "{:,}".format,
+    *,
+    rank: int = 0,
+    missing: Cell = UNKNOWN,
+) -> Column[T]:
+    """A column of numbers."""
+
+    def show(item: T) -> Cell | str:
+        found = value(item)
+        return missing if found is None else words(found)
+
+    return Column(title, show, value, right=True, rank=rank)
+
+
+@dataclass(frozen=True)
+class Table(Generic[T]):
+    columns: Sequence[Column[T]]
+    items: Sequence[T]
+    key: Callable[[T], Hashable] = id
+    """What the selection follows across refreshes."""
+    empty: Cell = NOTHING
+    """Says why there are no items: none exist, they are on their way, or the look failed."""
+    text: Callable[[T], str] | None = None
+    """What a filter searches, if not all the cells."""
+
+
+def text_table(titles: Sequence[str], rows: Sequence[Sequence[Cell | str]]) -> Table[Any]:
+    """For rows that are already words. Titles that start with `>` are aligned right."""
+
+    def column(index: int, title: str) -> Column[Sequence[Cell | str]]:
+        right = title.startswith(">")
+        return Column(title.lstrip(">"), lambda row: row[index], right=right, elastic=not right)
+
+    return Table([column(*each) for each in enumerate(titles)], rows)

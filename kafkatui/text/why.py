@@ -1,0 +1,229 @@
+"""What goes next on one partition, and why its oldest record is still there."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kafkatui.model.config import Config, Retention, Source
+from kafkatui.model.forecast import Reason
+from kafkatui.model.outlook import Status
+from kafkatui.model.segments import Log, Stamp
+from kafkatui.model.snapshot import PartitionView, Snapshot
+from kafkatui.model.topology import Range
+from kafkatui.text import catalogue, fates, outlooks, units
+from kafkatui.text.groups import among, blind_spots
+from kafkatui.text.table import Cell, Tone
+
+
+class Section(NamedTuple):
+    key: str
+    title: str
+    notes: list[Cell]
+
+
+class Case(NamedTuple):
+    snapshot: Snapshot
+    view: PartitionView
+    retention: Retention
+    config: Config
+    oldest_ms: int | None
+    """The first readable record's timestamp."""
+    now_ms: int
+    horizon_ms: int
+
+    @property
+    def broker_now(self) -> int:
+        return self.now_ms + self.view.schedule.skew_ms
+
+
+def explain(case: Case) -> list[Section]:
+    at = case.view.range
+    if at is None or case.view.problem:
+        words = case.view.problem.message if case.view.problem else "It has not been read yet."
+        return [Section("unknown", "Nothing can be said", [Cell(words, Tone.WARN)])]
+    sections = [
+        ("policy", "The rule", _policy(case)),
+        ("next", "What goes next", _next(case, at)),
+        ("oldest", "Why the oldest record is still here", _oldest(case, at)),
+        ("groups", "Who loses by it", _groups(case)),
+    ]
+    return [
+        Section(key, title, [Cell(each) if isinstance(each, str) else each for each in notes])
+        for key, title, notes in sections
+    ]
+
+
+def _setting(config: Config, key: str) -> str:
+    setting = config[key]
+    source = {
+        Source.TOPIC: "a topic override",
+        Source.BROKER: f"from the broker's {setting.source_key}",
+        Source.DEFAULT: "Kafka's default",
+    }[setting.source]
+    if setting.source is Source.TOPIC and setting.inherited not in (None, setting.value):
+        source += f", which wins over the broker's {catalogue.human(key, setting.inherited)}"
+    return f"{key} is {catalogue.human(key, setting.value)} ({source})."
+
+
+def _policy(case: Case) -> Iterator[Cell | str]:
+    retention, schedule = case.retention, case.view.schedule
+    if retention.compacts or not retention.deletes:
+        yield _setting(case.config, "cleanup.policy")
+    if retention.deletes:
+        yield _setting(case.config, "retention.ms")
+    if retention.bytes is not None:
+        yield _setting(case.config, "retention.bytes")
+    if retention.tiered:
+        yield "The topic is tiered: removing a local segment loses nothing until retention ends."
+    if not retention.unlimited:
+        who = "The cleaner applies this" if retention.compacts else "The broker checks"
+        every = units.duration(schedule.for_topic(retention).check_ms)
+        yield f"{who} every {every}{' (assumed: its settings cannot be read)' * schedule.assumed}."
+    if schedule.skew_ms:
+        side = "ahead of" if schedule.skew_ms > 0 else "behind"
+        words = f"The broker's clock is about {units.age(abs(schedule.skew_ms))} {side} this one."
+        yield Cell(f"{words} Dates allow for that, and are estimates.", Tone.WARN)
+
+
+def _next(case: Case, at: Range) -> Iterator[Cell | str]:
+    view, retention = case.view, case.retention
+    if view.log is None or not view.fates:
+        yield from _next_without_files(case, at)
+        return
+    if view.leader_log is None:
+        yield f"These are the files of broker {view.log.broker}, a follower; the leader's differ."
+    segment, fate = view.log.live[0], view.fates[0]
+    what = f"Offsets {units.offsets(segment.base_offset, segment.end(at.latest))}"
+    what += f" ({units.size(segment.size)})"
+    if fate.reason is None:
+        yield "Nothing: no limit applies to what is stored."
+    elif fate.from_ms is None and fate.reason is Reason.SIZE:
+        missing = (retention.disk_bytes or 0) - (view.log.size - segment.size)
+        yield f"{what}, by retention.bytes, once later segments hold {units.size(missing)} more."
+    else:
+        local = ", from the local disk only" * retention.tiered
+        when = fates.when(fate, case.broker_now)
+        yield Cell(f"{what}, by {fates.CAUSES[fate.reason]}, {when}{local}.", Tone.STRONG)
+        if segment.next_offset is None:
+            yield "That is the active segment, so each new write puts the date off."
+        if fate.projected:
+            yield f"That assumes that writes go on at {units.size(view.bytes_per_s or 0)}/s."
+
+
+def _next_without_files(case: Case, at: Range) -> Iterator[Cell | str]:
+    limit = case.retention.ms
+    if case.retention.unlimited or not at.span:
+        yield "Nothing: no limit applies to what is stored."
+        return
+    if limit is not None and case.oldest_ms is not None:
+        wait = case.oldest_ms + limit - case.broker_now
+        soonest = f"for at least {units.age(wait)}" if wait > 0 else "only until its segment goes"
+        yield Cell(f"Offset {at.earliest:,} is safe from retention.ms {soonest}.", Tone.STRONG)
+    problem = case.view.log_problem
+    yield Cell(
+        "Without the segment files this is a bound: where segments end, and so the exact moment, "
+        f"cannot be known. {problem.message if problem else ''}".strip(),
+        Tone.DIM,
+    )
+
+
+def _oldest(case: Case, at: Range) -> Iterator[Cell | str]:
+    retention, log = case.retention, case.view.log
+    if not at.span:
+        yield emptiness(at)
+        return
+    age = None if case.oldest_ms is None else case.broker_now - case.oldest_ms
+    if age is not None and age >= 0:
+        yield f"The oldest record, at or after offset {at.earliest:,}, is {units.age(age)} old."
+    if not retention.deletes:
+        yield "Age and size delete nothing under this policy. cleanup.policy=compact,delete would."
+    elif retention.unlimited:
+        yield "No limit is set. Set retention.ms or retention.bytes to have it deleted."
+    if retention.disk_ms is not None:
+        if log:
+            yield from _by_segments(case, log, retention.disk_ms, age)
+        elif age is not None and age <= retention.disk_ms:
+            yield "It has not yet reached retention.ms. Lower that to have it go sooner."
+        else:
+            yield (
+                "A segment goes only whole, once its newest record is past retention.ms; this one "
+                f"may hold newer records. {_offer_segment_ms(case, retention.disk_ms)}"
+            )
+    if retention.disk_bytes is not None and case.view.size is not None:
+        yield (
+            f"The partition holds {units.size(case.view.size)}. retention.bytes takes a segment "
+            f"only if {units.size(retention.disk_bytes)} remains without it."
+        )
+    if log and at.earliest > log.live[0].base_offset and not retention.tiered:
+        yield "Records were trimmed from the first segment, but its bytes stay until all of it goes."
+
+
+def _by_segments(case: Case, log: Log, limit: int, age: int | None) -> Iterator[Cell | str]:
+    now, first = case.broker_now, log.live[0]
+    ahead = next((s for s in log.live if (s.largest_ms or 0) > now + units.MINUTE), None)
+    if ahead and ahead.largest_ms:
+        later = [each for each in log.live if each.base_offset > ahead.base_offset and each.size]
+        micros = " That looks like microseconds." * (500 < ahead.largest_ms / now < 2000)
+        yield Cell(
+            f"Segment {ahead.base_offset:,} holds a record stamped {units.instant(ahead.largest_ms)}."
+            f"{micros} It holds back itself and the {units.count(len(later), 'later segment')} "
+            f"({units.size(sum(each.size for each in later))}) from retention.ms. Trim past it or "
+            "set retention.bytes; message.timestamp.after.max.ms keeps such records out.",
+            Tone.WARN,
+        )
+    if first is ahead:
+        return
+    if first.largest_ms is None:
+        yield "Its segment's timestamps cannot be read, so its date is unknown."
+        return
+    if first.stamp is not Stamp.RECORDS:
+        basis = "has no timestamps, so the file's modification time counts"
+        yield f"Its segment {basis if first.stamp is Stamp.MTIME else 'has a doubtful time index'}."
+    newest = now - first.largest_ms
+    if newest > limit:
+        yield "Its segment is past retention.ms, and waits only for the broker's next check."
+    elif age is not None and age > limit:
+        yield Cell(
+            f"It is past retention.ms, but a segment goes only whole, and this one spans "
+            f"{units.age(age - newest)}: its newest record is {units.age(newest)} old. "
+            + _offer_segment_ms(case, limit),
+            Tone.WARN,
+        )
+    else:
+        yield (
+            f"The newest record of its segment is {units.age(newest)} old, short of retention.ms. "
+            "Lower that to have it go sooner."
+        )
+
+
+def _offer_segment_ms(case: Case, limit: int) -> str:
+    now, offer = case.retention.segment_ms, max(1000, limit // 4 // 1000 * 1000)
+    if offer >= now:
+        return f"segment.ms is {units.duration(now)}, which new segments already keep to."
+    return (
+        f"segment.ms is {units.duration(now)}; set to {units.duration(offer)}, it would let later "
+        "records go nearer their time."
+    )
+
+
+def _groups(case: Case) -> Iterator[Cell | str]:
+    readings = sorted(case.view.readings.values(), key=lambda each: each.urgency, reverse=True)
+    troubled = [each for each in readings if each.outlook.status is not Status.SAFE]
+    for reading in troubled[:12]:
+        group = case.snapshot.groups.get(reading.group)
+        yield outlooks.sentence(reading, group, case.now_ms, case.horizon_ms)
+        if restart := outlooks.on_restart(reading):
+            yield restart
+    if len(troubled) > 12:
+        yield f"{len(troubled) - 12:,} more groups are not known to be safe."
+    if not readings:
+        yield "No visible group has a commit here. Readers that never commit cannot be seen."
+    elif not troubled:
+        groups, within = among(len(readings), case.snapshot), units.duration(case.horizon_ms)
+        yield Cell(f"Nothing is lost within {within} by {groups} with a commit here.", Tone.GOOD)
+    yield from blind_spots(case.snapshot)
+
+
+def emptiness(at: Range) -> str:
+    if not at.latest:
+        return "The partition is empty: nothing was ever written to it."
+    return f"The partition is empty because its records were deleted. The next offset is {at.latest:,}."

@@ -1,0 +1,30 @@
+"""Text measured in terminal cells: Korean and emoji take two."""
+
+
+def width_of(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def clip(text: str, width: int) -> str:
+    if width_of(text) <= width:
+        return text
+    from rich.cells import set_cell_size
+
+    return set_cell_size(text, width - 1).rstrip(" ") + "…" if width > 0 else ""
+
+
+def clip_middle(text: str, width: int) -> str:
+    """For names, which in a cluster tend to share a long beginning."""
+    if width_of(text) <= width or width < 12 or " " in text:
+        return clip(text, width)
+    tail = text[-(width // 3) :]
+    return clip(text, width - width_of(tail)) + tail
+
+
+def pad(text: str, width: int, *, right: bool = False) -> str:
+    space = " " * max(0, width - width_of(text))
+    return space + text if right else text + space
