@@ -79,20 +79,28 @@ class ProducePlan(Plan):
 
     def write(self, entry: Entry, lock: int) -> Outcome:
         written: dict[int, list[tuple[int, int]]] = {partition: [] for partition in self.counts}
-        failed: tuple[int, int, Problem] | None = None
-        for partition, batch in self._batches():
-            try:
+        sending: tuple[int, int] | None = None
+        try:
+            for partition, batch in self._batches():
+                if _version(self.request.file) != self._version:
+                    raise Failure(Code.CHANGED, "The file has changed since it was checked.")
+                sending = partition, len(batch)
                 first = writes.append(
                     self.observer.brokers, self.topic.partitions[partition], batch
                 )
-            except Failure as failure:
-                failed = partition, len(batch), failure.problem
-                break
-            except KeyboardInterrupt:
-                failed = partition, len(batch), Problem(Code.UNCONFIRMED, "Interrupted.")
-                break
-            written[partition].append((first, first + len(batch)))
-        return self._outcome(written, failed)
+                written[partition].append((first, first + len(batch)))
+                sending = None
+            if (
+                sum(end - start for own in written.values() for start, end in own)
+                < self.counts.total()
+            ):
+                raise Failure(Code.CHANGED, "The file has changed since it was checked.")
+        except KeyboardInterrupt:
+            code = Code.UNCONFIRMED if sending else Code.REFUSED
+            return self._outcome(written, Problem(code, "Interrupted."), sending)
+        except Failure as failure:
+            return self._outcome(written, failure.problem, sending)
+        return self._outcome(written, None, None)
 
     def _placed(self) -> Iterator[tuple[int, int, Draft]]:
         request, count, keyless = self.request, len(self.topic.partitions), 0
@@ -115,15 +123,18 @@ class ProducePlan(Plan):
         limit = min(BATCH_BYTES, self._largest) - BATCH_HEADER
         waiting: dict[int, list[Draft]] = {}
         sizes: Counter[int] = Counter()
+        buffered = 0
         for _, partition, draft in self._placed():
-            if sizes[partition] + draft.size > limit and partition in waiting:
+            size = draft.size
+            if sizes[partition] + size > limit and partition in waiting:
                 yield partition, waiting.pop(partition)
-                del sizes[partition]
-                if sizes.total() > BUFFERED_BYTES:
-                    yield from waiting.items()
-                    waiting, sizes = {}, Counter()
+                buffered -= sizes.pop(partition)
+            if buffered > BUFFERED_BYTES:
+                yield from waiting.items()
+                waiting, sizes, buffered = {}, Counter(), 0
             waiting.setdefault(partition, []).append(draft)
-            sizes[partition] += draft.size
+            sizes[partition] += size
+            buffered += size
         yield from sorted(waiting.items())
 
     @property
@@ -133,18 +144,22 @@ class ProducePlan(Plan):
     def _check(self) -> Preview:
         retention, values, now = Retention.of(self._values), self._values, self.observer.now()
         own_time = values.get("message.timestamp.type") != "LogAppendTime"
-        oldest = now - int(values.get("message.timestamp.before.max.ms", now)) if own_time else 0
+        oldest = now - int(values.get("message.timestamp.before.max.ms", 1 << 64))
         newest = now + int(values.get("message.timestamp.after.max.ms", 1 << 63))
-        samples, tombstones, expired = [], 0, 0
+        samples: list[Cell] = []
+        tombstones = expired = 0
         for line, partition, draft in self._placed():
             stamp = draft.timestamp_ms or 0
             if partition >= len(self.topic.partitions):
-                raise bad_line(line, f"'{self.topic.name}' has no partition {partition}")
-            if draft.size + BATCH_HEADER > self._largest:
+                raise bad_line(
+                    line,
+                    f"the topic has no partition {partition}. Choose one with --partition",
+                )
+            if draft.size + BATCH_HEADER > self._largest and _alone(draft) > self._largest:
                 raise bad_line(line, f"it is over max.message.bytes, {units.size(self._largest)}")
             if draft.key is None and retention.compacts:
                 raise bad_line(line, "a compacted topic takes no record without a key")
-            if own_time and stamp >= 0 and not oldest <= stamp <= newest:
+            if own_time and stamp != -1 and not oldest <= stamp <= newest:
                 key = f"message.timestamp.{'before' if stamp < oldest else 'after'}.max.ms"
                 raise bad_line(line, f"its timestamp, {units.instant(stamp)}, is beyond {key}")
             self.counts[partition] += 1
@@ -193,19 +208,26 @@ class ProducePlan(Plan):
         return [command.replace("--command-config", "--producer.config")]
 
     def _outcome(
-        self, written: Mapping[int, list[tuple[int, int]]], failed: tuple[int, int, Problem] | None
+        self,
+        written: Mapping[int, list[tuple[int, int]]],
+        failed: Problem | None,
+        sending: tuple[int, int] | None,
     ) -> Outcome:
+        """`sending` is the partition and size of the batch that was on its way."""
+        state = state_after(failed) if failed else State.APPLIED
+        unsure = dict([sending]) if sending and state is State.UNKNOWN else {}
         rows, lines, total = [], [], 0
         for partition, spans in sorted(written.items()):
             done, planned = sum(end - start for start, end in spans), self.counts[partition]
             total += done
-            problem = failed[2] if failed and done < planned else None
+            problem = failed if done < planned else None
             rows.append(
                 {
                     "topic": self.topic.name,
                     "partition": partition,
                     "records": planned,
                     "written": done,
+                    "unconfirmed": unsure.get(partition, 0),
                     "first_offset": spans[0][0] if spans else None,
                     "last_offset": spans[-1][1] - 1 if spans else None,
                     **error_of(problem),
@@ -213,18 +235,29 @@ class ProducePlan(Plan):
             )
             where = units.offsets(spans[0][0], spans[-1][1]) if spans else "–"
             lines.append([f"{self.topic.name}-{partition}", f"{done:,} of {planned:,}", where])
-        state, note = State.APPLIED, Cell(f"Wrote {units.count(total, 'record')}.", Tone.GOOD)
+        note = Cell(f"Wrote {units.count(total, 'record')}.", Tone.GOOD)
         if failed:
-            partition, count, problem = failed
-            state = state_after(problem)
-            unsure = f" The next {count:,} for partition {partition} may be too." * (
-                state is State.UNKNOWN
-            )
             state = State.PARTIAL if total and state is State.FAILED else state
-            words = f"{total:,} of {self.counts.total():,} records are written.{unsure}"
-            note = Cell(f"{problem.message} {words}", Tone.BAD)
+            words = f"{total:,} of {self.counts.total():,} records are written."
+            for partition, count in unsure.items():
+                words += f" The next {count:,} for partition {partition} may be too."
+            note = Cell(f"{failed.message} {words}", Tone.BAD)
         table = text_table(["Partition", ">Written", ">Offsets"], lines)
         return Outcome(state, [note], table, rows, rows)
+
+
+def _alone(draft: Draft) -> int:
+    """The exact size of a batch with only this record, which is what the broker limits."""
+
+    def varint(number: int) -> int:
+        return number.bit_length() // 7 + 1
+
+    fields = [draft.key, draft.value]
+    for name, value in draft.headers:
+        fields += (name.encode(), value)
+    lengths = [len(field or b"") for field in fields]
+    body = 3 + varint(len(draft.headers)) + sum(varint(length) + length for length in lengths)
+    return BATCH_HEADER + varint(body) + body
 
 
 def _version(file: BinaryIO) -> object:

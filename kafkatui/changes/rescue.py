@@ -4,15 +4,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kafkatui.disk.logs import LogReader
+from kafkatui.disk.source import Source
 from kafkatui.model.problem import Code, Failure
+from kafkatui.model.records import Record
 from kafkatui.model.snapshot import PartitionView, TopicView
 from kafkatui.records import browse
 from kafkatui.records.browse import Cursor, Start
 from kafkatui.records.export import Export, Progress, Span, Stretch
-from kafkatui.records.stored import on_disk
+from kafkatui.records.stored import on_disk, salvage
 from kafkatui.text import units
 from kafkatui.text.table import Cell, Tone
 from kafkatui.watch.observer import Observer
+
+MOST_LISTED = 10
 
 
 def first_on_hand(view: PartitionView) -> int:
@@ -23,7 +27,7 @@ def first_on_hand(view: PartitionView) -> int:
 
 
 def spans_between(observer: Observer, topic: TopicView, start: Start, end: Start) -> list[Span]:
-    """An offset or a commit may lie below the earliest, where the files may still have it."""
+    """An offset, a time or a commit may lie below the earliest, if files still have it."""
     if start.kind == "group" and start.group not in topic.groups:
         raise Failure(Code.UNKNOWN_GROUP, f"'{start.group}' has no commit on '{topic.name}'.")
     limits = browse.ranges(observer.brokers, [view.partition for view in topic.partitions], False)
@@ -36,10 +40,32 @@ def spans_between(observer: Observer, topic: TopicView, start: Start, end: Start
         if point.kind == "group":
             readings = {view.partition: view.readings.get(point.group) for view in topic.partitions}
             return {p: r.committed if r else limits[p].latest for p, r in readings.items()}
-        return browse.locate(observer.brokers, limits, point)
+        served = browse.locate(observer.brokers, limits, point)
+        if point.kind != "time":
+            return served
+        return {
+            view.partition: _at_time(observer, view, point.value, served[view.partition])
+            for view in topic.partitions
+        }
 
     starts, ends = offsets(start), offsets(end)
     return [Span(partition, starts[partition], ends[partition]) for partition in limits]
+
+
+def _source(observer: Observer, view: PartitionView) -> Source | None:
+    reader = observer.files.reader(view.log.broker) if view.log else None
+    return reader.source if isinstance(reader, LogReader) else None
+
+
+def _at_time(observer: Observer, view: PartitionView, ms: int, served: int) -> int:
+    """The first offset at or after that time. `served` is the broker's answer, for its part."""
+    source, earliest = _source(observer, view), view.range.earliest if view.range else 0
+    if source and view.log:
+        start = first_on_hand(view)
+        for each in salvage(source, view.log, start, earliest, committed=False, compacted=True):
+            if isinstance(each, Record) and (each.timestamp_ms or 0) >= ms:
+                return each.offset
+    return served
 
 
 def plan_export(
@@ -53,16 +79,15 @@ def plan_export(
 ) -> Export:
     views = {view.tp: view for view in topic.partitions}
     stretches = []
+    compacted = bool(topic.retention and topic.retention.compacts)
     for span in spans:
         view = views[span.partition.tp]
         if view.problem:
             raise Failure.of(view.problem)
-        reader = observer.files.reader(view.log.broker) if view.log else None
         share = (span.end - span.start) / max(1, view.range.span if view.range else 0)
         size = None if view.size is None else int(view.size * min(1.0, share))
         if span.start < span.end:
-            source = reader.source if isinstance(reader, LogReader) else None
-            stretches.append(Stretch(span, size, view.log, source))
+            stretches.append(Stretch(span, size, view.log, _source(observer, view), compacted))
     target = Path(path).expanduser().absolute()
     export = Export(
         topic.name, stretches, target, committed, overwrite, observer.files.local_dirs()
@@ -83,6 +108,10 @@ def space_warning(export: Export) -> str | None:
 
 def report(export: Export, done: Progress) -> Iterator[Cell]:
     yield Cell(f"Saved {units.count(done.records, 'record')} in {export.path}.", Tone.GOOD)
-    for partition, start, end in done.missed:
+    for partition, start, end in done.missed[:MOST_LISTED]:
         words = f"{partition.tp}: {units.offsets(start, end)} could not be read, and is not in it."
         yield Cell(words, Tone.WARN)
+    if more := len(done.missed[MOST_LISTED:]):
+        yield Cell(f"The file's last line lists {more:,} more such ranges.", Tone.WARN)
+    if done.missed:
+        yield Cell("Such offsets are deleted, damaged, or behind an open transaction.", Tone.DIM)

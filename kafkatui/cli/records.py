@@ -1,10 +1,10 @@
 """The commands that read records: from the broker, into a file, and out of a segment."""
 
-import os
+import io
 import sys
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,8 +17,12 @@ from kafkatui.text import parse, units
 from kafkatui.text.table import Cell, Tone
 
 if TYPE_CHECKING:
+    from kafkatui.disk.batches import Damage
     from kafkatui.disk.segment_file import SegmentFile
     from kafkatui.records.browse import Start
+
+FEW = 8
+MOST_WARNINGS = 20
 
 isolation_option = click.option(
     "--isolation-level",
@@ -48,6 +52,12 @@ def _instant(text: str, now_ms: int) -> int:
     if found.caveat:
         output.warn(found.caveat)
     return found.ms
+
+
+def _buffer_output() -> None:
+    """PYTHONUNBUFFERED, which many images set, would cost a system call for each line."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(write_through=False)
 
 
 def _print_record(record: Record, indent: str = "") -> None:
@@ -105,26 +115,37 @@ def records(
     from kafkatui.records import browse, stream
     from kafkatui.records.matching import Pattern
     from kafkatui.records.shape import to_json
-    from kafkatui.text.why import emptiness
 
     if last and (offset or from_datetime or from_group):
         raise click.UsageError("--last is a start of its own; give no other.")
+    if grep is None and (regex or ignore_case):
+        raise click.UsageError("--regex and --ignore-case go with --grep TEXT.")
     pattern = Pattern(grep, regex, ignore_case) if grep is not None else None
     observer, committed = observe(), isolation_level == "read_committed"
     start = _start(offset, from_datetime, from_group, observer.now())
     brokers = observer.brokers
-    limits = browse.ranges(brokers, observer.read_topic(topic), committed)
-    cursor = browse.locate(brokers, limits, browse.Start("latest") if last else start)
+    limits, offline = browse.reachable(brokers, observer.read_topic(topic), committed)
+    missed = list(offline.values())
+    for partition, problem in offline.items():
+        output.warn(f"{partition.tp} is left out. {problem.message}")
     if last:
-        cursor = browse.backward(brokers, limits, cursor, last, committed).start
+        cursor = browse.last(brokers, limits, last, committed)
+    else:
+        cursor = browse.locate(brokers, limits, start)
+    # Among many partitions, a few empty ones are not worth a line each.
+    empty = [partition for partition, at in limits.items() if not at.span]
+    explained = empty[:FEW] if len(limits) <= FEW or len(empty) == len(limits) else []
     for partition, at in limits.items():
-        if not at.span and len(limits) <= 8:
-            output.say(f"{partition.tp}: {emptiness(at)}", Tone.DIM, sys.stderr)
-        elif start.kind == "offset" and cursor[partition] != start.value:
+        if partition in explained:
+            why = browse.why_empty(brokers, partition, at, committed)
+            output.say(f"{partition.tp}: {why}", Tone.DIM, sys.stderr)
+        elif at.span and start.kind == "offset" and cursor[partition] != start.value:
             output.warn(
                 f"{partition.tp} holds {units.offsets(*at)}; starting at {cursor[partition]:,}."
             )
-    missed = []
+    if 0 < len(explained) < len(empty):
+        more = units.count(len(empty) - len(explained), "more partition")
+        output.say(f"Nothing to read in {more} either.", Tone.DIM, sys.stderr)
 
     def found() -> Iterator[Record]:
         for each in stream.read(brokers, limits, cursor, committed, pattern, follow=follow):
@@ -136,6 +157,7 @@ def records(
                 missed.append(each)
                 output.warn(each.message)
 
+    _buffer_output()
     try:
         for record in islice(found(), max_messages):
             if as_json:
@@ -199,6 +221,8 @@ def export(
         end = browse.Start("time", _instant(to_datetime, observer.now()))
     elif to_offset is not None:
         end = browse.Start("offset", to_offset)
+    if end.kind != "latest" and end.value <= (start.value if start.kind == end.kind else 0):
+        raise click.UsageError("The end must lie after the start; it is itself left out.")
     view = observer.inspect(topic, readers=from_group is not None)
     spans = rescue.spans_between(observer, view, start, end)
     committed = isolation_level != "read_uncommitted"
@@ -232,7 +256,7 @@ def export(
 @json_option
 def dump(file: str, with_records: bool, as_json: bool) -> int:
     """Show the batches in a .log file, or the entries of an index. Needs no broker."""
-    from kafkatui.disk.command import CommandSource
+    from kafkatui.disk import indexes
     from kafkatui.disk.segment_file import SegmentFile
     from kafkatui.disk.source import LocalSource
     from kafkatui.records import inside
@@ -240,20 +264,34 @@ def dump(file: str, with_records: bool, as_json: bool) -> int:
     from kafkatui.text.table import text_table
 
     prefix = resolve_disk(given_options()).command
+    if prefix:
+        from kafkatui.disk.command import CommandSource
     segment = SegmentFile.open(CommandSource(prefix) if prefix else LocalSource(), file)
-    kind = os.path.basename(file).removesuffix(".deleted").rpartition(".")[2]
-    if kind not in inside.INDEX_KINDS:
+    if (kind := inside.index_kind(file)) is None:
         return _dump_batches(segment, with_records, as_json)
     rows = inside.index_rows(segment, kind)
+    if damage := inside.index_damage(segment, kind, rows):
+        rows = rows[: damage.position // indexes.ENTRIES[kind].size]
     if as_json:
         for row in rows:
             output.json_line(row)
     elif rows:
         titles = [f">{name}" for name in list(rows[0])[1:]]
         output.table(text_table(titles, [[str(v) for v in row.values()][1:] for row in rows]))
-    else:
+    elif not damage:
         output.say("The index has no entries.", stream=sys.stderr)
-    return 0
+    if damage:
+        _report(damage, as_json, aloud=True)
+    return int(damage is not None)
+
+
+def _report(damage: "Damage", as_json: bool, *, aloud: bool) -> None:
+    if as_json:
+        row = {"type": "damage", "position": damage.position, "error": damage.problem.code}
+        output.json_line({**row, "message": str(damage)})
+    if aloud:
+        sys.stdout.flush()
+        output.warn(str(damage))
 
 
 def _dump_batches(file: "SegmentFile", with_records: bool, as_json: bool) -> int:
@@ -262,45 +300,42 @@ def _dump_batches(file: "SegmentFile", with_records: bool, as_json: bool) -> int
     from kafkatui.records import inside
     from kafkatui.records.shape import to_json
 
-    faults = 0
-
-    def report(damage: Damage) -> None:
-        nonlocal faults
-        faults += 1
-        if as_json:
-            row: dict[str, Any] = {"type": "damage", "position": damage.position}
-            output.json_line({**row, "error": damage.problem.code, "message": str(damage)})
-        if faults <= 20:
-            sys.stdout.flush()
-            output.warn(str(damage))
-
-    if not as_json:
-        output.say(inside.PLAIN_HEADING, Tone.STRONG)
-    try:
-        for line, whole in inside.lines(file):
+    def faults() -> Iterator[Damage]:
+        for found in inside.salvage(file):
+            if isinstance(found, Damage):
+                yield found
+                continue
+            line, whole = found
             if as_json:
                 output.json_line(inside.batch_row(line))
             else:
                 sys.stdout.write(inside.plain_line(line))
             if not line.crc_ok:
-                report(Damage(line.batch.position, "this batch's CRC is wrong"))
-            try:
-                for record in (
-                    decode.records(line.batch, whole)
-                    if with_records and not line.batch.control
-                    else ()
-                ):
-                    if as_json:
-                        output.json_line(
-                            {"type": "record", **to_json(record), "partition": file.partition}
-                        )
-                    else:
-                        _print_record(record._replace(partition=file.partition or 0), "  ")
-            except Damage as damage:
-                report(damage)
-    except Damage as damage:
-        report(damage)
-    return int(faults > 0)
+                yield Damage(line.batch.position, "this batch's CRC is wrong")
+            if with_records and not line.batch.control:
+                try:
+                    for record in decode.records(line.batch, whole, file.partition or 0):
+                        show(record)
+                except Damage as damage:
+                    yield damage
+
+    def show(record: Record) -> None:
+        if as_json:
+            output.json_line({"type": "record", **to_json(record), "partition": file.partition})
+        else:
+            _print_record(record, "  ")
+
+    if not file.length:
+        output.say("The segment is empty.", stream=sys.stderr)
+    elif not as_json:
+        output.say(inside.PLAIN_HEADING, Tone.STRONG)
+    _buffer_output()
+    count = 0
+    for count, damage in enumerate(faults(), 1):
+        _report(damage, as_json, aloud=count <= MOST_WARNINGS)
+    if count > MOST_WARNINGS:
+        output.warn(f"{count:,} faults in all; --json has each.")
+    return int(count > 0)
 
 
 COMMANDS = (records, export, dump)

@@ -1,5 +1,6 @@
 """Raw record batches from a leader. No group is joined and nothing is committed."""
 
+import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -7,10 +8,13 @@ from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.errors import broker_problem
 from kafkatui.cluster.messages import FETCH
 from kafkatui.cluster.metadata import by_topic, leaders
-from kafkatui.model.problem import Failure, Problem
+from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Partition, TopicPartition
 
 LARGEST_ANSWER = 8 << 20
+_THROTTLED = Problem(
+    Code.TIMEOUT, "The broker holds back reads, because this client is over its quota."
+)
 
 
 class Fetched(NamedTuple):
@@ -23,14 +27,24 @@ class Fetched(NamedTuple):
 
 
 def fetch(
-    brokers: Brokers, offsets: Mapping[Partition, int], size: int, *, committed: bool
+    brokers: Brokers,
+    offsets: Mapping[Partition, int],
+    size: int,
+    *,
+    committed: bool,
+    patience_s: float = 0,
 ) -> dict[TopicPartition, Fetched | Problem]:
-    """About `size` bytes of each partition. Only a lone partition is sure to get a whole batch."""
+    """About `size` bytes of each partition. Only a lone partition is sure to get a whole batch.
+
+    A client over its quota gets an empty answer and a time to wait, which may take `patience_s`.
+    """
+    deadline, wait_s = time.monotonic() + patience_s, 0.0
     topic_entry = FETCH.request.FetchTopic
     entry = topic_entry.FetchPartition
     wanted = {partition.tp: offset for partition, offset in offsets.items()}
 
     def ask(broker: int, tps: list[TopicPartition]) -> dict[TopicPartition, Fetched | Problem]:
+        nonlocal wait_s
         topics = [
             topic_entry(
                 topic=name,
@@ -53,6 +67,9 @@ def fetch(
         )
         if answer.error_code:
             raise Failure.of(broker_problem(answer.error_code, f"Reading from broker {broker}"))
+        if answer.throttle_time_ms and not answer.responses:
+            wait_s = max(wait_s, answer.throttle_time_ms / 1000)
+            return dict.fromkeys(tps, _THROTTLED)
         found: dict[TopicPartition, Fetched | Problem] = {}
         for topic in answer.responses:
             for each in topic.partitions:
@@ -66,4 +83,9 @@ def fetch(
                 )
         return found
 
-    return brokers.spread(leaders(offsets), ask)
+    while True:
+        results = brokers.spread(leaders(offsets), ask)
+        if not wait_s or time.monotonic() + wait_s > deadline:
+            return results
+        time.sleep(wait_s)
+        wait_s = 0.0

@@ -84,6 +84,11 @@ class Batch(NamedTuple):
 def header(data: Bytes, at: int, position: int) -> Batch | None:
     """The header at `data[at]`, which is `position` in its file. None if data ends first."""
     have = len(data) - at
+    if have >= HEADER.size:
+        # The usual case comes first and goes the shortest way: every scan spends its time here.
+        fields = HEADER.unpack_from(data, at)
+        if fields[3] == 2 and fields[0] >= 0 and fields[1] >= HEADER.size - 12:
+            return tuple.__new__(Batch, (position, *fields))
     if have < _LEGACY.size:
         return None
     offset, length, crc, magic, attributes = _LEGACY.unpack_from(data, at)
@@ -95,9 +100,7 @@ def header(data: Bytes, at: int, position: int) -> Batch | None:
         or length < (HEADER.size - 12 if magic == 2 else _SHORTEST)
     ):
         raise Damage(position, "no batch starts here" if position else "this is no log segment")
-    if magic == 2:
-        return Batch(position, *HEADER.unpack_from(data, at)) if have >= HEADER.size else None
-    if have < _LEGACY.size + 8:
+    if magic == 2 or have < _LEGACY.size + 8:
         return None
     stamp = struct.unpack_from(">q", data, at + _LEGACY.size)[0] if magic else -1
     flags = attributes & 15
@@ -107,6 +110,6 @@ def header(data: Bytes, at: int, position: int) -> Batch | None:
 def whole_batches(data: bytes) -> Iterator[tuple[Batch, memoryview]]:
     """Those that `data` holds completely, each with its bytes."""
     view, at = memoryview(data), 0
-    while (batch := header(view, at, at)) and batch.end <= len(view):
-        yield batch, view[at : batch.end]
-        at = batch.end
+    while (batch := header(view, at, at)) and (end := batch.end) <= len(view):
+        yield batch, view[at:end]
+        at = end

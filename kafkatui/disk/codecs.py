@@ -39,6 +39,8 @@ def _gzip(data: Bytes) -> bytes:
     expanded = stream.decompress(data, LARGEST_BATCH + 1)
     if len(expanded) > LARGEST_BATCH:
         raise _TooLarge
+    if not stream.eof:
+        raise zlib.error
     return expanded
 
 
@@ -46,10 +48,12 @@ def _snappy(data: bytes) -> bytes:
     from cramjam import snappy
 
     # Java wraps raw blocks in xerial's framing; librdkafka writes one bare block.
-    blocks = list(_xerial_blocks(data)) if data.startswith(_XERIAL) else [data]
-    if sum(snappy.decompress_raw_len(block) for block in blocks) > LARGEST_BATCH:
-        raise _TooLarge
-    return b"".join(bytes(snappy.decompress_raw(block)) for block in blocks)
+    expanded = bytearray()
+    for block in _xerial_blocks(data) if data.startswith(_XERIAL) else [data]:
+        if len(expanded) + snappy.decompress_raw_len(block) > LARGEST_BATCH:
+            raise _TooLarge
+        expanded += memoryview(snappy.decompress_raw(block))
+    return bytes(expanded)
 
 
 def _xerial_blocks(data: bytes) -> Iterator[bytes]:
@@ -75,6 +79,7 @@ def _framed(codec: str, data: bytes) -> bytes:
         except cramjam.DecompressionError as error:
             if "whole buffer" not in str(error):
                 raise
+        del buffer
         if room == LARGEST_BATCH:
             raise _TooLarge
         room = min(LARGEST_BATCH, room * 4)

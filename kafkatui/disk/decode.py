@@ -9,6 +9,8 @@ from kafkatui.model.records import Record
 
 Sieve = Callable[[bytes], Iterator[int]]
 """Given a batch's expanded bytes, the rising positions at which a record may be of interest."""
+MOST_HEADERS = 100_000
+"""Of one record. A header can take two bytes in a batch, and thirty times that in memory."""
 _MARKERS = {0: "abort", 1: "commit"}
 
 
@@ -94,16 +96,20 @@ def _record(batch: Batch, data: bytes, at: int, end: int, partition: int) -> Rec
     key, at = _blob(data, at, end)
     value, at = _blob(data, at, end)
     count, at = _varint(data, at)
+    if not 0 <= count <= end - at:
+        raise ValueError
+    if count > MOST_HEADERS:
+        raise Damage(batch.position, f"a record has more than {MOST_HEADERS:,} headers")
     headers = []
     for _ in range(count):
         name, at = _blob(data, at, end)
         content, at = _blob(data, at, end)
         headers.append(((name or b"").decode(errors="replace"), content))
-    if at != end:
+    if at != end or not 0 <= offset_delta <= batch.last_delta:
         raise ValueError
     stamp = batch.max_timestamp if batch.attributes & 8 else batch.base_timestamp + time_delta
     offset = batch.base_offset + offset_delta
-    return Record(partition, offset, None if stamp < 0 else stamp, key, value, tuple(headers))
+    return Record(partition, offset, None if stamp == -1 else stamp, key, value, tuple(headers))
 
 
 def _legacy(batch: Batch, whole: bytes, partition: int) -> Iterator[Record]:
@@ -111,18 +117,22 @@ def _legacy(batch: Batch, whole: bytes, partition: int) -> Iterator[Record]:
         yield _message(batch, whole, partition)
         return
     data = expand(batch, _message(batch, whole, partition).value or b"")
-    inner, at = [], 0
+    # In v1 inner offsets are relative; either way the wrapper carries the last one.
+    last = max((each.base_offset for each, _ in _wrapped(batch, data)), default=0)
+    for each, message in _wrapped(batch, data):
+        record = _message(each, message, partition)
+        stamp = batch.max_timestamp if batch.log_append_time else record.timestamp_ms
+        yield record._replace(offset=record.offset + batch.base_offset - last, timestamp_ms=stamp)
+
+
+def _wrapped(wrapper: Batch, data: bytes) -> Iterator[tuple[Batch, bytes]]:
+    at = 0
     while at < len(data):
-        each = header(data, at, batch.position)
+        each = header(data, at, wrapper.position)
         if each is None or each.magic == 2 or each.opaque:
             raise ValueError
-        inner.append(_message(each, data[at : at + each.size], partition))
+        yield each, data[at : at + each.size]
         at += each.size
-    # In v1 inner offsets are relative; either way the wrapper carries the last one.
-    shift = batch.base_offset - inner[-1].offset if inner else 0
-    for record in inner:
-        stamp = batch.max_timestamp if batch.log_append_time else record.timestamp_ms
-        yield record._replace(offset=record.offset + shift, timestamp_ms=stamp)
 
 
 def _message(batch: Batch, whole: bytes, partition: int) -> Record:

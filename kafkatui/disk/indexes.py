@@ -7,6 +7,7 @@ from typing import NamedTuple
 OFFSET_ENTRY = struct.Struct(">ii")
 TIME_ENTRY = struct.Struct(">qi")
 ABORT_ENTRY = struct.Struct(">hqqqq")
+ENTRIES = {"index": OFFSET_ENTRY, "timeindex": TIME_ENTRY, "txnindex": ABORT_ENTRY}
 
 
 class OffsetEntry(NamedTuple):

@@ -8,13 +8,15 @@ from typing import Literal, NamedTuple
 
 from kafkatui.cluster import groups, offsets
 from kafkatui.cluster.brokers import Brokers
-from kafkatui.model.problem import Code, Failure, require
+from kafkatui.model.problem import Code, Failure, Problem, require
 from kafkatui.model.records import Record
 from kafkatui.model.reset import clamp
 from kafkatui.model.topology import Partition, Range
-from kafkatui.records.reader import PAGE_BYTES, chunks
+from kafkatui.records.reader import PAGE_BYTES, chunks, weight
+from kafkatui.text.why import emptiness
 
 PAGE_MEMORY = 24 << 20
+LONGEST_STEP = 10_000
 Cursor = Mapping[Partition, int]
 
 
@@ -36,6 +38,23 @@ def ranges(
 ) -> dict[Partition, Range]:
     found = offsets.ranges(brokers, partitions, stable=committed)
     return {partition: require(found[partition.tp]) for partition in partitions}
+
+
+def reachable(
+    brokers: Brokers, partitions: Sequence[Partition], committed: bool
+) -> tuple[dict[Partition, Range], dict[Partition, Problem]]:
+    """Like `ranges`, but fails only if no partition answers."""
+    found = offsets.ranges(brokers, partitions, stable=committed)
+    problems = {p: each for p in partitions if isinstance(each := found[p.tp], Problem)}
+    wanted = [partition for partition in partitions if partition not in problems] or partitions
+    return {partition: require(found[partition.tp]) for partition in wanted}, problems
+
+
+def why_empty(brokers: Brokers, partition: Partition, at: Range, committed: bool) -> str:
+    """For a range without offsets, which for a committed reader need not be an empty log."""
+    if committed and ranges(brokers, [partition], False)[partition].span:
+        return f"An open transaction holds back all from offset {at.latest:,} on."
+    return emptiness(at)
 
 
 def locate(brokers: Brokers, limits: Mapping[Partition, Range], start: Start) -> Cursor:
@@ -76,14 +95,28 @@ def backward(
 ) -> Page:
     end = {partition: clamp(offset, limits[partition]) for partition, offset in cursor.items()}
     step = max(8, count // len(end))
+    room = PAGE_MEMORY // len(end)
     streams = [
-        _read_back(brokers, partition, limits[partition].earliest, offset, step, committed)
+        _read_back(brokers, partition, limits[partition].earliest, offset, step, room, committed)
         for partition, offset in end.items()
     ]
     records = _take(heapq.merge(*streams, key=_when, reverse=True), count)
     reached = {record.partition: record.offset for record in records}
     start = {each: reached.get(each.tp.partition, offset) for each, offset in end.items()}
     return Page(records[::-1], start, end)
+
+
+def last(
+    brokers: Brokers, limits: Mapping[Partition, Range], count: int, committed: bool
+) -> Cursor:
+    """Where the newest `count` records start, however many pages they fill."""
+    cursor: Cursor = {partition: at.latest for partition, at in limits.items()}
+    while count:
+        page = backward(brokers, limits, cursor, min(count, LONGEST_STEP), committed)
+        if not page.records:
+            break
+        cursor, count = page.start, count - len(page.records)
+    return cursor
 
 
 def _when(record: Record) -> int:
@@ -94,7 +127,7 @@ def _take(records: Iterator[Record], count: int) -> list[Record]:
     taken, size = [], 0
     for record in islice(records, count):
         taken.append(record)
-        size += len(record.value or b"")
+        size += weight(record)
         if size > PAGE_MEMORY:
             break
     return taken
@@ -108,12 +141,27 @@ def _read(
 
 
 def _read_back(
-    brokers: Brokers, partition: Partition, earliest: int, end: int, step: int, committed: bool
+    brokers: Brokers,
+    partition: Partition,
+    earliest: int,
+    end: int,
+    step: int,
+    room: int,
+    committed: bool,
 ) -> Iterator[Record]:
     """Kafka reads forward only, so this steps back, further each time that it finds a gap."""
     reach = step
     while end > earliest:
         start = max(earliest, end - reach)
-        found = deque(_read(brokers, partition, start, end, committed), maxlen=step)
+        found: deque[Record] = deque()
+        size, full = 0, False
+        for record in _read(brokers, partition, start, end, committed):
+            found.append(record)
+            size += weight(record)
+            while len(found) > step or (size > room and len(found) > 1):
+                size, full = size - weight(found.popleft()), True
         yield from reversed(found)
-        end, reach = (found[0].offset, step) if len(found) == step else (start, reach * 4)
+        if full:
+            end, reach = found[0].offset, len(found)
+        else:
+            end, reach = start, reach if len(found) == reach == step else reach * 4

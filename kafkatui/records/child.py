@@ -50,6 +50,8 @@ class Child(Generic[T]):
                     raise Failure(Code.INTERNAL, "The background job was killed.") from None
             finally:
                 process.kill()
+                with contextlib.suppress(OSError):  # The order may still be in the buffer.
+                    process.stdin.close()
 
     def cancel(self) -> None:
         self.cancelled = True

@@ -66,19 +66,22 @@ def analyse(
     tombstones: set[int] = set()
     keyed = 0
     for number, record in enumerate(stored_records(source, log, shown.earliest, end)):
+        digest = b"" if record.key is None else hashlib.blake2b(record.key, digest_size=12).digest()
+        if record.offset >= shown.latest:
+            if digest in newest:
+                newest[digest] = record.offset
+            continue
         if number >= MOST_RECORDS:
             raise _too_large()
-        digest = b""
-        if record.key is not None:
-            digest = hashlib.blake2b(record.key, digest_size=12).digest()
+        if digest:
             newest[digest] = record.offset
-        if record.offset < shown.latest:
-            keyed += bool(digest)
-            totals[Standing.KEYLESS] += not digest
-            if digest and record.value is None:
+            keyed += 1
+            if record.value is None:
                 tombstones.add(record.offset)
-            if len(kept) < MOST_SHOWN:
-                kept.append((_abridged(record), digest))
+        else:
+            totals[Standing.KEYLESS] += 1
+        if len(kept) < MOST_SHOWN:
+            kept.append((_abridged(record), digest))
     survivors = [offset for offset in newest.values() if offset < shown.latest]
     totals[Standing.TOMBSTONE] = sum(offset in tombstones for offset in survivors)
     totals[Standing.LATEST] = len(survivors) - totals[Standing.TOMBSTONE]
@@ -96,13 +99,21 @@ def _too_large() -> Failure:
     return Failure(
         Code.REFUSED,
         f"The compaction view reads at most {units.size(LARGEST)} and {MOST_RECORDS:,} records. "
-        "Choose a single, later segment.",
+        "Choose a single, smaller segment.",
     )
 
 
 def _abridged(record: Record) -> Record:
-    key, value = (each and each[:PREVIEW_BYTES] for each in (record.key, record.value))
+    key, value = (each and _start_of(each) for each in (record.key, record.value))
     return record._replace(key=key, value=value, headers=())
+
+
+def _start_of(data: bytes) -> bytes:
+    """Text cut inside a character would be shown as binary."""
+    end = PREVIEW_BYTES
+    while PREVIEW_BYTES - 3 < end < len(data) and data[end] & 0xC0 == 0x80:
+        end -= 1
+    return data[:end]
 
 
 def _entries(

@@ -20,7 +20,7 @@ from kafkatui.model.topology import Partition
 from kafkatui.records.reader import chunks
 from kafkatui.records.search import REPORT_S
 from kafkatui.records.shape import FORMAT_VERSION, HEADER_KEY, TRAILER_KEY, to_json
-from kafkatui.records.stored import on_disk, stored_records
+from kafkatui.records.stored import on_disk, salvage
 from kafkatui.settings.settings import Settings
 from kafkatui.text import units
 
@@ -43,6 +43,7 @@ class Stretch(NamedTuple):
     """A guess at its bytes in the log."""
     log: Log | None = None
     source: Source | None = None
+    compacted: bool = False
 
     @property
     def first_on_disk(self) -> int | None:
@@ -122,7 +123,7 @@ def run(settings: Settings, export: Export) -> Iterator[Progress]:
     try:
         handle, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
         with open(handle, "w", encoding="ascii") as file:
-            print(json.dumps(head), file=file)
+            print(json.dumps(head), file=file, flush=True)
             for stretch in export.stretches:
                 for record in _records(brokers, stretch, export.committed, missed):
                     file.write(json.dumps(to_json(record)) + "\n")
@@ -141,9 +142,9 @@ def run(settings: Settings, export: Export) -> Iterator[Progress]:
             os.fsync(handle)
         export.refuse_bad_target()
         os.replace(partial, path)
-    except (OSError, Failure) as error:
-        cause = f"{error.strerror}." if isinstance(error, OSError) else error
-        kept = f" The {count:,} records read so far are in {partial}." if partial else ""
+    except (OSError, Failure, KeyboardInterrupt) as error:
+        cause = f"{error.strerror}." if isinstance(error, OSError) else str(error) or "interrupted."
+        kept = f" What was read so far is in {partial}." if partial else ""
         code = error.problem.code if isinstance(error, Failure) else Code.DISK_ERROR
         raise Failure(code, f"The export stopped: {cause}{kept}") from None
     yield Progress(count, 1.0, missed, done=True)
@@ -158,25 +159,31 @@ def _records(
 ) -> Iterator[Record]:
     """Retention may run while this reads; each time, the files are tried for what it took."""
     partition, start, end = stretch.span
+
+    def miss(first: int, stop: int) -> None:
+        if missed and (missed[-1].partition, missed[-1].end) == (partition, first):
+            first = missed.pop().start
+        if first < stop:
+            missed.append(Span(partition, first, stop))
+
     while start < end:
         at = require(offsets.ranges(brokers, [partition], stable=committed)[partition.tp])
         if start < (served := min(at.earliest, end)):
-            first = served if stretch.first_on_disk is None else stretch.first_on_disk
-            if start < min(first, served):
-                missed.append(Span(partition, start, min(first, served)))
-                start = min(first, served)
-            try:
-                if stretch.log and stretch.source and start < served:
-                    for record in stored_records(
-                        stretch.source, stretch.log, start, served, committed=committed
-                    ):
-                        yield record
-                        start = record.offset + 1
-                    start = served
-            except Failure:
-                pass  # Unlinked or damaged meanwhile, which `missed` reports.
-            if start < served:
-                missed.append(Span(partition, start, served))
+            if stretch.log and stretch.source:
+                for each in salvage(
+                    stretch.source,
+                    stretch.log,
+                    start,
+                    served,
+                    committed=committed,
+                    compacted=stretch.compacted,
+                ):
+                    if isinstance(each, Record):
+                        yield each
+                    else:
+                        miss(*each.offsets)
+            else:
+                miss(start, served)
             start = served
         try:
             for chunk in chunks(brokers, partition, start, end, committed=committed):
@@ -186,6 +193,7 @@ def _records(
             if failure.problem.code is not Code.OUT_OF_RANGE or start > at.latest:
                 raise
         else:
-            if at.latest < end:  # Held back by an open transaction.
-                missed.append(Span(partition, max(start, at.latest), end))
+            # Held back by an open transaction, unless compaction left a gap at the end.
+            if at.latest < end or not stretch.compacted:
+                miss(start, end)
             return

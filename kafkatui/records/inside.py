@@ -1,16 +1,20 @@
 """A segment's batches and indexes, as tables and as JSON."""
 
+import os
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kafkatui.disk import decode, indexes
 from kafkatui.disk.batches import Batch, Damage
-from kafkatui.disk.segment_file import SegmentFile
+from kafkatui.disk.segment_file import LARGEST_INDEX, SegmentFile
 from kafkatui.text import units
 from kafkatui.text.records import stamp
 from kafkatui.text.table import NOTHING, Cell, Column, Json, Tone, figure
 
 PLAIN_HEADING = "       First         Last Records     At byte    Bytes Codec   Producer CRC   Kind"
+_PLAIN_LINE = "%12s %12d %7s %11d %8d %-6s %9s %-5s %s\n"
+"""Twice as fast as an f-string with widths."""
 INDEX_KINDS = ("index", "timeindex", "txnindex")
 
 
@@ -19,21 +23,21 @@ class Line(NamedTuple):
     crc_ok: bool
     marker: str | None
     aborted: bool
-    """Known where the abort marker is in this same segment."""
+    """A `.txnindex` beside the file says so."""
 
     @property
     def kind(self) -> str:
+        if self.batch.magic == 2 and not self.batch.attributes & 48:
+            return "data"
         if self.batch.magic < 2:
             return f"old format v{self.batch.magic}"
         if self.batch.control:
             return f"{self.marker or 'emptied'} marker"
-        return (
-            "aborted" if self.aborted else "transactional" if self.batch.transactional else "data"
-        )
+        return "aborted" if self.aborted else "transactional"
 
 
 def lines(file: SegmentFile, position: int = 0) -> Iterator[tuple[Line, memoryview]]:
-    aborted: dict[int, list[indexes.Aborted]] | None = None
+    aborted: dict[int, list[tuple[int, int]]] | None = None
     for batch, whole in file.batches(position):
         sound = batch.crc_ok(whole)
         if not batch.attributes & 48:
@@ -41,15 +45,29 @@ def lines(file: SegmentFile, position: int = 0) -> Iterator[tuple[Line, memoryvi
             continue
         if aborted is None:
             aborted = {}
-            for each in indexes.aborted_entries(file.index("txnindex")):
-                aborted.setdefault(each.producer_id, []).append(each)
-        spans = aborted.get(batch.producer_id, ())
-        undone = any(each.first_offset <= batch.base_offset < each.last_offset for each in spans)
+            for each in sorted(file.aborted()):
+                spans = aborted.setdefault(each.producer_id, [])
+                spans.append((each.first_offset, each.last_offset))
+        spans = aborted.get(batch.producer_id, [])
+        begun = bisect_right(spans, batch.base_offset, key=lambda span: span[0])
+        undone = begun > 0 and batch.base_offset < spans[begun - 1][1]
         try:
             marker = decode.marker(batch, whole)
         except Damage:
             marker = "damaged"
         yield Line(batch, sound, marker, undone), whole
+
+
+def salvage(file: SegmentFile) -> Iterator[tuple[Line, memoryview] | Damage]:
+    """Like `lines`, but tells of damage and goes on at the next sound batch."""
+    position: int | None = 0
+    while position is not None:
+        try:
+            yield from lines(file, position)
+            return
+        except Damage as damage:
+            yield damage
+            position = file.resume_after(damage.position)
 
 
 def batch_row(line: Line) -> Json:
@@ -66,7 +84,7 @@ def batch_row(line: Line) -> Json:
         "position": batch.position,
         "size_bytes": batch.size,
         "magic": batch.magic,
-        "max_timestamp_ms": batch.max_timestamp if batch.max_timestamp >= 0 else None,
+        "max_timestamp_ms": None if batch.max_timestamp == -1 else batch.max_timestamp,
         "log_append_time": batch.log_append_time,
         "leader_epoch": batch.leader_epoch if batch.leader_epoch >= 0 else None,
         "producer_id": batch.producer_id if has_producer else None,
@@ -75,7 +93,8 @@ def batch_row(line: Line) -> Json:
         "transactional": batch.transactional,
         "control": batch.control,
         "marker": line.marker,
-        "aborted": line.aborted,
+        # Without an index entry it may have been committed, be open, or have lost its index.
+        "aborted": line.aborted or (None if batch.transactional and not batch.control else False),
         "delete_horizon_ms": batch.delete_horizon_ms,
     }
 
@@ -85,10 +104,9 @@ def plain_line(line: Line) -> str:
     batch = line.batch
     first, count = ("?", "?") if batch.opaque else (batch.base_offset, batch.record_count)
     producer = "-" if batch.producer_id < 0 else f"{batch.producer_id}/{batch.producer_epoch}"
-    return (
-        f"{first:>12} {batch.last_offset:>12} {count:>7} {batch.position:>11} {batch.size:>8} "
-        f"{batch.codec:6} {producer:>9} {'ok' if line.crc_ok else 'WRONG':5} {line.kind}\n"
-    )
+    crc = "ok" if line.crc_ok else "WRONG"
+    where = first, batch.last_offset, count, batch.position, batch.size
+    return _PLAIN_LINE % (*where, batch.codec, producer, crc, line.kind)
 
 
 def batch_columns() -> list[Column[Line]]:
@@ -111,7 +129,7 @@ def batch_columns() -> list[Column[Line]]:
         )
 
     def newest(line: Line) -> Cell:
-        return stamp(line.batch.max_timestamp if line.batch.max_timestamp >= 0 else None)
+        return stamp(None if line.batch.max_timestamp == -1 else line.batch.max_timestamp)
 
     return [
         Column("Offsets", span, lambda line: line.batch.base_offset, right=True),
@@ -128,8 +146,37 @@ def batch_columns() -> list[Column[Line]]:
     ]
 
 
+def index_kind(path: str) -> str | None:
+    """Also under a further ending, such as `.deleted`, `.swap` or `.bak`."""
+    endings = os.path.basename(path).split(".")[:0:-1]
+    kind = next((each for each in endings if each in (*INDEX_KINDS, "log")), None)
+    return None if kind == "log" else kind
+
+
+def index_damage(file: SegmentFile, kind: str, rows: Sequence[Json]) -> Damage | None:
+    """For the rows of a file that is itself an index. The first `position` bytes are sound."""
+    size = indexes.ENTRIES[kind].size
+    before = None
+    for number, row in enumerate(rows):
+        if kind == "txnindex":
+            now: tuple[int, ...] = (row["last_offset"],)
+            sound = row["producer_id"] >= 0 and 0 <= row["first_offset"] <= row["last_offset"]
+        else:
+            now = (row["offset"], row["position" if kind == "index" else "timestamp_ms"])
+            sound = row["offset"] >= file.base_offset and now[1] >= 0
+        if not sound or (before and any(a < b for a, b in zip(now, before, strict=True))):
+            return Damage(number * size, f"an entry out of order; is this a .{kind} file?")
+        before = now
+    if len(rows) == LARGEST_INDEX // size:
+        return Damage(len(rows) * size, f"only {units.size(LARGEST_INDEX)} of an index is read")
+    if torn := file.length % size:
+        return Damage(file.length - torn, "the file ends inside an entry")
+    return None
+
+
 def index_rows(file: SegmentFile, kind: str) -> list[Json]:
-    data = file.index(kind)
+    """Of the file itself if it is such an index, or else of the one beside it."""
+    data = file.read(0, LARGEST_INDEX) if index_kind(file.path) == kind else file.index(kind)
     entries: Sequence[Any]
     if kind == "txnindex":
         entries = indexes.aborted_entries(data)

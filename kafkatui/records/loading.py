@@ -7,6 +7,7 @@ import os
 import stat
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -91,8 +92,10 @@ def _lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
             if len(line) > LONGEST_LINE:
                 raise bad_line(number, f"it is longer than the limit of {size(LONGEST_LINE)}")
             line.encode()
+            # Joined files have a byte-order mark each, and DOS tools end a file with Ctrl+Z.
+            line = line.lstrip("\ufeff").rstrip("\x1a").removesuffix("\n")
             if line.strip("\x1a").strip():
-                yield number, line.removesuffix("\n")
+                yield number, line
     except UnicodeError:
         raise bad_line(number or 1, "it is not UTF-8. Save the file as UTF-8") from None
     finally:
@@ -100,12 +103,30 @@ def _lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
             text.detach()
 
 
+class _Repeated(Exception):
+    pass
+
+
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """JSON's own rule, that the last one wins, would drop data without a word."""
+    if len(row := dict(pairs)) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise _Repeated(f"it has {json.dumps(name)[:60]} twice")
+    return row
+
+
+_JSON = json.JSONDecoder(object_pairs_hook=_object)
+
+
 def _shaped(lines: Iterator[tuple[int, str]], lenient: bool) -> Iterator[tuple[int, Draft]]:
     """An export promises a closing line with its count. Several may follow one another."""
     counted: int | None = None
+    loose = 0
     for number, line in lines:
         try:
-            row = json.loads(line.lstrip("\ufeff"))
+            row = _JSON.decode(line)
+        except _Repeated as error:
+            raise bad_line(number, error) from None
         except (ValueError, RecursionError):
             if counted is None or next(lines, None):
                 raise bad_line(number, "it is not JSON. Each record goes on one line") from None
@@ -115,18 +136,19 @@ def _shaped(lines: Iterator[tuple[int, str]], lenient: bool) -> Iterator[tuple[i
                 raise bad_line(number, "this export is from a newer kafkatui. Upgrade to read it")
             if counted is not None and not lenient:
                 break
-            counted = 0
+            counted = loose = 0
         elif isinstance(row, dict) and TRAILER_KEY in row:
-            if counted not in (None, row.get("records")) and not lenient:
+            counted = loose if counted is None else counted
+            if counted != row.get("records") and not lenient:
                 break
-            counted = None
+            counted, loose = None, 0
         else:
             try:
                 draft = from_json(row)
             except ValueError as error:
                 raise bad_line(number, error) from None
             yield number, draft
-            counted = None if counted is None else counted + 1
+            counted, loose = None if counted is None else counted + 1, loose + 1
     if counted is not None and not lenient:
         raise Failure(
             Code.BAD_INPUT,

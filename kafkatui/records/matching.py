@@ -34,10 +34,13 @@ class Pattern:
         if self.regex:
             lead = re.match(r"\^?([\w :,\"'=/@-]*)([?*{]?)", text)
             assert lead
-            text = "" if "|" in text else lead[1][: -1 if lead[2] else None]
+            # A quantifier reaches back over a comment.
+            text = "" if "|" in text or "(?#" in text else lead[1][: -1 if lead[2] else None]
         if self.ignore_case:
             # These three letters also match characters outside ASCII.
             text = max(re.split(r"[^\x00-\x7f]|[iks]", text.lower()), key=len)
+        # A header name that is not UTF-8 is read with this character in place of its bytes.
+        text = max(text.split("\ufffd"), key=len)
         return text.encode(errors="surrogateescape")
 
     @property

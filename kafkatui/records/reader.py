@@ -15,13 +15,19 @@ from kafkatui.model.topology import Partition
 from kafkatui.records.matching import Pattern
 
 PAGE_BYTES, BULK_BYTES = 1 << 17, 4 << 20
-LEADER_WAIT_S = 6
+LEADER_WAIT_S, QUOTA_WAIT_S = 6, 120
 PASSING = (Code.NO_LEADER, Code.UNREACHABLE, Code.TIMEOUT)
 
 
 class Chunk(NamedTuple):
     records: Iterator[Record]
     next_offset: int
+
+
+def weight(record: Record) -> int:
+    """About what it takes in memory."""
+    headers = sum(len(name) + len(value or b"") + 150 for name, value in record.headers)
+    return len(record.key or b"") + len(record.value or b"") + headers + 200
 
 
 def data_batches(fetched: Fetched) -> Iterator[tuple[Batch, memoryview | None]]:
@@ -57,6 +63,7 @@ def chunks(
                 found = _records(batch, whole, partition, wanted, pattern) if whole else iter(())
                 yield Chunk(found, min(start, end))
             elif batch.base_offset >= end:
+                yield Chunk(iter(()), end)
                 return
         if start == before:
             return  # An open transaction, or a gap that compaction left at the end.
@@ -69,7 +76,8 @@ def _records(
     try:
         if not batch.crc_ok(whole):
             raise Damage(0, "its CRC is wrong")
-        for record in decode.records(batch, whole, tp.partition, pattern and pattern.sieve):
+        sieve = pattern.sieve if pattern else None
+        for record in decode.records(batch, whole, tp.partition, sieve):
             if record.offset in wanted and (pattern is None or pattern.matches(record)):
                 yield record
     except Damage as damage:
@@ -84,7 +92,9 @@ def _fetch(
     """Follows the leader if it moves."""
     deadline, tp = time.monotonic() + LEADER_WAIT_S, partition.tp
     while True:
-        found = fetch(brokers, {partition: offset}, size, committed=committed)[tp]
+        found = fetch(
+            brokers, {partition: offset}, size, committed=committed, patience_s=QUOTA_WAIT_S
+        )[tp]
         if not isinstance(found, Problem):
             return partition, found
         if found.code is Code.OUT_OF_RANGE:

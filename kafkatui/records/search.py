@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from kafkatui.cluster import metadata
 from kafkatui.cluster.brokers import Brokers
+from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
 from kafkatui.model.topology import Partition, Range
-from kafkatui.records.browse import PAGE_MEMORY
+from kafkatui.records.browse import PAGE_MEMORY, ranges
 from kafkatui.records.matching import Pattern
-from kafkatui.records.reader import chunks
+from kafkatui.records.reader import Chunk, chunks, weight
 from kafkatui.settings.settings import Settings
 
 MOST_MATCHES = 1000
@@ -33,11 +34,11 @@ def search(
     fresh: list[Record] = []
     count, size, reported = 0, 0, time.monotonic()
     for partition, span in spans.items():
-        for chunk in chunks(brokers, partition, *span, committed=committed, pattern=pattern):
+        for chunk in _surviving(brokers, partition, span, pattern, committed):
             share = (done + chunk.next_offset - span.earliest) / total
             for record in chunk.records:
                 fresh.append(record)
-                count, size = count + 1, size + len(record.value or b"")
+                count, size = count + 1, size + weight(record)
                 if count >= MOST_MATCHES or size > PAGE_MEMORY:
                     yield Matches(fresh, share, cut_short=True)
                     return
@@ -46,3 +47,25 @@ def search(
                 fresh, reported = [], time.monotonic()
         done += span.span
     yield Matches(fresh, 1.0)
+
+
+def _surviving(
+    brokers: Brokers, partition: Partition, span: Range, pattern: Pattern, committed: bool
+) -> Iterator[Chunk]:
+    """What retention takes during the search can no longer be found, and is passed over."""
+    start, end = span
+    while True:
+        try:
+            for chunk in chunks(
+                brokers, partition, start, end, committed=committed, pattern=pattern
+            ):
+                yield chunk
+                start = chunk.next_offset
+            return
+        except Failure as failure:
+            if failure.problem.code is not Code.OUT_OF_RANGE:
+                raise
+            earliest = ranges(brokers, [partition], committed)[partition].earliest
+            if earliest <= start:
+                raise
+            start = earliest

@@ -50,20 +50,22 @@ def from_json(row: Any) -> Draft:
         isinstance(each, dict) and isinstance(each.get("key"), str) for each in listed
     ):
         raise ValueError('"headers" must be a list like [{"key": "k", "value": "v"}]')
+    if unknown := {field for each in listed for field in each} - {"key", "value", "value_encoding"}:
+        raise ValueError(f"a header has no field {json.dumps(min(unknown))[:60]}")
     headers = tuple((_text(each["key"]).decode(), _decode(each, "value")) for each in listed)
     # An explicit null is a record without a timestamp; no field at all means "now".
-    stamp = -1 if row.get("timestamp_ms", 0) is None else _whole(row, "timestamp_ms")
+    stamp = -1 if row.get("timestamp_ms", 0) is None else _whole(row, "timestamp_ms", -LONG_MAX)
     return Draft(
         _decode(row, "key"), _decode(row, "value"), headers, _whole(row, "partition"), stamp
     )
 
 
-def _whole(row: dict[str, Any], field: str) -> int | None:
+def _whole(row: dict[str, Any], field: str, least: int = 0) -> int | None:
     value = row.get(field)
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)
-    if value is not None and (type(value) is not int or not 0 <= value <= LONG_MAX):
-        raise ValueError(f'"{field}" must be a whole number, 0 or more')
+    if value is not None and (type(value) is not int or not least <= value <= LONG_MAX):
+        raise ValueError(f'"{field}" must be a whole number{", 0 or more" * (least == 0)}')
     return value
 
 

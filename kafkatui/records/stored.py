@@ -2,13 +2,16 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from kafkatui.disk import decode
 from kafkatui.disk.batches import Batch, Damage
 from kafkatui.disk.segment_file import SegmentFile
 from kafkatui.disk.source import Source
+from kafkatui.model.problem import Failure
 from kafkatui.model.records import Record
 from kafkatui.model.segments import Log, Segment
+from kafkatui.model.topology import Range
 
 
 def file_of(source: Source, log: Log, segment: Segment) -> SegmentFile:
@@ -40,29 +43,67 @@ class Transactions:
             if not self._files:
                 return "open"
             file, self._files = self._files[0], self._files[1:]
-            for each, whole in file.batches():
-                if each.control and (kind := decode.marker(each, whole)):
-                    self._ends[each.producer_id].append((each.base_offset, kind))
+            try:
+                for each, whole in file.batches():
+                    if each.control and (kind := decode.marker(each, whole)):
+                        self._ends[each.producer_id].append((each.base_offset, kind))
+            except Failure:
+                self._files = ()  # A marker may be lost here; a later one must not stand in for it.
+
+
+class Unreadable(NamedTuple):
+    offsets: Range
+    failure: Failure | None = None
+    """None where the files are sound, but lack the offsets or the end of their transaction."""
 
 
 def stored_records(
     source: Source, log: Log, start: int, end: int, *, committed: bool = True
 ) -> Iterator[Record]:
     """In offset order, without markers and, if `committed`, without aborted or open records."""
+    for each in salvage(source, log, start, end, committed=committed, compacted=True):
+        if isinstance(each, Record):
+            yield each
+        elif each.failure:
+            raise each.failure
+
+
+def salvage(
+    source: Source, log: Log, start: int, end: int, *, committed: bool, compacted: bool
+) -> Iterator[Record | Unreadable]:
+    """As `stored_records`, but goes on past what it cannot read, and accounts for it."""
     segments = [each for each in on_disk(log) if each.end(end) > start]
     files = [file_of(source, log, segment) for segment in segments]
     transactions = Transactions(files)
-    for file in files:
-        if file.base_offset >= end:
-            return
-        for batch, whole in file.batches():
-            if batch.control or batch.last_offset < start:
-                continue
-            if not batch.crc_ok(whole):
-                raise Damage(batch.position, f"a batch in {file.path} has a wrong CRC")
-            if not committed or transactions.outcome(batch) == "commit":
-                for record in decode.records(batch, whole, log.tp.partition):
-                    if record.offset >= end:
-                        return
-                    if record.offset >= start:
-                        yield record
+    for segment, file in zip(segments, files, strict=True):
+        if start < (first := min(segment.base_offset, end)):
+            yield Unreadable(Range(start, first))
+            start = first
+        if start >= (stop := min(segment.end(end), end)):
+            continue
+        try:
+            for batch, whole in file.batches():
+                if batch.last_offset < start:
+                    continue
+                offsets = range(start, min(batch.last_offset + 1, stop))
+                if not batch.crc_ok(whole):
+                    damage = Damage(batch.position, f"a batch in {file.path} has a wrong CRC")
+                    yield Unreadable(Range(start, offsets.stop), damage)
+                elif not batch.control:
+                    outcome = transactions.outcome(batch) if committed else "commit"
+                    if outcome == "open":
+                        yield Unreadable(Range(start, offsets.stop))
+                    elif outcome == "commit":
+                        for record in decode.records(batch, whole, log.tp.partition):
+                            if record.offset in offsets:
+                                yield record
+                                start = record.offset + 1
+                if (start := offsets.stop) == stop:
+                    break
+        except Failure as failure:
+            yield Unreadable(Range(start, stop), failure)
+        else:
+            # Only the cleaner makes gaps. The active segment may have grown since it was listed.
+            if start < stop and not (compacted and segment.next_offset is not None):
+                yield Unreadable(Range(start, stop))
+        start = stop

@@ -32,7 +32,8 @@ def brief(data: bytes | None, limit: int = LONGEST_LINE) -> Cell:
 
 
 def one_line(record: Record) -> str:
-    return f"{record.partition}@{record.offset:,}  {brief(record.key, 30).text}  {brief(record.value, 60).text}"
+    key, value = brief(record.key, 30), brief(record.value, 60)
+    return f"{record.partition}@{record.offset:,}  {key.text}  {value.text}"
 
 
 def stamp(ms: int | None) -> Cell:
