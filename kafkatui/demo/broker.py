@@ -109,7 +109,14 @@ class Node:
     def format(self, extra: Sequence[str] = ()) -> None:
         self.directory.mkdir(parents=True, exist_ok=True)
         self._file.write_text("".join(f"{key}={value}\n" for key, value in self.properties.items()))
-        command = ["kafka.tools.StorageTool", "format", "-t", self.cluster_id, "-c", self._file]
+        command = [
+            "kafka.tools.StorageTool",
+            "format",
+            "-t",
+            self.cluster_id,
+            "-c",
+            str(self._file),
+        ]
         done = subprocess.run([*self._java, *command, *extra], capture_output=True, check=False)
         if done.returncode:
             said = (done.stdout + done.stderr).decode(errors="replace")[-600:]

@@ -106,7 +106,7 @@ def group_columns(now_ms: int, *, committed: str | None = "Committed") -> list[C
         return Cell(words + kind, Tone.PLAIN if line.group.live else Tone.DIM)
 
     def members(line: GroupLine) -> Cell | str:
-        found = line.group and line.group.members
+        found = line.group.members if line.group else None
         return UNKNOWN if found is None else str(len(found))
 
     def outlook(line: GroupLine) -> Cell:

@@ -16,13 +16,11 @@ def fit(columns: Sequence[Column[Any]], wanted: Sequence[int], room: int) -> dic
     def least(index: int) -> int:
         return min(wanted[index], COMFORTABLE) if columns[index].elastic else wanted[index]
 
-    shown = list(range(len(columns)))
-    while sum(map(least, shown)) + GAP * (len(shown) - 1) > room:
-        last = max(shown, key=lambda index: columns[index].rank)
-        if not columns[last].rank:
-            break
-        shown.remove(last)
-    widths = {index: wanted[index] for index in shown}
+    shown: list[int] = []
+    for index in sorted(range(len(columns)), key=lambda index: columns[index].rank):
+        if not columns[index].rank or sum(map(least, [*shown, index])) + GAP * len(shown) <= room:
+            shown.append(index)
+    widths = {index: wanted[index] for index in sorted(shown)}
     elastic = [index for index in shown if columns[index].elastic]
     excess = sum(widths.values()) + GAP * (len(shown) - 1) - room
     while excess > 0 and elastic:

@@ -19,7 +19,14 @@ from kafkatui.text.width import clip, width_of
 
 GONE, UNLINKING, DUE = Cell("·", Tone.DIM), Cell("░", Tone.DIM), Cell("▒", Tone.WARN)
 CLOSED, ACTIVE, BORDER = Cell("█", Tone.ACCENT), Cell("▓", Tone.GOOD), "▐"
-LEGEND = "· gone   ░ deleted, files remain   ▒ goes next   █ closed   ▓ active   ▲ a group's commit"
+LEGEND = {
+    GONE.text: "Offsets that are gone.",
+    UNLINKING.text: "Deleted, while the files remain. An export can still rescue them.",
+    DUE.text: "Segments that go within seconds.",
+    CLOSED.text: "Closed segments or, without disk access, all that is readable.",
+    ACTIVE.text: "The active segment.",
+    "▲": "A group's commit: ! is at risk, ✗ has lost records.",
+}
 NEXT_MS = 10_000
 LONGEST_LABEL = 18
 Line = list[Cell]

@@ -1,0 +1,33 @@
+"""The demo's broker, from its start to the removal of its files."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from kafkatui.demo.broker import Node, scratch_directory
+from kafkatui.settings.options import Options, resolve
+from kafkatui.settings.settings import Settings
+
+CHECK_INTERVAL_MS = 3000
+"""Short enough that nobody waits, long enough to see a segment be eligible before it goes."""
+
+
+class Stage(NamedTuple):
+    node: Node
+    settings: Settings
+
+
+@contextlib.contextmanager
+def stage(classpath: str, *, read_only: bool = False) -> Iterator[Stage]:
+    with scratch_directory() as directory:
+        node = Node(
+            directory, classpath, {"log.retention.check.interval.ms": str(CHECK_INTERVAL_MS)}
+        )
+        try:
+            node.format()
+            node.start()
+            options = Options(node.address, read_only=read_only, journal=str(directory / "journal"))
+            yield Stage(node, replace(resolve(options), profile="demo"))
+        finally:
+            node.stop()

@@ -1,0 +1,126 @@
+"""The app: it owns the watcher and the clock, and leaves everything else to its screens."""
+
+import gc
+import os
+import time
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.filter import LineFilter
+
+from kafkatui.model.problem import Failure
+from kafkatui.settings.options import Options, resolve
+from kafkatui.settings.profiles import load_profiles, profiles_path
+from kafkatui.settings.settings import Settings
+from kafkatui.text.table import Tone, text_table
+from kafkatui.ui.look import DARK, LIGHT, AsciiFilter
+from kafkatui.ui.screens.main import MainScreen
+from kafkatui.ui.screens.view import View
+from kafkatui.ui.widgets.lines import Lines
+from kafkatui.watch.observer import Observer
+from kafkatui.watch.scheduler import Watcher
+
+FRAME_S = 0.1
+"""The shortest time between two snapshots drawn."""
+
+
+class KafkaTui(App[None], inherit_bindings=False):
+    CSS_PATH = "app.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
+
+    def __init__(
+        self,
+        watcher: Watcher,
+        options: Options,
+        *,
+        ascii_only: bool = False,
+        theme: str | None = None,
+    ) -> None:
+        self._extra_filters: list[LineFilter] = [AsciiFilter()] * ascii_only
+        super().__init__()
+        self.watcher, self._options = watcher, options
+        self.animation_level = "none"
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
+        self.theme = theme or _terminal_theme()
+        self._woken = False
+        self._ticked = 0.0
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._extra_filters]
+
+    def main_screen(self) -> MainScreen:
+        return MainScreen(self.watcher)
+
+    def on_mount(self) -> None:
+        self.watcher.observer.store.on_change = self._wake
+        self.push_screen(self.main_screen())
+        self.set_interval(1, self._tick)
+        # The modules and the first screen live for ever; no collection need walk them again.
+        self.call_after_refresh(gc.freeze)
+
+    def on_unmount(self) -> None:
+        self.watcher.stop()
+
+    def _wake(self) -> None:
+        """Called from the watcher's threads."""
+        if not self._woken:
+            self._woken = True
+            self.call_later(self._tick_soon)
+
+    def _tick_soon(self) -> None:
+        self.set_timer(max(0.005, self._ticked + FRAME_S - time.monotonic()), self._tick)
+
+    def _tick(self) -> None:
+        self._woken, self._ticked = False, time.monotonic()
+        if self.screen_stack and isinstance(self.screen, View) and self.screen.is_mounted:
+            self.screen.tick()
+
+    def action_flip_theme(self) -> None:
+        self.theme = LIGHT.name if self.current_theme.dark else DARK.name
+        for widget in self.screen.query(Lines):
+            widget.refresh()
+
+    def action_profiles(self) -> None:
+        from kafkatui.ui.screens.picker import Picker
+
+        view = self.screen
+        assert isinstance(view, View)
+        try:
+            profiles = load_profiles()
+        except Failure as failure:
+            return view.fail(failure.problem)
+        if not profiles:
+            return view.say(f"There are no profiles. They go in {profiles_path()}.", Tone.WARN)
+
+        def choose(row: list[str] | None) -> None:
+            if row:
+                # Of the command line, only what limits us carries over to another cluster.
+                options = Options(
+                    profile=row[0], read_only=self._options.read_only, journal=self._options.journal
+                )
+                view.errands.run(lambda: resolve(options), self._connect)
+
+        rows = [
+            [name, each.bootstrap_server or "", "read-only" * each.read_only]
+            for name, each in profiles.items()
+        ]
+        self.push_screen(Picker("Profiles", text_table(["Profile", "Brokers", ""], rows)), choose)
+        return None
+
+    def _connect(self, settings: Settings) -> None:
+        old = self.watcher
+        old.stop()
+        self.watcher = Watcher(Observer(settings, old.observer.store.horizon_ms), old.refresh_s)
+        self.watcher.observer.store.on_change = self._wake
+        self.watcher.start()
+        self.switch_screen(MainScreen(self.watcher))
+
+
+def _terminal_theme() -> str:
+    """Some terminals announce a light background in COLORFGBG."""
+    background = os.environ.get("COLORFGBG", "").rpartition(";")[2]
+    return LIGHT.name if background in ("7", "15") else DARK.name

@@ -1,0 +1,52 @@
+"""Which screen each of the main screen's keys opens."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from textual.screen import Screen
+
+from kafkatui.model.problem import Failure
+from kafkatui.text.table import Tone
+from kafkatui.ui.screens.compaction import CompactionScreen
+from kafkatui.ui.screens.config import ConfigScreen
+from kafkatui.ui.screens.disks import DisksScreen
+from kafkatui.ui.screens.events import EventsScreen
+from kafkatui.ui.screens.group import GroupScreen
+from kafkatui.ui.screens.history import HistoryScreen
+from kafkatui.ui.screens.records import RecordsScreen
+from kafkatui.ui.screens.segment import SegmentScreen
+from kafkatui.ui.screens.view import View
+from kafkatui.ui.screens.why import WhyScreen
+from kafkatui.ui.subject import Subject
+from kafkatui.ui.wizards import config, simple
+from kafkatui.ui.wizards.export import export_dialog
+from kafkatui.ui.wizards.reset import reset_wizard
+
+ROUTES: Mapping[str, Callable[[Subject], Screen[Any]]] = {
+    "why": lambda subject: WhyScreen(subject.partition.tp),
+    "records": RecordsScreen,
+    "config": lambda subject: ConfigScreen(subject.topic.name),
+    "disks": lambda subject: DisksScreen(subject.observer),
+    "events": lambda _: EventsScreen(),
+    "history": lambda _: HistoryScreen(),
+    "group": GroupScreen,
+    "segment": SegmentScreen,
+    "compaction": CompactionScreen,
+    "export": export_dialog,
+    "reset": reset_wizard,
+    "free": lambda subject: config.free_wizard(subject.observer, subject.topic.name),
+    "save": lambda subject: config.save_wizard(subject.observer, subject.topic.name, subject.group),
+    "trim": lambda subject: simple.trim_wizard(
+        subject.observer, subject.scope or subject.topic.name
+    ),
+    "produce": simple.produce_wizard,
+    "create": simple.create_wizard,
+    "delete": simple.delete_wizard,
+}
+
+
+def open_route(view: View, name: str, subject: Subject) -> None:
+    try:
+        view.app.push_screen(ROUTES[name](subject))
+    except Failure as failure:
+        view.say(str(failure), Tone.WARN)

@@ -1,0 +1,74 @@
+"""The top line: which cluster this is, how fresh the view is, and how much is in trouble."""
+
+from rich.style import Style
+
+from kafkatui.model.snapshot import Snapshot
+from kafkatui.text import units
+from kafkatui.text.table import Cell, Tone
+from kafkatui.ui.look import banner_style
+from kafkatui.ui.widgets.lines import Line, Lines, Span, spread
+from kafkatui.watch.scheduler import Watcher
+
+OLD_AFTER_REFRESHES = 3
+
+
+class Banner(Lines):
+    def __init__(self, watcher: Watcher) -> None:
+        super().__init__()
+        self._watcher = watcher
+        self._counted: tuple[object, int, int] = (None, 0, 0)
+
+    def style_of(self, span: Span) -> Style:
+        colour = self._watcher.observer.settings.colour
+        if colour and self.app.no_color:
+            return super().style_of(span._replace(cursor=True))
+        return banner_style(colour) if colour else super().style_of(span)
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        observer = self._watcher.observer
+        snapshot, settings = observer.snapshot, observer.settings
+        name = [
+            Cell(" kafkatui ", Tone.ACCENT),
+            Cell(f" {settings.profile or settings.servers}", Tone.STRONG),
+        ]
+        facts = [Cell("read-only", Tone.ACCENT)] * settings.read_only
+        if down := snapshot.broker_problems:
+            facts.append(Cell(f"! broker {units.names(map(str, down), 2)} down", Tone.WARN))
+        elif snapshot.brokers:
+            facts.append(Cell(units.count(len(snapshot.brokers), "broker"), Tone.DIM))
+        if snapshot.disk and width >= 100:
+            facts.append(Cell(f"disk: {snapshot.disk}", Tone.DIM))
+        left = name + [cell for fact in facts for cell in (Cell(" · ", Tone.DIM), fact)]
+        right = [*self._trouble(snapshot, width), self._freshness(snapshot, observer.now())]
+        return [spread(left, [Cell(f" {text} ", tone) for text, tone in right], width)]
+
+    def _trouble(self, snapshot: Snapshot, width: int) -> list[Cell]:
+        if self._counted[0] is not snapshot.topics:
+            hit = [
+                found for topic in snapshot.topics.values() if (found := topic.groups_in_trouble)
+            ]
+            self._counted = snapshot.topics, len(hit), len(frozenset().union(*hit))
+        _, topics, groups = self._counted
+        where = f" on {units.count(topics, 'topic')}" * (width >= 110)
+        cells = [Cell(f"! {units.count(groups, 'group')} in trouble{where}", Tone.WARN)] * bool(
+            groups
+        )
+        if snapshot.cluster_id and snapshot.swept < 1:
+            cells.append(Cell(f"{snapshot.swept:.0%} checked", Tone.DIM))
+        elif snapshot.listing_problem or snapshot.group_problems:
+            cells.append(Cell("? not all groups seen", Tone.WARN))
+        return cells
+
+    def _freshness(self, snapshot: Snapshot, now_ms: int) -> Cell:
+        if snapshot.at_ms is None:
+            return (
+                Cell("no connection", Tone.BAD)
+                if snapshot.problem
+                else Cell("connecting…", Tone.DIM)
+            )
+        age = now_ms - snapshot.at_ms
+        if self._watcher.paused:
+            return Cell(f"PAUSED, {units.age(age)} old", Tone.WARN)
+        if snapshot.problem or age > OLD_AFTER_REFRESHES * self._watcher.refresh_s * 1000 + 1000:
+            return Cell(f"OLD DATA: {units.age(age)}", Tone.BAD)
+        return Cell(f"updated {units.clock(snapshot.at_ms)}", Tone.DIM)

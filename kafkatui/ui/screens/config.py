@@ -1,0 +1,78 @@
+"""A topic's settings, their sources and their traps."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+
+from kafkatui.model.config import Config, Setting, Source
+from kafkatui.model.topology import Selection
+from kafkatui.text import catalogue
+from kafkatui.text.table import Cell, Tone
+from kafkatui.text.traps import Trap
+from kafkatui.ui.screens.listing import Listing
+from kafkatui.ui.wizards.config import free_wizard, setting_wizard
+from kafkatui.watch.explain import config_with_traps
+
+
+class ConfigScreen(Listing[Setting]):
+    TITLE = "Config"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(
+            "e", "change", "change", tooltip="Change the setting, after a preview; so does Enter"
+        ),
+        Binding("x", "remove", "remove override", tooltip="Remove the override, after a preview"),
+        Binding("f", "free", "free space", tooltip="Free space by the shortest safe retention"),
+        Binding("a", "everything", "all", tooltip="Every setting, or only those that people tune"),
+    ]
+
+    def __init__(self, topic: str) -> None:
+        super().__init__(f"Config · {topic}")
+        self._topic, self._everything = topic, False
+        self._config: Config = {}
+        self._traps: list[Trap] = []
+
+    def on_screen_resume(self) -> None:
+        observer, selection = self.observer, Selection(self._topic)
+        self.errands.run(
+            lambda: config_with_traps(observer, observer.inspect(selection, readers=False)),
+            self._take,
+        )
+
+    def _take(self, found: tuple[Config, list[Trap]]) -> None:
+        self._config, self._traps = found
+        self.list.show(catalogue.config_table(self._config, everything=self._everything))
+
+    def notes(self) -> Sequence[Cell]:
+        if (setting := self.list.selected) is None:
+            return []
+        stored = f" Stored as {setting.value}." * (
+            setting.value != catalogue.human(setting.name, setting.value) and bool(setting.value)
+        )
+        traps = sorted(self._traps, key=lambda trap: trap.key != setting.name)
+        return [
+            Cell(catalogue.explanation(setting) + stored),
+            *(Cell(trap.text, Tone.WARN) for trap in traps),
+        ]
+
+    def on_table_view_chosen(self) -> None:
+        self.action_change()
+
+    def action_change(self) -> None:
+        if setting := self.list.selected:
+            self.app.push_screen(setting_wizard(self.observer, self._topic, setting))
+
+    def action_remove(self) -> None:
+        setting = self.list.selected
+        if setting and setting.source is Source.TOPIC:
+            self.app.push_screen(setting_wizard(self.observer, self._topic, setting, remove=True))
+        elif setting:
+            self.say(f"{setting.name} has no override to remove.", Tone.WARN)
+
+    def action_free(self) -> None:
+        self.app.push_screen(free_wizard(self.observer, self._topic))
+
+    def action_everything(self) -> None:
+        self._everything = not self._everything
+        if self._config:
+            self._take((self._config, self._traps))

@@ -1,0 +1,85 @@
+"""A box over the screen: its frame, its buttons, and a form that asks for a few values."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+
+from kafkatui.model.problem import Failure
+from kafkatui.text.gate import visible
+from kafkatui.ui.widgets.form import Button, Field, Form, Values
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", show=False)]
+    BUTTONS: ClassVar[Sequence[str]] = ()
+    AUTO_FOCUS = ""
+
+    def __init__(self, title: str, *, narrow: bool = False) -> None:
+        super().__init__()
+        self.box = Vertical(id="dialog", classes="narrow" * narrow)
+        self.buttons = {name: Button(name) for name in self.BUTTONS}
+        self.entitle(title)
+
+    def content(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        with self.box:
+            yield from self.content()
+            if self.buttons:
+                yield Horizontal(*self.buttons.values(), id="buttons")
+
+    def entitle(self, title: str, keys: str = "Esc closes") -> None:
+        self.box.border_title = Content(visible(title))
+        self.box.border_subtitle = Content(keys)
+
+    def offer(self, *names: str, focus: str | None = None) -> None:
+        for name, button in self.buttons.items():
+            button.display = name in names
+        if focus:
+            self.set_focus(self.buttons[focus])
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        getattr(self, f"press_{event.name.lower().replace(' ', '_')}")()
+
+    def press_cancel(self) -> None:
+        self.close()
+
+    def close(self, result: T | None = None) -> None:
+        if self.is_active:
+            self.dismiss(result)
+
+    def action_back(self) -> None:
+        self.close()
+
+
+class Ask(Dialog[T]):
+    """Stays open, with the complaint, until `read` accepts the values."""
+
+    BUTTONS = ("OK", "Cancel")
+
+    def __init__(self, title: str, fields: Sequence[Field], read: Callable[[Values], T]) -> None:
+        super().__init__(title, narrow=True)
+        self.form, self._read = Form(fields), read
+
+    def content(self) -> ComposeResult:
+        yield self.form
+
+    def on_mount(self) -> None:
+        self.form.focus_field()
+
+    def on_form_submitted(self) -> None:
+        self.press_ok()
+
+    def press_ok(self) -> None:
+        try:
+            self.close(self._read(self.form.values))
+        except Failure as failure:
+            self.form.complain(str(failure))

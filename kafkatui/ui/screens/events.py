@@ -1,0 +1,29 @@
+"""The log of what was seen to happen."""
+
+from kafkatui.model.events import Event
+from kafkatui.text import units
+from kafkatui.text.events import event_cell
+from kafkatui.text.table import Cell, Column, Table, Tone
+from kafkatui.ui.screens.listing import Listing
+
+_COLUMNS: list[Column[Event]] = [
+    Column(
+        "Time", lambda event: Cell(units.clock(event.at_ms), Tone.DIM), lambda event: event.at_ms
+    ),
+    Column("Event", event_cell, elastic=True),
+]
+_NONE_YET = Cell("Nothing has happened since kafkatui started.", Tone.DIM)
+
+
+class EventsScreen(Listing[Event]):
+    TITLE = "Events"
+
+    def __init__(self) -> None:
+        super().__init__("Events · newest first")
+
+    def tick(self) -> None:
+        self.list.show(Table(_COLUMNS, self.observer.snapshot.events[::-1], empty=_NONE_YET))
+        super().tick()
+
+    def notes(self) -> list[Cell]:
+        return [event_cell(event)] if (event := self.list.selected) else []

@@ -1,0 +1,62 @@
+"""Keys, signs and words, and the plain reading screen that shows them."""
+
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from kafkatui.text import strip
+from kafkatui.text.table import Cell, Tone
+from kafkatui.ui.screens.view import View, own_classes
+from kafkatui.ui.widgets.keys import described, keys_of
+from kafkatui.ui.widgets.panel import Panel
+from kafkatui.ui.widgets.prose import Block, Prose, wrapped
+from kafkatui.ui.widgets.table import TableView
+
+WORDS = {
+    "earliest": "The first offset that can still be read.",
+    "latest": "The next offset to be written.",
+    "lag": "latest − committed, Kafka's figure. It counts deleted records too.",
+    "lost": "Offsets deleted before the group committed them.",
+    "readable": "What the group can still read.",
+    "span": "latest − earliest. Not a record count: compaction and markers leave gaps.",
+    "~  ≤  ≥  ?": "An estimate, at most, at least, and unknown.",
+}
+
+
+def key_sections(screen: type[View]) -> list[tuple[str, list[Binding]]]:
+    *own, common = own_classes(screen)
+    return [
+        (screen.TITLE or "", [each for kind in own for each in described(kind.BINDINGS)]),
+        ("Lists", described([*Panel.BINDINGS, *TableView.BINDINGS])),
+        ("Everywhere", described(common.BINDINGS)),
+    ]
+
+
+def _entry(term: str, meaning: str) -> Block:
+    def draw(width: int) -> Sequence[Sequence[Cell]]:
+        lines = wrapped(Cell(meaning), width - 14)
+        return [[Cell(f"  {term * (not y):12}", Tone.ACCENT), line] for y, line in enumerate(lines)]
+
+    return draw
+
+
+class HelpScreen(View):
+    def __init__(self, of: type[View]) -> None:
+        super().__init__()
+        self.prose, self._of = Prose("Help"), of
+
+    def content(self) -> ComposeResult:
+        yield self.prose
+
+    def on_mount(self) -> None:
+        blocks: list[Block] = []
+        for title, bindings in key_sections(self._of):
+            entries = [_entry(keys_of(each), each.tooltip or each.description) for each in bindings]
+            blocks += [Cell(title, Tone.STRONG), *entries, Cell("")] * bool(entries)
+        blocks += [
+            Cell("The strip", Tone.STRONG),
+            *(_entry(*each) for each in strip.LEGEND.items()),
+        ]
+        blocks += [Cell(""), Cell("Words", Tone.STRONG), *(_entry(*each) for each in WORDS.items())]
+        self.prose.show(blocks)

@@ -1,0 +1,277 @@
+"""The main screen: four live panes, and the keys that lead everywhere else.
+
+Other screens are imported when first opened, which keeps them out of the start-up time.
+"""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+
+from kafkatui.changes.journal import Entry, Journal
+from kafkatui.text import units
+from kafkatui.text.events import ROUTINE, event_cell
+from kafkatui.text.gate import visible
+from kafkatui.text.table import Cell, Tone, text_table
+from kafkatui.text.width import clip
+from kafkatui.ui.background import Errands
+from kafkatui.ui.screens.banner import Banner
+from kafkatui.ui.screens.panes import Panes
+from kafkatui.ui.screens.view import View
+from kafkatui.ui.subject import Subject
+from kafkatui.ui.widgets.prose import Prose
+from kafkatui.watch.scheduler import Watcher
+
+SETTLE_S = 0.08
+"""While an arrow key repeats, the brokers are not asked about each row that it passes."""
+
+
+def _key(key: str, action: str, name: str, tooltip: str, *, show: bool = False) -> Binding:
+    return Binding(key, action, name, show=show, tooltip=tooltip)
+
+
+class MainScreen(View):
+    TITLE = "Main screen"
+    AUTO_FOCUS = "#topics"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        _key("r", "open('reset')", "reset", "Reset a group's offsets", show=True),
+        _key("w", "open('why')", "why", "Why: what goes next, and why old data stays", show=True),
+        _key("m", "open('records')", "records", "Browse and search records", show=True),
+        _key("c", "open('config')", "config", "Config: view and change settings", show=True),
+        _key("d", "open('disks')", "disks", "Disks: what fills them", show=True),
+        _key("z", "zoom", "zoom", "Zoom the pane to full size, and back", show=True),
+        _key(
+            "exclamation_mark", "trouble", "trouble", "Show only what is at risk or lost", show=True
+        ),
+        _key("at", "open('events')", "events", "The log of events", show=True),
+        _key("1", "pane(0)", "Topics", "Go to the topics"),
+        _key("2", "pane(1)", "Partitions", "Go to the partitions"),
+        _key("3", "pane(2)", "Segments", "Go to the segments; Enter looks inside one"),
+        _key("4", "pane(3)", "Groups", "Go to the groups; Enter explains one"),
+        _key("a", "all_groups", "All groups", "Groups of the whole cluster, or of the topic"),
+        _key("i", "internal", "Internal", "Show or hide internal topics"),
+        _key("b", "replica", "Replica", "Show another broker's segments"),
+        _key("number_sign", "count", "Count", "Count the partition's records in its files"),
+        _key("C", "open('compaction')", "Compaction", "Compaction view of a partition or segment"),
+        _key("e", "open('export')", "Export", "Export records, or rescue deleted ones"),
+        _key("f", "open('free')", "Free", "Free space by the shortest safe retention"),
+        _key("l", "open('save')", "Lengthen", "Lengthen retention to save a group"),
+        _key("t", "open('trim')", "Trim", "Trim old records"),
+        _key("P", "open('produce')", "Produce", "Produce records"),
+        _key("n", "open('create')", "New", "Create a topic"),
+        _key("ctrl+d", "open('delete')", "Delete", "Delete the topic or group, after a preview"),
+        _key("h", "open('history')", "History", "History of changes"),
+        _key("u", "undo", "Undo", "Undo the last change, after a preview"),
+        _key("y", "copy", "Copy", "Copy the selected name, offset or path"),
+        _key("p", "pause", "Pause", "Pause or resume refreshing"),
+        _key("R", "poll", "Refresh", "Refresh now"),
+        _key("o", "app.profiles", "Profile", "Switch to another profile"),
+        _key("T", "app.flip_theme", "Theme", "Switch between the dark and light themes"),
+        Binding("escape", "back", show=False),
+    ]
+
+    def __init__(self, watcher: Watcher) -> None:
+        super().__init__()
+        self.panes = Panes(watcher.observer.store.horizon_ms)
+        self.banner = Banner(watcher)
+        self.alerts = Prose(framed=False, classes="fit")
+        self.alerts.can_focus = False
+        self.zoomed = False
+        self.frame = Horizontal(id="panes")
+        self._right = Vertical(id="right")
+        self._journal = Journal(watcher.observer.settings)
+        self._reading_journal = Errands(self, self.fail)
+        self._journal_at = 0
+        self._pending: list[tuple[Entry, Cell, bool]] = []
+        self._journal_seen = False
+        self._selected: object = None
+        self._settling = False
+
+    def content(self) -> ComposeResult:
+        yield self.banner
+        yield self.alerts
+        with self.frame:
+            yield self.panes.topics
+            with self._right:
+                yield from self.panes.all[1:]
+
+    def tick(self) -> None:
+        observer, panes = self.observer, self.panes
+        frozen = self.watcher.paused
+        panes.show(
+            panes.snapshot if frozen else observer.snapshot,
+            panes.now_ms if frozen else observer.now(),
+        )
+        self.banner.redraw()
+        problem = observer.snapshot.problem
+        alerts = [Cell(problem.message, Tone.BAD)] if problem else []
+        self.alerts.show([*alerts, *(note for _, note, _ in self._pending[:2])])
+        self._look()
+        if observer.snapshot.cluster_id and observer.now() - self._journal_at > 900:
+            self._journal_at = observer.now()
+            if not self._reading_journal.busy:
+                self._reading_journal.run(self._read_pending, self._show_pending)
+        super().tick()
+
+    def news(self) -> Cell:
+        events = self.panes.snapshot.events
+        notable = [each for each in events[-100:] if each.kind not in ROUTINE]
+        own = [each for each in notable if self.panes.topic and each.topic == self.panes.topic.name]
+        recent = [each for each in own if notable[-1].at_ms - each.at_ms < 30_000] or notable
+        if not recent:
+            return Cell("")
+        # Of what happened in one go, the worst is the news.
+        last = max(recent[-6:], key=lambda each: each.at_ms + 3000 * bool(each.lost))
+        words, tone = event_cell(last)
+        room, dated = self.size.width - 2, f"{units.clock(last.at_ms)} {words}"
+        return Cell(dated if len(dated) <= room else clip(visible(words), room), tone)
+
+    def _read_pending(self) -> list[tuple[Entry, Cell, bool]]:
+        entries = self._journal.pending(self.observer.snapshot.cluster_id or "")
+        if not entries:
+            return []
+        from kafkatui.changes.undo import pending_note
+
+        found = []
+        for entry in entries:
+            abandoned = not self._journal.owned(entry.id)
+            # Its guardian may have finished between the two looks.
+            if (entry := self._journal.entry(entry.id)).pending:
+                words, tone = pending_note(self._journal, entry, self.observer.now())
+                found.append(
+                    (entry, Cell(words + " u previews the restore." * abandoned, tone), abandoned)
+                )
+        return found
+
+    def _show_pending(self, pending: list[tuple[Entry, Cell, bool]]) -> None:
+        first_look, self._journal_seen, self._pending = not self._journal_seen, True, pending
+        abandoned = [entry for entry, _, left in pending if left]
+        if abandoned and first_look and self.is_active:
+            self._undo(abandoned[0].id)
+
+    def on_table_view_moved(self) -> None:
+        panes = self.panes
+        state = (panes.topic and panes.topic.name, panes.partition and panes.partition.tp)
+        if state != self._selected:
+            self._selected = state
+            panes.show_selection()
+        if not self._settling:
+            self._settling = True
+            self.set_timer(SETTLE_S, self._settled)
+
+    def _settled(self) -> None:
+        self._settling = False
+        self._look()
+
+    def _look(self) -> None:
+        if not self._settling:
+            self.watcher.look_at(self.panes.focus())
+
+    @property
+    def subject(self) -> Subject:
+        return Subject.of(self.observer, self.panes)
+
+    def on_table_view_chosen(self) -> None:
+        panes = self.panes
+        if panes.segments.has_focus:
+            self.action_open("segment")
+        elif panes.groups.has_focus:
+            self.action_open("group")
+        else:
+            self.action_pane(1 if panes.topics.has_focus else 2)
+
+    def action_open(self, name: str) -> None:
+        from kafkatui.ui.routes import open_route
+
+        open_route(self, name, self.subject)
+
+    def action_undo(self) -> None:
+        self._undo(next((entry.id for entry, _, abandoned in self._pending if abandoned), None))
+
+    def _undo(self, entry_id: str | None) -> None:
+        from kafkatui.ui.wizards.simple import undo_wizard
+
+        self.app.push_screen(undo_wizard(self.observer, entry_id))
+
+    def action_pane(self, index: int) -> None:
+        chosen = self.panes.all[index]
+        for pane in self.panes.all:
+            pane.display = not self.zoomed or pane is chosen
+        self._right.display = not (self.zoomed and index == 0)
+        self.frame.set_class(self.zoomed, "zoomed")
+        self.set_focus(chosen)
+
+    @property
+    def _index(self) -> int:
+        return next((index for index, pane in enumerate(self.panes.all) if pane is self.focused), 0)
+
+    def action_zoom(self) -> None:
+        self.zoomed = not self.zoomed
+        self.action_pane(self._index)
+
+    def action_back(self) -> None:
+        if self.zoomed:
+            self.action_zoom()
+        else:
+            self.action_pane(1 if self._index == 2 else 0)
+
+    def action_all_groups(self) -> None:
+        self.panes.all_groups = not self.panes.all_groups
+        self.action_pane(3)
+        self.tick()
+
+    def action_internal(self) -> None:
+        self.panes.internal = not self.panes.internal
+        self.say(f"Internal topics are {'shown' if self.panes.internal else 'hidden'}.")
+        self.tick()
+
+    def action_trouble(self) -> None:
+        self.panes.trouble_only = not self.panes.trouble_only
+        self.tick()
+
+    def action_pause(self) -> None:
+        self.watcher.pause(not self.watcher.paused)
+        self.tick()
+
+    def action_poll(self) -> None:
+        self.watcher.pause(False)
+
+    def action_copy(self) -> None:
+        panes = self.panes
+        topic, view, segment, group = (pane.selected for pane in panes.all)
+        text = [
+            topic and topic.name,
+            view and view.range and str(view.range.earliest),
+            segment and f"{segment.log.directory}/{segment.segment.files[0].name}",
+            group and (group.name if group.committed is None else str(group.committed)),
+        ][self._index]
+        if text:
+            self.copy(text, f"'{text}'")
+
+    def action_replica(self) -> None:
+        from kafkatui.ui.screens.picker import Picker
+
+        if (view := self.panes.partition) is None:
+            return
+        tp, leader, replicas, _ = view.partition
+
+        def choose(row: list[str] | None) -> None:
+            if row:
+                self.panes.replicas = {} if int(row[0]) == leader else {tp: int(row[0])}
+                self._look()
+
+        rows = [[str(each), "leader" if each == leader else "follower"] for each in replicas]
+        self.app.push_screen(
+            Picker(f"Whose segments of {tp}?", text_table(["Broker", "Role"], rows)), choose
+        )
+
+    def action_count(self) -> None:
+        from kafkatui.records.child import Child
+        from kafkatui.watch.count import count_records
+
+        if (view := self.panes.partition) is not None:
+            self.say(f"Counting the records of {view.tp}…")
+            self.errands.stream(Child(count_records, self.observer.settings, view.tp), self.say)

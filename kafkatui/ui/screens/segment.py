@@ -1,0 +1,249 @@
+"""Inside a segment: its batches a page at a time, their records, and its indexes."""
+
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, ClassVar
+
+from textual.binding import Binding, BindingType
+
+from kafkatui.disk import decode
+from kafkatui.disk.batches import Batch, Damage
+from kafkatui.disk.segment_file import FIRST_WINDOW, SegmentFile
+from kafkatui.model.problem import Code, Failure, require
+from kafkatui.model.records import Record
+from kafkatui.records import inside
+from kafkatui.records.child import Child
+from kafkatui.records.inside import Line, Scan
+from kafkatui.records.stored import file_of
+from kafkatui.text import parse, units
+from kafkatui.text.records import record_columns
+from kafkatui.text.table import Cell, Table, Tone, text_table
+from kafkatui.ui.screens.compaction import CompactionScreen
+from kafkatui.ui.screens.dialog import Ask
+from kafkatui.ui.screens.listing import Listing
+from kafkatui.ui.screens.record import RecordScreen
+from kafkatui.ui.subject import Subject
+from kafkatui.ui.widgets.form import Field
+from kafkatui.ui.widgets.table import TableView
+
+PAGE = 200
+PAGE_BYTES = 16 * FIRST_WINDOW
+MOST_RECORDS = 20_000
+
+
+class SegmentScreen(Listing[Line]):
+    TITLE = "Inside a segment"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left_square_bracket", "turn(-1)", "back a page", tooltip="The batches before"),
+        Binding("right_square_bracket", "turn(1)", "on", tooltip="The batches after"),
+        Binding("o", "go", "go to", tooltip="Go to an offset, by the index"),
+        Binding(
+            "x", "indexes", "indexes", tooltip="The offset, time and aborted-transaction indexes"
+        ),
+        Binding("v", "verify", "verify", tooltip="Check every CRC in the file"),
+        Binding("C", "compaction", "compaction", tooltip="Which records are superseded"),
+    ]
+
+    def __init__(self, subject: Subject) -> None:
+        if (line := subject.segment) is None:
+            raise Failure(Code.USAGE, "No segment is selected.")
+        super().__init__(f"Segment · {line.view.tp} · {line.segment.files[0].name}")
+        self._subject, self._line = subject, line
+        self._starts = [0]
+        """Where each page so far began: batches cannot be walked backward."""
+        self._damage = self._verdict = Cell("")
+        self._child: Child[Scan] | None = None
+
+    def _file(self) -> SegmentFile:
+        log = self._line.log
+        return file_of(
+            require(self.observer.files.reader(log.broker)).source, log, self._line.segment
+        )
+
+    def on_mount(self) -> None:
+        self._load(lambda _: 0)
+
+    def on_unmount(self) -> None:
+        if self._child:
+            self._child.cancel()
+
+    def _load(self, where: Callable[[SegmentFile], int], *, at_end: bool = False) -> None:
+        def read() -> tuple[int, list[Line], Cell]:
+            file, lines = self._file(), []
+            start = where(file)
+            try:
+                for line, _ in islice(inside.lines(file, start), PAGE):
+                    lines.append(line)
+                    if line.batch.end - start > PAGE_BYTES:
+                        break
+            except Damage as damage:
+                return start, lines, Cell(str(damage), Tone.BAD)
+            return start, lines, Cell("")
+
+        def take(found: tuple[int, list[Line], Cell]) -> None:
+            start, lines, self._damage = found
+            self._starts = [*(each for each in self._starts if each < start), start]
+            empty = Cell("There is no batch here." if start else "The segment is empty.", Tone.DIM)
+            self.list.show(
+                Table(inside.batch_columns(), lines, lambda line: line.batch.position, empty),
+                afresh=True,
+            )
+            if at_end:
+                self.list.action_jump(-1)
+
+        self.errands.run(read, take)
+
+    def notes(self) -> list[Cell]:
+        lines, size = self.list.table.items, self._line.segment.size
+        shown = (
+            f"Bytes {lines[0].batch.position:,} to {lines[-1].batch.end:,} of {size:,}. "
+            if lines
+            else ""
+        )
+        notes = [Cell(f"{shown}Enter shows a batch's records.", Tone.DIM)] * bool(lines)
+        return [*notes, *(each for each in (self._damage, self._verdict) if each.text)]
+
+    def on_table_view_overrun(self, event: TableView.Overrun) -> None:
+        if not self.errands.busy:
+            self.action_turn(event.direction)
+
+    def action_turn(self, direction: int) -> None:
+        lines = self.list.table.items
+        if direction < 0 and len(self._starts) > 1:
+            self._load(lambda _: self._starts[-2], at_end=True)
+        elif (
+            direction > 0
+            and lines
+            and lines[-1].batch.end < self._line.segment.size
+            and not self._damage.text
+        ):
+            self._load(lambda _: lines[-1].batch.end)
+
+    def action_go(self) -> None:
+        def go(offset: int | None) -> None:
+            if offset is not None:
+                self._load(lambda file: _batch_holding(file, offset))
+
+        ask = Ask(
+            "Go to", [Field("offset", "Offset")], lambda values: parse.integer(values["offset"])
+        )
+        self.app.push_screen(ask, go)
+
+    def on_table_view_chosen(self) -> None:
+        if line := self.list.selected:
+            self.app.push_screen(
+                _BatchScreen(
+                    self._line.view.tp.topic, self._line.view.tp.partition, line.batch, self._file
+                )
+            )
+
+    def action_indexes(self) -> None:
+        self.app.push_screen(_IndexScreen(self._file))
+
+    def action_compaction(self) -> None:
+        self.app.push_screen(CompactionScreen(self._subject))
+
+    def action_verify(self) -> None:
+        def report(scan: Scan) -> None:
+            batches = units.count(scan.batches, "batch", "batches")
+            words = f"{batches}, {units.count(scan.records, 'record')}."
+            faults = [
+                f"Wrong CRC at byte {units.names(map(units.number, scan.wrong_crcs))}."
+            ] * bool(scan.wrong_crcs)
+            faults += [scan.damage] if scan.damage else []
+            if faults:
+                self._verdict = Cell(" ".join([words, *faults]), Tone.BAD)
+            else:
+                done = scan.share >= 1
+                self._verdict = (
+                    Cell(f"{words} Every CRC is right.", Tone.GOOD)
+                    if done
+                    else Cell(f"{scan.share:.0%}: {words}")
+                )
+            self.list.redraw()
+
+        self.on_unmount()
+        self._child = Child(inside.scan, self._file())
+        self.errands.stream(self._child, report)
+
+
+def _batch_holding(file: SegmentFile, offset: int) -> int:
+    position = file.position_of(offset)
+    for batch, _ in islice(file.batches(position), 10_000):
+        position = batch.position
+        if batch.last_offset >= offset:
+            break
+    return position
+
+
+class _BatchScreen(Listing[Record]):
+    def __init__(
+        self, topic: str, partition: int, batch: Batch, file: Callable[[], SegmentFile]
+    ) -> None:
+        super().__init__(f"Batch at byte {batch.position:,} · {topic}-{partition}")
+        self._topic, self._partition, self._batch, self._file = topic, partition, batch, file
+        self._notes: list[Cell] = []
+
+    def on_mount(self) -> None:
+        def read() -> list[Record]:
+            batch, whole = self._file().batch_at(self._batch.position)
+            if (batch.base_offset, batch.crc) != (self._batch.base_offset, self._batch.crc):
+                raise Failure(Code.CHANGED, "The segment was rewritten since it was opened.")
+            records: list[Record] = []
+            try:
+                records.extend(islice(decode.records(batch, whole, self._partition), MOST_RECORDS))
+            except Damage as damage:
+                self._notes = [Cell(str(damage), Tone.BAD)]
+            if len(records) == MOST_RECORDS:
+                self._notes = [
+                    Cell(f"Only the first {MOST_RECORDS:,} records are shown.", Tone.WARN)
+                ]
+            return records
+
+        empty = Cell("The batch holds no record.", Tone.DIM)
+        self.errands.run(
+            read, lambda records: self.list.show(Table(record_columns(), records, empty=empty))
+        )
+
+    def notes(self) -> list[Cell]:
+        return self._notes
+
+    def on_table_view_chosen(self) -> None:
+        if record := self.list.selected:
+            self.app.push_screen(RecordScreen(self._topic, record))
+
+
+class _IndexScreen(Listing[Any]):
+    def __init__(self, file: Callable[[], SegmentFile]) -> None:
+        super().__init__("Indexes · / filters by kind")
+        self._file = file
+
+    def on_mount(self) -> None:
+        def read() -> Table[Any]:
+            file = self._file()
+            rows = [
+                _entry(row)
+                for kind in inside.INDEX_KINDS[::-1]
+                for row in inside.index_rows(file, kind)
+            ]
+            table = text_table(["File", ">Offset", "Says"], rows)
+            return Table(
+                table.columns,
+                rows,
+                empty=Cell("The indexes are sparse, and have no entry yet.", Tone.DIM),
+            )
+
+        self.errands.run(read, self.list.show)
+
+
+def _entry(row: dict[str, Any]) -> list[str]:
+    if row["type"] == "index":
+        return [".index", f"{row['offset']:,}", f"is in the batch at byte {row['position']:,}"]
+    if row["type"] == "timeindex":
+        return [
+            ".timeindex",
+            f"{row['offset']:,}",
+            f"newest so far: {units.instant(row['timestamp_ms'], precise=True)}",
+        ]
+    span = units.offsets(row["first_offset"], row["last_offset"] + 1)
+    return [".txnindex", span, f"aborted by producer {row['producer_id']}"]

@@ -1,0 +1,66 @@
+"""What goes next on one partition, and why its oldest record is still there."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from kafkatui.model.problem import Problem
+from kafkatui.model.topology import Selection, TopicPartition
+from kafkatui.text import strip
+from kafkatui.text.table import Cell, Tone
+from kafkatui.text.why import Case, explain
+from kafkatui.ui.screens.config import ConfigScreen
+from kafkatui.ui.screens.view import View
+from kafkatui.ui.widgets.prose import Block, Prose
+from kafkatui.watch.explain import cases
+
+
+class WhyScreen(View):
+    TITLE = "Why"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("c", "config", "config", tooltip="View and change the topic's settings"),
+    ]
+
+    def __init__(self, tp: TopicPartition) -> None:
+        super().__init__()
+        self._tp, self.prose = tp, Prose(f"Why · {tp}")
+        self._case: Case | None = None
+        self._asked_about: object = None
+
+    def content(self) -> ComposeResult:
+        yield self.prose
+
+    def tick(self) -> None:
+        """The words follow the snapshot; the broker is asked again when the log start moves."""
+        observer = self.observer
+        snapshot, now = observer.snapshot, observer.now()
+        view, topic = snapshot.partition(self._tp), snapshot.topics.get(self._tp.topic)
+        facts = (
+            view and view.range and (view.range.earliest, not view.range.span),
+            topic and topic.retention,
+        )
+        if facts != self._asked_about and not self.errands.busy:
+            self._asked_about = facts
+            selection = Selection(self._tp.topic, (self._tp.partition,))
+            self.errands.run(lambda: cases(observer, observer.inspect(selection)), self._take)
+        if self._case is None:
+            self.prose.show(self.prose.blocks or [Cell("Reading…", Tone.DIM)])
+        elif view and not self.errands.busy:
+            case = self._case._replace(snapshot=snapshot, view=view, now_ms=now)
+            blocks: list[Block] = [lambda width: strip.draw(view, width, now) or []]
+            for _, title, notes in explain(case):
+                blocks += [Cell(""), Cell(title, Tone.ACCENT), *notes]
+            self.prose.show(blocks)
+        super().tick()
+
+    def _take(self, found: list[Case]) -> None:
+        self._case = found[0]
+        self.tick()
+
+    def fail(self, problem: Problem) -> None:
+        self._case = None
+        self.prose.show([Cell(problem.message, Tone.BAD)])
+
+    def action_config(self) -> None:
+        self.app.push_screen(ConfigScreen(self._tp.topic))

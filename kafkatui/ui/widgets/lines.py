@@ -1,0 +1,120 @@
+"""The base of every widget here: lines of cells, of which only what changed is sent again."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.geometry import Region, Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from kafkatui.text.gate import visible
+from kafkatui.text.table import Cell, Tone
+from kafkatui.text.width import clip, width_of
+from kafkatui.ui.look import style
+
+_ONE_CELL_EACH = re.compile("[ -\u02ff\u2013\u2026\u2190-\u25cf\u2713\u2717]*")
+"""Other text may have wide or joining characters, and is sent again whole."""
+
+
+class Span(NamedTuple):
+    """Text that has passed the gate."""
+
+    text: str
+    tone: Tone = Tone.PLAIN
+    cursor: bool | None = None
+
+
+Line = list[Span]
+
+
+def fitted(cells: Sequence[Cell], width: int, cursor: bool | None = None) -> Line:
+    """Through the gate, and cut or padded to exactly this width."""
+    line: Line = []
+    for text, tone in cells:
+        if text and width > 0:
+            shown = clip(visible(text[: width * 4]), width)
+            line.append(Span(shown, tone, cursor))
+            width -= width_of(shown)
+    return [*line, Span(" " * width, Tone.PLAIN, cursor)] if width > 0 else line
+
+
+def spread(left: Sequence[Cell], right: Sequence[Cell], width: int) -> Line:
+    room = min(width, sum(width_of(visible(cell.text)) for cell in right))
+    return fitted(left, width - room) + fitted(right, room)
+
+
+class Lines(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, *cells: Cell, id: str | None = None, classes: str = "") -> None:
+        super().__init__(id=id, classes=classes)
+        self.cells: Sequence[Cell] = cells
+        self._drawn: list[Line] = []
+
+    @property
+    def text(self) -> str:
+        """What it shows."""
+        return "\n".join("".join(span.text for span in line) for line in self._drawn)
+
+    def say(self, *cells: Cell) -> None:
+        self.cells = cells
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        return [fitted(self.cells, width)]
+
+    def style_of(self, span: Span) -> Style:
+        return style(span.tone, self.app.current_theme.dark, self.app.no_color, span.cursor)
+
+    def redraw(self) -> None:
+        width, height = self.size
+        if not width or not self.display:
+            return
+        before, self._drawn = self._drawn, self.draw(width, height)[:height]
+        if len(before) != len(self._drawn):
+            self.refresh()
+            return
+        pairs = enumerate(zip(before, self._drawn, strict=True))
+        if changed := [_difference(y, old, new, width) for y, (old, new) in pairs if old != new]:
+            self.refresh(*changed)
+
+    def render_line(self, y: int) -> Strip:
+        line = self._drawn[y] if y < len(self._drawn) else []
+        segments = [Segment(span.text, self.style_of(span)) for span in line]
+        return (
+            Strip(segments).adjust_cell_length(self.size.width, self.style_of(Span(""))).simplify()
+        )
+
+    def get_content_width(self, container: Size, viewport: Size) -> int:
+        return sum(width_of(visible(cell.text)) for cell in self.cells)
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_show(self) -> None:
+        self.redraw()
+
+    def watch_has_focus(self, has_focus: bool) -> None:
+        """In place of Textual's, which restyles and repaints the whole widget."""
+        self.redraw()
+
+
+def _difference(y: int, old: Line, new: Line, width: int) -> Region:
+    def shared(one: Line, other: Line, step: int) -> int:
+        same = 0
+        for a, b in zip(one[::step], other[::step], strict=False):
+            if a != b:
+                pairs = zip(a.text[::step], b.text[::step], strict=False)
+                alike = list(takewhile(lambda pair: pair[0] == pair[1], pairs)) * (a[1:] == b[1:])
+                return same + len(alike) * bool(_ONE_CELL_EACH.fullmatch(a.text + b.text))
+            same += width_of(a.text)
+        return same
+
+    left, right = shared(old, new, 1), shared(old, new, -1)
+    return (
+        Region(left, y, width - left - right, 1) if left + right < width else Region(0, y, width, 1)
+    )

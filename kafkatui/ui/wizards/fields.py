@@ -1,0 +1,58 @@
+"""Fields that several forms share, and how to read them."""
+
+import re
+from collections.abc import Callable
+
+from kafkatui.model.problem import Code, Failure
+from kafkatui.model.topology import Selection
+from kafkatui.records.browse import Start
+from kafkatui.text import catalogue, parse
+from kafkatui.ui.widgets.form import Field, Values
+
+
+def chosen(name: str, *options: str) -> Callable[[Values], bool]:
+    return lambda values: values[name] in options
+
+
+def time_fields(when: Callable[[Values], bool]) -> list[Field]:
+    return [
+        Field("time", "Time", hint="2026-03-01 14:00, or 2h for two hours ago.", when=when),
+        Field("zone", "Zone", "local", "local, UTC, +09:00 or Asia/Seoul.", when=when),
+    ]
+
+
+def read_time(values: Values, now_ms: int) -> parse.Instant:
+    zone = parse.zone(values["zone"])
+    found = parse.instant(values["time"], now_ms, zone)
+    # The zone is in plain sight here, so the command line's warning about UTC is not needed.
+    return found._replace(caveat=found.caveat.partition("A time without a zone")[0].strip())
+
+
+def read_selections(text: str) -> list[Selection]:
+    return [parse.selection(word.strip(",")) for word in text.split()]
+
+
+def read_one_selection(text: str) -> Selection:
+    if len(found := read_selections(text)) != 1:
+        raise Failure(Code.USAGE, "Name one topic, like orders or orders:0,2.")
+    return found[0]
+
+
+def optional_integer(text: str) -> int | None:
+    return parse.integer(text) if text.strip() else None
+
+
+def read_assignments(text: str) -> dict[str, str]:
+    """`a=1 b=2 days`: a new pair starts only at a word with `=` in it."""
+    return catalogue.assignments(filter(None, re.split(r"[\s,]+(?=[\w.]+=)", text.strip())))
+
+
+def read_start(values: Values, now_ms: int) -> Start:
+    """From a `from` field and the field that it calls for."""
+    if values["from"] == "offset":
+        return Start("offset", max(0, parse.integer(values["offset"])))
+    if values["from"] == "time":
+        return Start("time", read_time(values, now_ms).ms)
+    if values["from"] == "group":
+        return Start("group", group=values["group"])
+    return Start("earliest")

@@ -1,0 +1,274 @@
+"""The frame that every change shares: form, preview, confirmation, result."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+
+from kafkatui.changes.config import ConfigPlan
+from kafkatui.changes.plan import Changed, Outcome, Picture, Plan, apply
+from kafkatui.changes.temporary import Guard, progress
+from kafkatui.model.problem import Code, Problem
+from kafkatui.text import strip, units
+from kafkatui.text.table import Cell, Table, Tone
+from kafkatui.ui.background import Errands
+from kafkatui.ui.screens.dialog import Dialog
+from kafkatui.ui.widgets.form import Field, Form, Values, text_input
+from kafkatui.ui.widgets.lines import Lines
+from kafkatui.ui.widgets.prose import Block, Prose
+from kafkatui.ui.widgets.table import TableView
+from kafkatui.ui.wizards.export import ExportDialog
+from kafkatui.watch.observer import Observer
+
+RECHECK_S = 1.0
+
+
+class Wizard(Dialog[None]):
+    BUTTONS = ("Preview", "Cancel", "Close", "Back", "Rescue first", "Restore now", "Apply")
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "copy", show=False),
+        Binding("up,k", "scroll(-1)", show=False),
+        Binding("down,j", "scroll(1)", show=False),
+    ]
+
+    def __init__(
+        self,
+        observer: Observer,
+        title: str,
+        fields: Sequence[Field],
+        planner: Callable[[Values], Plan],
+        *,
+        focus: str | None = None,
+        preview_at_once: bool = False,
+    ) -> None:
+        """`planner` runs in the background. `focus` names the field to start in."""
+        super().__init__(title)
+        self.observer, self._title, self._planner, self._first_field = (
+            observer,
+            title,
+            planner,
+            focus,
+        )
+        self._at_once = preview_at_once or not fields
+        self.form = Form(fields)
+        self.rows: TableView[Any] = TableView(framed=False)
+        self.notes = Prose(framed=False)
+        self._prompt = Lines()
+        self._typed = text_input("typed")
+        self._name_row = Horizontal(self._prompt, self._typed, id="name")
+        self.stage = "form"
+        self.plan: Plan | None = None
+        self.outcome: Outcome | None = None
+        self._guard: Guard | None = None
+        self._errands = Errands(self, self._failed)
+        self._rechecks = Errands(self, lambda _: None)
+
+    def content(self) -> ComposeResult:
+        yield from (self.form, self.rows, self.notes, self._name_row)
+
+    def on_mount(self) -> None:
+        self.set_interval(RECHECK_S, self._keep_current)
+        self.press_back()
+        if self._at_once:
+            self.press_preview()
+
+    def on_resize(self) -> None:
+        self._share_height()
+
+    def _share_height(self) -> None:
+        """The notes come first, but the table keeps a few rows, and the buttons always show."""
+        room = self.size.height - 4 - self._name_row.display
+        wanted = self.notes.get_content_height(self.size, self.size, min(self.size.width, 116) - 4)
+        rows = min(len(self.rows.rows) + 1, max(4, room - wanted)) * self.rows.display
+        self.rows.styles.max_height = rows
+        self.notes.styles.max_height = max(1, room - rows)
+        self.rows.can_focus = len(self.rows.rows) + 1 > rows
+
+    def _enter(
+        self, stage: str, notes: Sequence[Block] = (), table: Table[Any] | None = None
+    ) -> None:
+        self.stage = stage
+        self.form.display, self.notes.display = stage == "form", stage != "form"
+        self.rows.display = bool(table and table.items)
+        self.notes.can_focus = False
+        plan = self.plan
+        self._name_row.display = bool(
+            stage == "preview" and plan and plan.preview.confirm_name and not plan.blocker
+        )
+        self.rows.show(table or Table([], []), afresh=True)
+        self.notes.top = 0
+        self.notes.show([*[Cell("")] * self.rows.display, *notes])
+        self._share_height()
+
+    def on_form_submitted(self) -> None:
+        self.press_preview()
+
+    def on_input_submitted(self) -> None:
+        self.set_focus(self.buttons["Apply"])
+
+    def press_back(self) -> None:
+        self._errands.drop()
+        self._enter("form")
+        self.entitle(self._title, "↑↓ field · ◂▸ choice · Enter previews · Esc closes")
+        self.offer("Preview", "Cancel")
+        if self.form.fields:
+            self.form.focus_field(self._first_field)
+
+    def press_preview(self) -> None:
+        values = self.form.values
+        self._enter("planning", [Cell("Working out what this would do…", Tone.DIM)])
+        self.offer("Cancel", focus="Cancel")
+        self._errands.run(lambda: self._planner(values), self._preview)
+
+    def _failed(self, problem: Problem) -> None:
+        if self.stage == "planning" and self.form.fields:
+            self.press_back()
+            self.call_after_refresh(self.form.complain, problem.message)
+        else:
+            self._enter("done", [Cell(problem.message, Tone.BAD)])
+            self.offer("Close", focus="Close")
+
+    def _preview(self, plan: Plan, *lead: Cell) -> None:
+        self.plan, preview = plan, plan.preview
+        self._rechecks.drop()
+        blocks: list[Block] = [*lead]
+        if blocker := plan.blocker:
+            waiting = " Waiting for that; this preview follows." * (
+                blocker.code is Code.GROUP_ACTIVE
+            )
+            blocks.append(Cell(blocker.message + waiting, Tone.BAD))
+        blocks += [_pictured(preview.picture, preview.as_of_ms)] if preview.picture else []
+        blocks += [*preview.notes, *(Cell(f"$ {each}", Tone.DIM) for each in preview.commands)]
+        self._prompt.say(Cell(f"This cannot be undone. Type {preview.confirm_name}: ", Tone.WARN))
+        self._prompt.refresh(layout=True)
+        self._typed.value = ""
+        self._enter("preview", blocks, preview.table)
+        as_of = f"{preview.title} · as of {units.clock(preview.as_of_ms)}"
+        self.entitle(as_of, "↑↓ scroll · Tab next · y copies the command · Esc back")
+        one_topic = len({span.partition.tp.topic for span in preview.at_stake}) == 1
+        offered = ["Back"] * bool(self.form.fields) + ["Rescue first"] * one_topic
+        # Cancel has the focus, also when the preview has just changed under the user's finger.
+        self.offer(
+            "Cancel", *offered, *["Apply"] * (not blocker and not preview.idle), focus="Cancel"
+        )
+
+    def _keep_current(self) -> None:
+        if self.stage == "guarding":
+            self._follow_guard()
+        elif (
+            self.stage == "preview" and self.plan and self.plan.watched and not self._rechecks.busy
+        ):
+            self._rechecks.run(self.plan.again, self._rechecked)
+
+    def _rechecked(self, fresh: Plan) -> None:
+        plan = self.plan
+        if self.stage == "preview" and plan and self.is_active:
+            objection = plan.objection(fresh)
+            if fresh.blocker != plan.blocker or (objection and fresh.blocker):
+                self._preview(fresh)
+            elif objection:
+                self._preview(fresh, Cell(f"Previewed again: {objection}", Tone.WARN))
+
+    def press_apply(self) -> None:
+        plan = self.plan
+        if self.stage != "preview" or plan is None:
+            return
+        if plan.preview.confirm_name not in (None, self._typed.value.strip()):
+            self.set_focus(self._typed)
+            return
+
+        def attempt() -> Outcome | Changed:
+            try:
+                return apply(plan)
+            except Changed as changed:
+                return changed
+
+        self._enter("applying", [Cell("Checking once more, journalling, writing…", Tone.DIM)])
+        self.offer()
+        self.set_focus(None)
+        self._errands.run(attempt, self._applied)
+
+    def _applied(self, outcome: Outcome | Changed) -> None:
+        if isinstance(outcome, Changed):
+            self._preview(outcome.fresh, Cell(str(outcome), Tone.WARN))
+            return
+        self.outcome = outcome
+        self._guard = self.plan.guard if isinstance(self.plan, ConfigPlan) and outcome.ok else None
+        if self._guard:
+            self._enter("guarding")
+            self.entitle(
+                self._title, "Closing this leaves the change running; quitting restores it"
+            )
+            self.offer("Close", "Restore now", focus="Close")
+            self._follow_guard()
+        else:
+            self._finish(outcome)
+
+    def _follow_guard(self) -> None:
+        guard, outcome = self._guard, self.outcome
+        assert guard and outcome
+        if guard.finished:
+            self._errands.run(guard.result, self._finish)
+        elif not self._errands.busy:
+            self._errands.run(
+                lambda: progress(guard.entry(), self.observer.now()),
+                lambda words: self.notes.show([*outcome.notes, Cell(words, Tone.STRONG)]),
+            )
+
+    def _finish(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        entry = (
+            [Cell(f"Journal entry {outcome.entry.id}; h lists it.", Tone.DIM)]
+            if outcome.entry
+            else []
+        )
+        self._enter("done", [*outcome.notes, *entry], outcome.table)
+        self.entitle(self._title)
+        self.offer("Close", focus="Close")
+
+    def press_restore_now(self) -> None:
+        if self._guard:
+            self._guard.restore_now()
+
+    def press_rescue_first(self) -> None:
+        if self.plan:
+            spans = self.plan.preview.at_stake
+            self.app.push_screen(
+                ExportDialog(self.observer, spans[0].partition.tp.topic, spans=spans)
+            )
+
+    def press_close(self) -> None:
+        self.close()
+
+    def action_back(self) -> None:
+        if self.stage in ("planning", "preview") and self.form.fields:
+            self.press_back()
+        elif self.stage != "applying":
+            self.close()
+
+    def action_scroll(self, by: int) -> None:
+        if self.stage == "form":
+            (self.focus_next if by > 0 else self.focus_previous)()
+        else:
+            self.notes.action_move(by)
+
+    def action_copy(self) -> None:
+        if self.stage == "preview" and self.plan and self.plan.preview.commands:
+            self.app.copy_to_clipboard("\n".join(self.plan.preview.commands))
+            self.entitle(self.plan.preview.title, "Copied (by OSC 52, if your terminal allows it)")
+
+
+def _pictured(picture: Picture, now_ms: int) -> Block:
+    def draw(width: int) -> list[list[Cell]]:
+        lines = []
+        for label, after in (("now  ", None), ("then ", picture.earliest_after)):
+            drawn = strip.draw(picture.view, width - 5, now_ms, after) or ()
+            leads = (label, "     ") if picture.view.readings else (label,)
+            lines += [
+                [Cell(lead, Tone.DIM), *line] for lead, line in zip(leads, drawn, strict=False)
+            ]
+        return lines
+
+    return draw

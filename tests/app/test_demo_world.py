@@ -1,0 +1,39 @@
+"""`kafkatui demo` as a process: what it shows, and that nothing outlives it."""
+
+import contextlib
+
+import psutil
+
+from tests.rig.kafka import KAFKATUI, kafkatui
+from tests.rig.terminal import Terminal
+from tests.rig.waiting import until
+
+
+def running(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+
+
+def test_retention_overtakes_a_group_and_a_kill_leaves_nothing_running(tmp_path):
+    assert "offline" in kafkatui("demo", "--download-only").out
+    scratch = tmp_path / "tmp"
+    scratch.mkdir()
+    with Terminal([*KAFKATUI, "demo"], env={"TMPDIR": str(scratch)}) as screen:
+        screen.see("Guided demos: kafkatui demo retention")
+        screen.see("retention.ms deleted")
+        screen.see("audit +Empty .* ✗ lost")
+        screen.see("shipping +Stable .* ✓ safe")
+        children = psutil.Process(screen.process.pid).children(recursive=True)
+        assert "java" in [child.name() for child in children]
+        screen.process.kill()
+        until(lambda: not any(map(running, children)), "the broker and the world to end")
+    (left,) = scratch.glob("kafkatui-demo-*")
+    with Terminal([*KAFKATUI, "demo", "shorten"], env={"TMPDIR": str(scratch)}) as screen:
+        screen.see("step 1 of 5(.|\n)*exists and is empty")
+        assert not left.exists()
+        screen.press("right")
+        screen.see("offsets are 2, 1, 0")
+        children = psutil.Process(screen.process.pid).children(recursive=True)
+        screen.press("q")
+        assert screen.process.wait(30) == 0
+    assert not any(map(running, children)) and not list(scratch.glob("kafkatui-demo-*"))

@@ -1,0 +1,138 @@
+"""Drives the app by its keys, and reads what is on its screen."""
+
+import contextlib
+import re
+
+from textual.events import Paste
+from textual.widgets import Input
+
+from kafkatui.settings.options import Options, resolve
+from kafkatui.ui.app import KafkaTui
+from kafkatui.ui.widgets.form import Choice
+from kafkatui.ui.widgets.lines import Lines
+from kafkatui.watch.observer import Observer
+from kafkatui.watch.scheduler import Watcher
+from tests.rig.waiting import eventually
+
+
+class Person:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    @property
+    def text(self):
+        screen = self.app.screen
+        shown = [
+            widget.text
+            for widget in screen.query(Lines)
+            if all(each.display for each in widget.ancestors_with_self)
+        ]
+        return "\n".join(shown)
+
+    @property
+    def prose(self):
+        """The same, with lines joined as if nothing had been wrapped."""
+        return " ".join(re.sub("[│┃]", " ", self.text).split())
+
+    @property
+    def panes(self):
+        return self.app.screen.panes
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+
+    async def type(self, text):
+        focused = self.app.focused
+        if isinstance(focused, Input) and len(text) > 3:
+            self.app.post_message(Paste(text))
+            await eventually(lambda: focused.value == text, f"{text} to be pasted")
+        else:
+            await self.press(*("enter" if each == "\n" else each for each in text))
+
+    async def see(self, pattern, gone=False):
+        found = await eventually(
+            lambda: [match] if bool(match := re.search(pattern, self.prose)) != gone else None,
+            lambda: f"{pattern!r} on:\n{self.text}",
+        )
+        return found[0]
+
+    async def tab_to(self, name):
+        for _ in range(20):
+            if self.app.focused and self.app.focused.id == name:
+                return
+            await self.press("tab")
+        raise AssertionError(f"Tab never reaches {name} on:\n{self.text}")
+
+    async def fill(self, **values):
+        await eventually(lambda: self.app.focused, "the form")
+        for name, value in values.items():
+            await self.tab_to(name)
+            if isinstance(choice := self.app.focused, Choice):
+                assert value in choice.choices
+                while choice.value != value:
+                    await self.press("right")
+            else:
+                await self.type(value)
+
+    async def push(self, button):
+        await self.tab_to(button)
+        await self.press("enter")
+
+    async def preview(self, **values):
+        await self.fill(**values)
+        await self.push("preview")
+        await self.previewed()
+
+    async def previewed(self):
+        await eventually(
+            lambda: getattr(self.app.screen, "stage", "") == "preview",
+            lambda: f"a preview on:\n{self.text}",
+        )
+        assert self.app.focused.id == "cancel"
+
+    async def apply(self, name=None, close=True):
+        wizard = self.app.screen
+        if name:
+            await self.fill(typed=name)
+        await self.push("apply")
+        await eventually(lambda: wizard.stage == "done", lambda: f"a result on:\n{self.text}")
+        assert wizard.outcome and wizard.outcome.ok, self.text
+        if close:
+            await self.press("enter")
+
+    async def choose(self, pane, name):
+        """Filters a pane of the main screen down to one row."""
+        await self.press(pane)
+        table = self.app.focused
+        await self.press("slash", *["backspace"] * len(table.how.filter), *name, "enter")
+        await eventually(
+            lambda: table.selected and table.selected.name == name,
+            lambda: f"{name} on:\n{self.text}",
+        )
+
+    async def create(self, name, settings, partitions="1"):
+        await self.press("n")
+        await self.preview(name=name, partitions=partitions, settings=settings)
+        await self.apply()
+        await self.choose("1", name)
+
+    async def produce(self, text, format="keyed", **more):
+        await self.press("P")
+        await self.preview(format=format, typed=text, **more)
+        await self.apply()
+
+
+@contextlib.asynccontextmanager
+async def driving(app, size=(120, 36)):
+    async with app.run_test(size=size) as pilot:
+        person = Person(pilot)
+        await person.see("kafkatui")
+        yield person
+    assert not app.watcher.faults
+
+
+def open_app(address, size=(120, 36), **options):
+    given = Options(bootstrap_server=address, **options)
+    watcher = Watcher(Observer(resolve(given)), refresh_s=0.3)
+    watcher.start()
+    return driving(KafkaTui(watcher, given), size)
