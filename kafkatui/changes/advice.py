@@ -20,7 +20,7 @@ class Advice(NamedTuple):
     words: str
 
 
-def shortest_safe(observer: Observer, name: str) -> Advice:
+def shortest_safe(observer: Observer, name: str, lasts_ms: int | None = None) -> Advice:
     """Safe for as long as a temporary change lasts; a stopped group's records go on ageing."""
     topic = observer.inspect(Selection(name))
     snapshot = observer.snapshot
@@ -34,14 +34,14 @@ def shortest_safe(observer: Observer, name: str) -> Advice:
         raise Failure(
             Code.REFUSED, f"The age of some group's next record in '{name}' cannot be read."
         )
-    margin = default_timeout_ms(topic) + DECIDING_MS
+    margin = max(default_timeout_ms(topic), lasts_ms or 0) + DECIDING_MS
     limit = round_up(max((age or 0 for age in ages), default=0) + margin)
     groups = among(len(topic.groups), snapshot) if topic.groups else "no visible group"
     if topic.retention.ms is not None and limit >= topic.retention.ms:
         raise Failure(
             Code.REFUSED,
-            f"No shorter retention is safe: {groups} on '{name}' would need {units.duration(limit)}, "
-            f"and it keeps {units.duration(topic.retention.ms)}.",
+            f"No shorter retention is safe: {groups} on '{name}' would need "
+            f"{units.duration(limit)}, and it keeps {units.duration(topic.retention.ms)}.",
         )
     costs = f"costs {groups} nothing" if topic.groups else "spares what is written meanwhile"
     return Advice(
@@ -62,7 +62,8 @@ def to_save(observer: Observer, name: str, group: str) -> Advice:
         )
     values: dict[str, str | None] = {}
     if retention.ms is not None:
-        behind = max(_age(observer, *each) or retention.ms for each in own)
+        ages = [_age(observer, *each) for each in own]
+        behind = max(retention.ms if age is None else age for age in ages)
         values["retention.ms"] = str(round_up(max(retention.ms, behind + units.DAY)))
     if retention.bytes is not None:
         values["retention.bytes"] = str(max(_room(view, retention.bytes) for view, _ in own))
@@ -79,7 +80,8 @@ def _age(observer: Observer, view: PartitionView, reading: Reading) -> int | Non
     position = reading.position
     if position is None or reading.problem:
         return None
-    if not position.readable:
+    unread = reading.unread
+    if not position.readable or (unread and unread.offset >= position.range.latest):
         return 0
     if view.leader_log:
         start = max(reading.committed, position.range.earliest)

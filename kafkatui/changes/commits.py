@@ -10,7 +10,7 @@ from kafkatui.cluster import groups, writes
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.groups import Commits
 from kafkatui.cluster.writes import Refusals
-from kafkatui.model.groups import Commit, Group
+from kafkatui.model.groups import Commit, Group, Position
 from kafkatui.model.outlook import COMMIT_INTERVAL_MS
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.reset import Move, Twist
@@ -53,17 +53,32 @@ def standing(
     """With `settle_ms`, a group that never had members is watched that long for a hidden reader."""
     if not name or len(name.encode(errors="replace")) > 32_000:
         raise Failure(Code.USAGE, "Name the group.")
-    deadline = observer.now() + settle_ms
-    while True:
-        group, commits = groups.look_up(observer.brokers, name)
-        moved = before.moved_ms if before else None
-        if before and not before.group.live and not group.live and commits != before.commits:
-            moved = observer.now()
-        moving = moved is not None and observer.now() - moved < COMMIT_INTERVAL_MS
-        before = Standing(group, commits, moved, moving)
-        if before.blocker or group.protocol or not commits or observer.now() >= deadline:
-            return before
+    if name != name.encode(errors="replace").decode():
+        raise Failure(Code.USAGE, f"'{name}' is not UTF-8, as a group's name must be.")
+    if settle_ms and before is None:
+        before = settled(observer, [name], settle_ms)[name]
+    group, commits = groups.look_up(observer.brokers, name)
+    moved = before.moved_ms if before else None
+    if before and not before.group.live and not group.live and commits != before.commits:
+        moved = observer.now()
+    moving = moved is not None and observer.now() - moved < COMMIT_INTERVAL_MS
+    return Standing(group, commits, moved, moving)
+
+
+def settled(observer: Observer, names: Sequence[str], settle_ms: int) -> dict[str, Standing]:
+    """How the groups stood before one shared wait, for `standing` to compare with."""
+    first = {name: standing(observer, name, None) for name in names}
+    still = [n for n, s in first.items() if s.commits and not (s.blocker or s.group.protocol)]
+    deadline = time.monotonic() + settle_ms / 1000
+    while still and time.monotonic() < deadline:
         time.sleep(0.25)
+        found = groups.commits(observer.brokers, dict.fromkeys(still))
+        still = [
+            name
+            for name in still
+            if isinstance(found[name], Problem) or found[name] == first[name].commits
+        ]
+    return first
 
 
 def stored(commit: Commit | None) -> dict[str, Any] | None:
@@ -98,7 +113,7 @@ def _effect(move: Move) -> Cell:
     if move.replayed:
         return Cell(f"reads {move.replayed:,} again", Tone.WARN)
     if move.old is None and move.new:
-        return Cell(f"{max(0, move.range.latest - move.new.offset):,} to read")
+        return Cell(f"{Position(move.new.offset, move.range).readable:,} to read")
     return Cell("none", Tone.DIM)
 
 
@@ -120,17 +135,19 @@ def _why(move: Move) -> Cell:
 
 
 def move_table(moves: Sequence[Move]) -> Table[Any]:
-    rows = [[str(m.tp), _offset(m.old), _offset(m.new), _effect(m), _why(m)] for m in moves]
+    rows: list[list[Cell | str]] = [
+        [str(m.tp), _offset(m.old), _offset(m.new), _effect(m), _why(m)] for m in moves
+    ]
     return text_table(["Partition", ">Old", ">New", "Effect", "Note"], rows)
 
 
 def write_moves(brokers: Brokers, group: str, moves: Sequence[Move]) -> Outcome:
     """Kafka commits each partition by itself, so each is read back and reported by itself."""
-    wanted = [move for move in moves if not move.left_alone]
+    wanted = [move for move in moves if move.writes]
     refused: dict[TopicPartition, Problem] = {}
     if new := {move.tp: move.new for move in wanted if move.new}:
         refused |= _attempt(new, lambda: writes.commit(brokers, group, new))
-    if dropped := [move.tp for move in wanted if move.new is None and move.old]:
+    if dropped := [move.tp for move in wanted if move.new is None]:
         refused |= _attempt(dropped, lambda: writes.delete_commits(brokers, group, dropped))
     try:
         _, found = groups.look_up(brokers, group)
@@ -153,7 +170,9 @@ def _attempt(tps: Iterable[TopicPartition], write: Callable[[], Refusals]) -> Re
 def _compare(move: Move, found: Commit | None, refusal: Problem | None) -> Problem | None:
     if refusal and refusal.code is not Code.UNCONFIRMED:
         return refusal
-    if (found and found[:2]) == (move.new and move.new[:2]):
+    old, new, now = (each and each[:2] for each in (move.old, move.new, found))
+    # After an unanswered request, finding what was there anyway does not show that it landed.
+    if now == new and not (refusal and old == new):
         return None
     if refusal:
         return refusal
@@ -172,15 +191,18 @@ def _outcome(
         state = State.FAILED if untouched else State.PARTIAL
         state = State.UNKNOWN if Code.UNCONFIRMED in codes else state
         first = next(iter(failures.values())).message
-        note = Cell(f"'{group}': {len(failures)} of {total} partitions failed. {first}", Tone.BAD)
+        failed = f"{len(failures):,} of {units.count(total, 'partition')}"
+        note = Cell(f"'{group}': {failed} failed. {first}", Tone.BAD)
 
     def result(move: Move) -> Cell:
         if move.tp in failures:
             return Cell(f"✗ {failures[move.tp].message}", Tone.BAD)
-        return Cell("left alone", Tone.DIM) if move.left_alone else Cell("✓ written", Tone.GOOD)
+        return Cell("✓ written", Tone.GOOD) if move.writes else Cell("left alone", Tone.DIM)
 
-    lines = [[str(m.tp), _offset(m.old), _offset(m.new), result(m)] for m in moves]
-    written = [move for move in moves if not move.left_alone]
+    lines: list[list[Cell | str]] = [
+        [str(m.tp), _offset(m.old), _offset(m.new), result(m)] for m in moves
+    ]
+    written = [move for move in moves if move.writes]
     changes = [
         {**change, **error_of(failures.get(move.tp))}
         for move, change in zip(written, journalled(written), strict=True)

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from kafkatui.changes import temporary, whatif
 from kafkatui.changes.journal import Entry, Journal, State
-from kafkatui.changes.overrides import Overrides, overrides_of, same, values_after, write_overrides
+from kafkatui.changes.overrides import (
+    Overrides,
+    overrides_of,
+    same,
+    values_after,
+    with_journalled,
+    write_overrides,
+)
 from kafkatui.changes.plan import Outcome, Plan, Preview
 from kafkatui.changes.temporary import Temporary
 from kafkatui.cluster import configs, writes
@@ -37,6 +44,8 @@ class ConfigPlan(Plan):
             raise Failure(Code.USAGE, "Name a setting to change, such as retention.ms=7d.")
         self.topic = observer.inspect(Selection(request.topic))
         self.config = configs.topic_config(observer.brokers, request.topic)
+        if request.undoes:
+            self.config = with_journalled(self.config, request.undoes.changes)
         for key in request.values.keys() - self.config.keys():
             raise catalogue.unknown_key(key, self.config)
         if hidden := [key for key in request.values if self.config[key].sensitive]:
@@ -86,14 +95,22 @@ class ConfigPlan(Plan):
 
     def entry(self) -> Entry:
         request = self.request
-        changes = [{"name": k, "old": self.old[k], "new": v} for k, v in request.values.items()]
+        changes = [
+            {
+                "name": key,
+                "old": self.old[key],
+                "new": value,
+                "inherited": self.config[key].inherited,
+            }
+            for key, value in request.values.items()
+        ]
         return Entry(
             "config",
             request.topic,
             f"{request.topic}: {', '.join(self._arrow(key) for key in request.values)}",
             changes,
             {request.topic: self.topic.topic.id},
-            request.temporary and temporary.terms(request.temporary, self.what_if),
+            temporary.terms(request.temporary, self.what_if) if request.temporary else None,
             request.undoes.id if request.undoes else None,
         )
 

@@ -14,19 +14,20 @@ from kafkatui.watch.observer import Observer
 class DeleteGroupPlan(Plan):
     watched = True
 
-    def __init__(self, observer: Observer, name: str, before: Standing | None = None) -> None:
+    def __init__(
+        self, observer: Observer, name: str, before: Standing | None = None, settle_ms: int = 0
+    ) -> None:
         self.observer, self.name = observer, name
-        self.standing = commits.standing(observer, name, before)
+        self.standing = commits.standing(observer, name, before, settle_ms)
         if not self.standing.group.exists:
             raise Failure(Code.UNKNOWN_GROUP, f"There is no group '{name}'.")
         own = sorted(self.standing.commits.items())
+        goes = f"Its {units.count(len(own), 'commit goes', 'commits go')}"
         self.preview = Preview(
             title=f"Delete group {name}",
             as_of_ms=observer.now(),
             notes=[
-                Cell(
-                    f"Its {units.count(len(own), 'commit')} go with it; no record does.", Tone.WARN
-                ),
+                Cell(f"{goes} with it; no record does.", Tone.WARN),
                 Cell("A consumer that joins it later starts where its auto.offset.reset says."),
                 Cell("The commits are journalled, and undo puts them back.", Tone.DIM),
             ],

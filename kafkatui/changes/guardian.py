@@ -17,10 +17,17 @@ from typing import Any
 
 from kafkatui.changes import whatif
 from kafkatui.changes.journal import Entry, Journal, State
-from kafkatui.changes.overrides import overrides_of, same, values_after, write_overrides
+from kafkatui.changes.overrides import (
+    overrides_of,
+    same,
+    values_after,
+    with_journalled,
+    write_overrides,
+)
 from kafkatui.changes.plan import state_after
 from kafkatui.cluster import configs, metadata, offsets
 from kafkatui.model.config import Config, Retention, values_of
+from kafkatui.model.forecast import Certainty
 from kafkatui.model.problem import Code, Failure, problem_of
 from kafkatui.model.topology import Range, Selection
 from kafkatui.settings.settings import Settings
@@ -98,7 +105,7 @@ class Guardian:
         )
         if reached != self._terms["reached"]:
             self._note(State.APPLIED, reached=reached)
-        # A bound does not promise a deletion on every partition, but a whole interval holds a check.
+        # A bound promises no deletion on every partition, but a whole interval holds a check.
         checked = not self._terms["sure"] and elapsed_ms > self._terms["check_ms"] + CHECK_SLACK_MS
         return reached > 0 and (reached == len(targets) or checked)
 
@@ -126,7 +133,7 @@ class Guardian:
             topic_id = None
         if topic_id != self._entry.topic_ids[self._topic]:
             return "The topic was deleted, so nothing was left to restore."
-        config = configs.topic_config(brokers, self._topic)
+        config = with_journalled(configs.topic_config(brokers, self._topic), self._entry.changes)
         now = overrides_of(config, self._new)
         due = {key: old for key, old in self._old.items() if not same({key: old}, now)}
         if meddled := [key for key in due if not same({key: self._new[key]}, now)]:
@@ -148,7 +155,9 @@ class Guardian:
         topic = self._observer.inspect(Selection(self._topic))
         what_if = whatif.under(self._observer, topic, restored)
         if what_if.losses:
-            raise HoldBack(f"Going back would cost {units.names(what_if.losses)} unread records.")
+            sure = all(effect.certainty is Certainty.EXACT for effect in what_if.effects)
+            costs = f"{'would' if sure else 'could'} cost {units.names(what_if.losses)}"
+            raise HoldBack(f"Going back {costs} unread records.")
         if what_if.blind and (what_if.at_stake or topic.unreadable):
             raise HoldBack("Going back would delete records, and not every reader can be seen.")
 

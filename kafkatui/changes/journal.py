@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
 from pathlib import Path
+from types import UnionType
 from typing import Any
 
 from platformdirs import user_state_path
@@ -24,6 +25,14 @@ from kafkatui.settings.settings import Settings
 from kafkatui.text import units
 
 FORMAT_VERSION = 1
+_KINDS: dict[str, type | UnionType] = {
+    "at_ms": int,
+    "changes": list,
+    "topic_ids": dict,
+    "temporary": dict | None,
+    "undoes": str | None,
+}
+"""Of the fields that are not text."""
 
 
 class State(StrEnum):
@@ -75,6 +84,8 @@ class Journal:
         self.directory = settings.journal or user_state_path("kafkatui") / "journal"
         self.unreadable: list[Problem] = []
         """Files that the last listing had to pass over."""
+        self.newest_unreadable = ""
+        """The id of the newest of those."""
         self._read: dict[str, tuple[int, Entry]] = {}
 
     def write(self, entry: Entry) -> None:
@@ -123,14 +134,15 @@ class Journal:
         except OSError as error:
             message = f"Cannot read the journal in {self.directory}: {error.strerror}."
             raise Failure(Code.JOURNAL, message) from None
-        found, unreadable = [], []
+        found, unreadable = [], {}
         for name in names:
             if re.fullmatch(r"\d{8}-\d{6}-\w+\.json", name):
                 try:
                     found.append(self.entry(name.removesuffix(".json")))
                 except Failure as failure:
-                    unreadable.append(failure.problem)
-        self.unreadable = unreadable
+                    unreadable[name.removesuffix(".json")] = failure.problem
+        self.unreadable = list(unreadable.values())
+        self.newest_unreadable = max(unreadable, default="")
         own = [entry for entry in found if entry.cluster_id == cluster_id]
         return sorted(own, key=lambda entry: (entry.at_ms, entry.id), reverse=True)
 
@@ -169,10 +181,11 @@ class Journal:
 
 
 def _parse(stored: dict[str, Any], path: Path) -> Entry:
-    if stored["version"] != FORMAT_VERSION:
+    if stored["version"] > FORMAT_VERSION:
         raise Failure(Code.JOURNAL, f"{path} is from a newer kafkatui. Upgrade to read it.")
     values = {each.name: stored[each.name] for each in fields(Entry)}
-    kinds = {"at_ms": int, "changes": list, "topic_ids": dict, "summary": str, "subject": str}
-    if not all(isinstance(values[key], kind) for key, kind in kinds.items()):
+    if not all(isinstance(value, _KINDS.get(key, str)) for key, value in values.items()):
         raise TypeError
+    if values["id"] != path.stem or not all(isinstance(c, dict) for c in values["changes"]):
+        raise ValueError
     return Entry(**{**values, "state": State(values["state"])})

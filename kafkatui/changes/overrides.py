@@ -1,6 +1,10 @@
 """Writing topic overrides, and what a topic's settings become by it."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
 
 from kafkatui.changes.plan import read_back
 from kafkatui.cluster import configs, writes
@@ -10,6 +14,7 @@ from kafkatui.model.problem import Code, Failure
 
 Overrides = Mapping[str, str | None]
 """None is no override, which differs from any value."""
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,3})?")
 
 
 def overrides_of(config: Config, keys: Overrides) -> dict[str, str | None]:
@@ -20,11 +25,23 @@ def same(one: Overrides, other: Overrides) -> bool:
     """The broker respells what it stores: `0.50` as `0.5`, `TRUE` as `true`, lists unspaced."""
 
     def plain(value: str | None) -> object:
-        if value is None or not value.replace(".", "", 1).isdigit() or "." not in value:
-            return value and value.replace(" ", "").lower()
-        return str(float(value)).removesuffix(".0")
+        text = value and value.replace(" ", "").lower()
+        return Decimal(text) if text and _NUMBER.fullmatch(text) else text
 
     return all(plain(one[key]) == plain(other[key]) for key in one)
+
+
+def with_journalled(config: Config, changes: Iterable[Mapping[str, Any]]) -> Config:
+    """An account without DescribeConfigs on the cluster cannot see what an override hides.
+
+    It could before the override was set, and the journal has that.
+    """
+    filled = dict(config)
+    for change in changes:
+        setting = config.get(change["name"])
+        if setting and setting.inherited is None:
+            filled[setting.name] = replace(setting, inherited=change.get("inherited"))
+    return filled
 
 
 def values_after(config: Config, changes: Overrides) -> dict[str, str]:

@@ -73,7 +73,10 @@ class Plan(ABC):
 
     @abstractmethod
     def objection(self, fresh: Any) -> str | None:
-        """Which of this plan's preconditions the fresh plan shows to have failed."""
+        """Which of this plan's preconditions the fresh plan shows to have failed.
+
+        It changes neither plan, so it may be asked as often as a preview is refreshed.
+        """
 
     @abstractmethod
     def entry(self) -> Entry: ...

@@ -1,7 +1,8 @@
 """Moving a group's commits."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,8 +49,7 @@ class ResetPlan(Plan):
         self, observer: Observer, request: ResetRequest, before: Standing | None = None
     ) -> None:
         self.observer, self.request = observer, request
-        settle = 0 if before else request.settle_ms
-        self.standing = commits.standing(observer, request.group, before, settle)
+        self.standing = commits.standing(observer, request.group, before, request.settle_ms)
         self.topic_ids: dict[str, str] = {}
         self.partitions = {each.tp: each for each in self._partitions()}
         self.moves = self._moves()
@@ -68,7 +68,7 @@ class ResetPlan(Plan):
             commands=list(self._commands()),
             blocker=self.standing.blocker,
             at_stake=skipped,
-            idle=all(each.left_alone for each in self.moves),
+            idle=not any(each.writes for each in self.moves),
         )
 
     def again(self) -> "ResetPlan":
@@ -92,7 +92,7 @@ class ResetPlan(Plan):
         return None
 
     def entry(self) -> Entry:
-        written = commits.journalled([each for each in self.moves if not each.left_alone])
+        written = commits.journalled([each for each in self.moves if each.writes])
         undoes = self.request.undoes.id if self.request.undoes else None
         return Entry(
             "reset", self.request.group, self.preview.title, written, self.topic_ids, None, undoes
@@ -148,7 +148,10 @@ class ResetPlan(Plan):
         if len(self.topic_ids) > 1:
             raise Failure(Code.USAGE, "Skipped records can be saved for one topic at a time.")
         stretches = [Stretch(span) for span in skipped]
-        order = Export(skipped[0].partition.tp.topic, stretches, self.request.save_skipped, False)
+        path = Path(os.path.expanduser(self.request.save_skipped))
+        self.observer.read_topology([])
+        log_dirs = self.observer.files.local_dirs()
+        order = Export(skipped[0].partition.tp.topic, stretches, path, False, log_dirs=log_dirs)
         order.refuse_bad_target()
         return order
 
@@ -185,7 +188,7 @@ class ResetPlan(Plan):
         if replayed := sum(each.replayed for each in moves):
             words = f"Reads {units.count(replayed, 'offset')} again. Side effects repeat"
             yield Cell(f"{words}: a payment or a mail may go out twice.", Tone.WARN)
-        if all(each.left_alone for each in moves):
+        if not any(each.writes for each in moves):
             yield Cell("No partition needs to move.", Tone.DIM)
 
     def _samples(self, skipped: Sequence[Span]) -> Iterator[Cell]:
@@ -217,20 +220,27 @@ class ResetPlan(Plan):
             start = ("--reset-offsets", "--group", request.group)
             return self.tool("kafka-consumer-groups.sh", *start, *words, "--execute")
 
-        if request.restore is not None or target.only_out_of_range or target.only_rewind:
+        when = units.moment(target.value)
+        undated = target.scenario is Scenario.TIME and when is None
+        if request.restore is not None or target.only_out_of_range or target.only_rewind or undated:
             written = [each for each in self.moves if each.new and not each.left_alone]
             for each in written[:5]:
                 where = f"{each.tp.topic}:{each.tp.partition}"
                 yield command("--topic", where, "--to-offset", each.new and each.new.offset)
             if len(written) > 5:
-                yield f"# and likewise for {len(written) - 5:,} more partitions"
+                yield f"# and likewise for {len(written) - 5:,} more"
+            absent = {each.tp: None for each in self.moves if each.writes and each.new is None}
+            if absent:
+                topics = [(name, list(own)) for name, own in metadata.by_topic(absent).items()]
+                words = ("--delete-offsets", "--group", request.group, *_scope(topics))
+                yield self.tool("kafka-consumer-groups.sh", *words)
+            if any(
+                each.new and (each.new.metadata or each.new.offset < each.range.earliest)
+                for each in written
+            ):
+                yield "# Kafka's tool drops commit metadata, and keeps offsets within the log"
             return
-        scope = [
-            word
-            for topic, own in request.selections
-            for word in ("--topic", topic + (f":{','.join(map(str, own))}" if own else ""))
-        ]
-        when = units.moment(target.value)
+        scope = _scope(request.selections)
         scenario: Sequence[object] = {
             Scenario.OFFSET: ("--to-offset", target.value),
             Scenario.SHIFT: ("--shift-by", target.value),
@@ -238,3 +248,11 @@ class ResetPlan(Plan):
             Scenario.LISTED: ("--from-file", request.file),
         }.get(target.scenario, (f"--to-{target.scenario}",))
         yield command(*(() if target.offsets else scope or ["--all-topics"]), *scenario)
+
+
+def _scope(selections: Iterable[tuple[str, Sequence[int] | None]]) -> list[str]:
+    return [
+        word
+        for topic, own in selections
+        for word in ("--topic", topic + (f":{','.join(map(str, own))}" if own else ""))
+    ]

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, product
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.reset import Move
@@ -13,6 +14,9 @@ from kafkatui.text import parse
 from kafkatui.text.gate import csv_field, from_csv_field
 
 LIMIT = 16 << 20
+TITLE_LINES = 20
+_DELIMITERS = ",;\t|"
+_BLANK = f'{_DELIMITERS} "\xa0'
 _FIELDS = ("group", "topic", "partition", "offset")
 _ALIASES = {
     "newoffset": "offset",
@@ -25,26 +29,35 @@ Offsets = dict[TopicPartition, int]
 
 def write(moves: Iterable[tuple[str, Move]], *, with_group: bool) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    plain = csv.writer(text, lineterminator="\n")
+    quoted = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     for group, move in moves:
         if move.new and not move.left_alone:
             row = [csv_field(move.tp.topic), move.tp.partition, move.new.offset]
+            # Unquoted, an odd name could be read as a comment, or lose its spaces.
+            writer = quoted if with_group and not re.fullmatch(r"[\w.-]+", group) else plain
             writer.writerow([csv_field(group), *row] if with_group else row)
     return text.getvalue()
 
 
-def read(path: str, groups: Sequence[str]) -> dict[str, Offsets]:
-    """The offsets for each of `groups`. The last of several rows for a partition wins."""
+def read(path: str, groups: Sequence[str], *, any_of: bool = False) -> dict[str, Offsets]:
+    """The offsets for each of `groups` or, with `any_of`, for those that the file names.
+
+    The last of several rows for a partition wins.
+    """
     found: dict[str, Offsets] = {group: {} for group in groups}
     others: set[str] = set()
     for number, row in _rows(path):
         try:
-            if "group" not in row and len(groups) > 1:
+            if "group" not in row and (any_of or len(groups) > 1):
                 raise Failure(
                     Code.BAD_INPUT, "with several groups, each row starts with its group."
                 )
             group = from_csv_field(row["group"]) if "group" in row else groups[0]
-            topic = parse.selection(from_csv_field(row["topic"]).replace(":", " ")).topic
+            group = group if group in found else from_csv_field(row["group"].strip())
+            topic, partitions = parse.selection(from_csv_field(row["topic"].strip()))
+            if partitions is not None:
+                raise Failure(Code.BAD_INPUT, f"'{row['topic']}' is not a topic name.")
             tp, offset = TopicPartition(topic, _whole(row["partition"])), _whole(row["offset"])
         except Failure as failure:
             raise Failure(Code.BAD_INPUT, f"{path}, line {number}: {failure}") from None
@@ -52,6 +65,8 @@ def read(path: str, groups: Sequence[str]) -> dict[str, Offsets]:
             found[group][tp] = offset
         else:
             others.add(group)
+    if any_of and any(found.values()):
+        return {group: offsets for group, offsets in found.items() if offsets}
     for group, offsets in found.items():
         if not offsets:
             only = f" Its rows are for: {', '.join(sorted(others)[:5])}." * bool(others)
@@ -60,6 +75,7 @@ def read(path: str, groups: Sequence[str]) -> dict[str, Offsets]:
 
 
 def _whole(text: str) -> int:
+    text = text.strip()
     if re.fullmatch(r"[\d.,]+E\+?\d+", text, re.I):
         raise Failure(Code.BAD_INPUT, f"a spreadsheet rounded {text}. Save the column as text.")
     value = parse.integer(re.sub(r"[.,]00?$", "", text.removeprefix("'")))
@@ -69,46 +85,59 @@ def _whole(text: str) -> int:
 
 
 def _rows(path: str) -> Iterator[tuple[int, dict[str, str]]]:
-    lines = read_text(path, "a reset CSV", LIMIT).split("\n")
-    names: list[str] | None = None
-    delimiter, unread = None, None
-    for number, line in enumerate(lines, start=1):
-        if not line.strip(' \t,;|"\xa0') or line.lstrip().startswith(("#", "sep=")):
-            continue
-        tried = [delimiter] if delimiter else [each for each in "\t;,|" if each in line]
-        split = {each: _split(line, each) for each in tried}
-        delimiter = delimiter or next((d for d in tried if sum(map(bool, split[d])) >= 3), None)
-        cells = split[delimiter] if delimiter else []
-        words = [re.sub("[^a-z]", "", cell.lower()) for cell in cells]
-        words = [_ALIASES.get(word, word) for word in words]
-        if set(_FIELDS[1:]) <= set(words):
-            # Lines above a header are a title. Without a header, every line must be a row.
-            names, unread = words, None
-            continue
-        filled = cells if names else _trimmed(cells)
-        fields = names or _FIELDS[-len(filled) :]
-        if unread is None and len(filled) >= 3 and not any(filled[len(fields) :]):
-            row = dict(zip(fields, filled, strict=False))
-            if row.keys() >= set(_FIELDS[1:]):
-                yield number, row
-                continue
-        unread = unread or number
-        if delimiter:
-            break
-    if unread:
-        message = "a row is topic,partition,offset or group,topic,partition,offset."
-        raise Failure(Code.BAD_INPUT, f"{path}, line {unread}: {message}")
+    lines = [
+        "" if not line.strip(_BLANK) or line.lstrip().startswith(("#", "sep=", "```")) else line
+        for line in read_text(path, "a reset CSV", LIMIT).replace("\ufeff", "").split("\n")
+    ]
+    start, delimiter, header = _layout(lines)
+    reader = csv.reader(
+        (f"{line}\n" for line in lines[start:]), delimiter=delimiter, skipinitialspace=True
+    )
+    names: Sequence[str] | None = header
+    try:
+        for cells in filter(None, reader):
+            if header and _names(cells) == header:
+                continue  # Several files were joined.
+            cells = cells if header else _trimmed(cells)
+            # Every row has the first one's columns, or an unquoted 1,200 would shift them.
+            names = names or _FIELDS[-len(cells) :]
+            row = dict(zip(names, cells, strict=False))
+            if not row.keys() >= set(_FIELDS[1:]) or any(map(str.strip, cells[len(names) :])):
+                raise csv.Error
+            yield start + reader.line_num, row
+    except csv.Error:
+        message = "every row is topic,partition,offset or group,topic,partition,offset."
+        raise Failure(
+            Code.BAD_INPUT, f"{path}, line {start + reader.line_num}: {message}"
+        ) from None
+
+
+def _layout(lines: Sequence[str]) -> tuple[int, str, list[str] | None]:
+    """Where the rows start, their delimiter, and the header. Lines above a header are a title."""
+    top = list(islice(((index, line) for index, line in enumerate(lines) if line), TITLE_LINES))
+    for (index, line), delimiter in product(top, _DELIMITERS):
+        if set(_FIELDS[1:]) <= set(names := _names(_split(line, delimiter))):
+            return index + 1, delimiter, names
+    for (_, line), delimiter in product(top, _DELIMITERS):
+        cells = _trimmed(_split(line, delimiter))
+        if len(cells) >= 3 and cells[-2].strip("' \xa0").isdigit():
+            return 0, delimiter, None
+    return 0, ",", None
+
+
+def _names(cells: Iterable[str]) -> list[str]:
+    words = [re.sub("[^a-z]", "", cell.lower()) for cell in cells]
+    return [_ALIASES.get(word, word) for word in words]
 
 
 def _split(line: str, delimiter: str) -> list[str]:
     try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     except csv.Error:
         return []
-    return [cell.strip().lstrip("\ufeff") for cell in cells]
 
 
 def _trimmed(cells: list[str]) -> list[str]:
     """Without the empty columns that a spreadsheet leaves on either side."""
-    used = [index for index, cell in enumerate(cells) if cell]
+    used = [index for index, cell in enumerate(cells) if cell.strip()]
     return cells[used[0] : used[-1] + 1] if used else []

@@ -89,19 +89,25 @@ class Guard:
         )
         _guards[:] = [*(guard for guard in _guards if not guard.finished), self]
         assert self._process.stdin
-        pickle.dump((settings, entry), self._process.stdin)
-        self._process.stdin.flush()
+        with contextlib.suppress(BrokenPipeError):  # `started` reports a guardian that died.
+            pickle.dump((settings, entry), self._process.stdin)
+            self._process.stdin.flush()
 
     def started(self) -> Outcome:
         assert self._process.stdout
         with self._process.stdout as report:
             report.readline()
         entry = self.entry()
-        if entry.state is State.APPLIED or entry.state is State.RESTORED:
+        # The deadline is set once the write is read back; a brief change may be over already.
+        if entry.temporary and entry.temporary["deadline_ms"] is not None:
             note = Cell(f"Written and read back. {entry.summary}", Tone.GOOD)
             return Outcome(State.APPLIED, [note], entry=entry)
-        note = Cell(entry.note or "The guardian process ended before it reported.", Tone.BAD)
-        return Outcome(entry.state, [note], entry=entry)
+        note = Cell(entry.note or "The guardian process did not report.", Tone.BAD)
+        if entry.state is State.FAILED:
+            return Outcome(State.FAILED, [note], entry=entry)
+        self.restore_now()
+        words = "If it was written, it is being put back. `kafkatui history` shows when it is."
+        return Outcome(State.UNKNOWN, [note, Cell(words, Tone.WARN)], entry=entry)
 
     def entry(self) -> Entry:
         return self._journal.entry(self._id)

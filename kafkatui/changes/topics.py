@@ -48,6 +48,9 @@ class CreatePlan(Plan):
             for key in self.values:
                 if f"config name: {key}" in str(failure):
                     raise catalogue.unknown_key(key, known) from None
+            if shape[1] and not request.replicas and "eplication factor" in str(failure):
+                words = f"The preset asks for {shape[1]} replicas; choose fewer."
+                raise Failure(failure.problem.code, f"{failure} {words}") from None
             raise
         partitions, replicas = self.shape
         words = (
@@ -112,7 +115,7 @@ class DeleteTopicPlan(Plan):
         at_least = "at least " * bool(topic.unreadable)
         stored = units.count(sum(span.end - span.start for span in spans), "offset")
         size = "" if topic.size is None else f" ({units.size(topic.size)} on each replica)"
-        notes = [Cell(f"Its {at_least}{stored}{size} and its settings go for good.", Tone.BAD)]
+        notes = [Cell(f"Its settings and {at_least}{stored}{size} go for good.", Tone.BAD)]
         if topic.groups:
             notes.append(
                 Cell(f"So do the commits of {units.names(sorted(topic.groups))}.", Tone.BAD)

@@ -52,8 +52,15 @@ class TrimPlan(Plan):
         ]
         self.what_if = WhatIf(observer.snapshot, topic, effects)
         notes = list(self.what_if.notes(retention, trim=True))
+        if request.to == "slowest" and not self.what_if.at_stake:
+            notes.append(Cell("Some group has yet to commit anything that is still stored."))
         if request.to == "time":
             notes.insert(0, Cell(f"Keeps from {units.instant_both(request.value)} on."))
+            if bare := [
+                str(p.tp) for p, _, end in self.what_if.at_stake if end == ranges[p].latest
+            ]:
+                words = f"No record is that late on {units.names(bare)}: ALL of it goes."
+                notes.insert(1, Cell(words, Tone.BAD))
         notes += [Cell(request.caveat, Tone.WARN)] * bool(request.caveat)
         self.preview = Preview(
             title=f"Trim {topic.name}",
@@ -89,7 +96,8 @@ class TrimPlan(Plan):
         wanted = {span.partition: span.end for span in self.what_if.at_stake}
         refused = writes.delete_records(brokers, wanted)
         found = offsets.ranges(brokers, list(wanted))
-        failures, lines = {}, []
+        failures: dict[int, Problem] = {}
+        lines: list[list[Cell | str]] = []
         for (tp, *_), offset in wanted.items():
             at = found[tp]
             if isinstance(at, Problem) or at.earliest < offset:
@@ -106,7 +114,8 @@ class TrimPlan(Plan):
             if any(problem.code is Code.UNCONFIRMED for problem in failures.values()):
                 state = State.UNKNOWN
             first = next(iter(failures.values())).message
-            note = Cell(f"{len(failures)} of {len(wanted)} partitions failed. {first}", Tone.BAD)
+            failed = f"{len(failures):,} of {units.count(len(wanted), 'partition')}"
+            note = Cell(f"{failed} failed. {first}", Tone.BAD)
         rows = [{**row, **error_of(failures.get(row["partition"]))} for row in self.preview.rows]
         return Outcome(state, [note], text_table(["Partition", ">Earliest", "Result"], lines), rows)
 
@@ -116,13 +125,11 @@ class TrimPlan(Plan):
             if not self.topic.groups:
                 raise Failure(Code.REFUSED, f"No group has a commit on '{self.topic.name}'.")
             # A group with no commit on one partition has read nothing of it.
+            readers = self._readers()
             return {
                 view.tp.partition: min(
                     ranges[view.partition].latest,
-                    *(
-                        view.readings[g].committed if g in view.readings else 0
-                        for g in self._readers()
-                    ),
+                    *(view.readings[g].committed if g in view.readings else 0 for g in readers),
                 )
                 for view in views
             }
@@ -133,14 +140,21 @@ class TrimPlan(Plan):
         elif request.to == "offset":
             for partition, at in ranges.items():
                 if not 0 <= request.value <= at.latest:
-                    message = f"{partition.tp} has no offset {request.value:,}: its latest is {at.latest:,}."
-                    raise Failure(Code.OUT_OF_RANGE, message)
+                    words = f"{partition.tp} has no offset {request.value:,}"
+                    raise Failure(Code.OUT_OF_RANGE, f"{words}: its latest is {at.latest:,}.")
             asked = dict.fromkeys(ranges, request.value)
         return {p.tp.partition: ranges[p].latest if o is None else o for p, o in asked.items()}
 
     def _readers(self) -> set[str]:
+        """With those whose members have been given the topic and have yet to commit."""
         observer, name = self.observer, self.topic.name
-        return {group for group in observer.snapshot.groups if name in observer.topics_of(group)}
+        observer.read_members(each.name for each in observer.snapshot.groups.values() if each.live)
+        return {
+            group.name
+            for group in observer.snapshot.groups.values()
+            if name in observer.topics_of(group.name)
+            or any(tp.topic == name for member in group.members or () for tp in member.assigned)
+        }
 
     def _commands(self) -> list[str]:
         listed = [{**s.partition.tp._asdict(), "offset": s.end} for s in self.what_if.at_stake]

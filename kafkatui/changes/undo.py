@@ -24,6 +24,7 @@ _FINAL = {
     "produce": "Written records cannot be taken back.",
     "create-topic": "To take it back, delete the topic.",
 }
+_MAYBE_WRITTEN = (None, Code.UNCONFIRMED, Code.CHANGED)
 _TONES = {State.APPLIED: Tone.PLAIN, State.RESTORED: Tone.DIM, State.FAILED: Tone.DIM}
 
 
@@ -102,7 +103,7 @@ def plan_undo(observer: Observer, entry_id: str | None = None, settle_ms: int = 
         if entry.kind == "config":
             return _undo_config(observer, entry)
         return _undo_commits(observer, entry, gone, settle_ms)
-    except (KeyError, TypeError):
+    except (KeyError, TypeError, AttributeError):
         raise Failure(Code.JOURNAL, f"The journal entry {entry.id} is damaged.") from None
 
 
@@ -110,6 +111,10 @@ def _find(journal: Journal, cluster_id: str, entry_id: str | None) -> Entry:
     entries = journal.entries(cluster_id)
     if entry_id is None:
         entries = [entry for entry in entries if entry.state is not State.FAILED][:1]
+        if journal.newest_unreadable[:15] >= (entries[0].id[:15] if entries else "0"):
+            # It may be the last change, and undoing the one before it would be a surprise.
+            words = f"The newest journal entry, {journal.newest_unreadable}, cannot be read."
+            raise Failure(Code.JOURNAL, f"{words} Name the change to undo: see `kafkatui history`.")
     else:
         entries = [entry for entry in entries if entry_id in (entry.id, entry.id[-6:])]
     if not entries:
@@ -138,8 +143,11 @@ def _undo_commits(observer: Observer, entry: Entry, gone: Sequence[str], settle_
     restore = {
         TopicPartition(each["topic"], each["partition"]): each["old"] and Commit(**each["old"])
         for each in entry.changes
-        if each["topic"] not in gone
+        # What the broker refused was never written, and is not ours to put back.
+        if each["topic"] not in gone and each.get("error") in _MAYBE_WRITTEN
     }
+    if not restore:
+        raise Failure(Code.REFUSED, f"Nothing that {entry.id} wrote can come back.")
     caveat = (
         "Only the commits come back: what consumers did meanwhile, and deleted records, do not."
     )

@@ -92,7 +92,7 @@ class WhatIf(NamedTuple):
         count = sum(span.end - span.start for span in self.at_stake)
         if count:
             when = "At once" if trim else "At the next check"
-            words = f"{when}, {most}{units.count(count, 'offset')} go for good."
+            words = f"{when}, {most}{units.count(count, 'offset goes', 'offsets go')} for good."
             yield Cell(words, Tone.WARN)
             yield self._space(retention, trim)
         elif certainty is not Certainty.UNKNOWN:
@@ -100,8 +100,8 @@ class WhatIf(NamedTuple):
         verb = "may lose" if most else "loses"
         for name, lost in list(self.losses.items())[:8]:
             yield Cell(f"{name} {verb} {most}{units.count(lost, 'unread offset')}.", Tone.BAD)
-        if len(self.losses) > 8:
-            yield Cell(f"So do {len(self.losses) - 8:,} more groups.", Tone.BAD)
+        if (more := len(self.losses) - 8) > 0:
+            yield Cell(f"So {'does' if more == 1 else 'do'} {more:,} more.", Tone.BAD)
         if certainty is Certainty.UNKNOWN:
             yield Cell("For some partitions the effect is unknown, and could be a loss.", Tone.WARN)
         elif count and not self.losses and self.topic.groups:
@@ -112,6 +112,9 @@ class WhatIf(NamedTuple):
         if not trim and any(effect.view.leader_log is None for effect in self.effects):
             words = "Without the leader's segment files this is a bound: less may go, since only"
             yield Cell(f"{words} whole segments do. Records with no timestamp escape it.", Tone.DIM)
+            if certainty is not Certainty.UNKNOWN and count and retention.bytes is not None:
+                words = "How many offsets fit in retention.bytes is a guess from their average"
+                yield Cell(f"{words} size, so no group that lags is called safe.", Tone.DIM)
         yield from blind_spots(self.snapshot)
 
     def _space(self, retention: Retention, trim: bool) -> Cell:

@@ -67,7 +67,8 @@ def changing(planner: Command) -> Command:
             from kafkatui.changes import reset_csv
 
             moves = [(plan.request.group, move) for plan in plans for move in plan.moves]
-            sys.stdout.write(reset_csv.write(moves, with_group=len(plans) > 1))
+            with_group = len(plans) > 1 or arguments["all_groups"]
+            sys.stdout.write(reset_csv.write(moves, with_group=with_group))
         return status
 
     return run
@@ -129,9 +130,7 @@ def reset(
         raise click.UsageError("--save-skipped works for one --group.")
     if chosen == "to_datetime":
         value, caveat = _instant(value)
-    from concurrent.futures import ThreadPoolExecutor
-
-    from kafkatui.changes import reset_csv
+    from kafkatui.changes import commits, reset_csv
     from kafkatui.changes.reset import ResetPlan, ResetRequest
 
     observer = observe()
@@ -139,12 +138,15 @@ def reset(
     if all_groups:
         observer.read_topology([])
         found = observer.read_commits(observer.list_groups())
-        groups = sorted(name for name, commits in found.items() if commits)
+        groups = sorted(name for name, own in found.items() if own)
         if problem := observer.snapshot.listing_problem:
             output.warn(problem.message)
+        if not groups:
+            raise Failure(Code.REFUSED, "No group has a commit. Name one with --group.")
     if chosen == "by_duration":
-        value = max(0, observer.now() - value)
-    listed = reset_csv.read(value, groups) if chosen == "from_file" else {}
+        value = parse.ago(observer.now(), value)
+    listed = reset_csv.read(value, groups, any_of=all_groups) if chosen == "from_file" else {}
+    groups = list(listed) or groups
     scenario = {
         "shift_by": Scenario.SHIFT,
         "to_datetime": Scenario.TIME,
@@ -156,14 +158,12 @@ def reset(
         number = value if type(value) is int else 0
         target = Target(scenario, number, listed.get(group, {}), only_out_of_range, only_rewind)
         file = value if listed else ""
-        return ResetPlan(
-            observer, ResetRequest(group, target, selections, settle, caveat, file, save_skipped)
-        )
+        request = ResetRequest(group, target, selections, settle, caveat, file, save_skipped)
+        return ResetPlan(observer, request, before[group])
 
     output.progress("Checking that no consumer is committing…")
-    # Side by side, so that the groups share one settling time.
-    with ThreadPoolExecutor(32) as pool:
-        plans = list(pool.map(plan, groups)) if len(groups) > 1 else list(map(plan, groups))
+    before = commits.settled(observer, groups, settle)
+    plans = [plan(group) for group in groups]
     output.progress("")
     return plans
 
@@ -211,7 +211,7 @@ def set_config(
         advised = (
             advice.to_save(observer, topic, save_group)
             if save_group
-            else advice.shortest_safe(observer, topic)
+            else advice.shortest_safe(observer, topic, for_ms)
         )
         if both := values.keys() & advised.values.keys():
             raise click.UsageError(f"{min(both)} cannot be both given and worked out.")
@@ -331,11 +331,12 @@ def delete_topic(topic: str) -> list["Plan"]:
 @command("delete-group")
 @changing
 @click.argument("group")
-def delete_group(group: str) -> list["Plan"]:
+@settle_option
+def delete_group(group: str, settle: int) -> list["Plan"]:
     """Delete a group. Its commits are journalled."""
     from kafkatui.changes.groups import DeleteGroupPlan
 
-    return [DeleteGroupPlan(observe(), group)]
+    return [DeleteGroupPlan(observe(), group, settle_ms=settle)]
 
 
 @command("undo")

@@ -1,5 +1,6 @@
 """The shape that every changing command shares: preview, and with --execute, apply."""
 
+import os
 import sys
 import time
 from collections.abc import Sequence
@@ -16,12 +17,24 @@ from kafkatui.text import strip, units
 from kafkatui.text.panes import error_of
 from kafkatui.text.table import Cell, Json, Tone
 
+UNSURE = "`kafkatui history` shows what was written."
+
 
 def execute(
     plans: Sequence[Plan], *, really: bool, yes: bool, as_json: bool, quiet: bool = False
 ) -> int:
     """With JSON, or with `quiet`, the words go to standard error and leave the output to data."""
-    stream = sys.stderr if as_json or quiet else sys.stdout
+    try:
+        return _execute(plans, really, yes, as_json, sys.stderr if as_json or quiet else sys.stdout)
+    except BrokenPipeError:
+        if not really:
+            raise
+        # Ending quietly, as a listing does under `head`, would pass for success.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise Failure(Code.UNCONFIRMED, f"The output was closed early. {UNSURE}") from None
+
+
+def _execute(plans: Sequence[Plan], really: bool, yes: bool, as_json: bool, stream: TextIO) -> int:
     rows: list[Json] = []
     status = 0
     for plan in plans:
@@ -31,7 +44,7 @@ def execute(
         try:
             if really and not problem:
                 _confirm(plan, yes)
-                outcome = _follow(plan, apply(plan), stream)
+                outcome = _follow(plan, _apply(plan), stream)
         except Failure as failure:
             problem = failure.problem
         if problem or plan.preview.blocker:
@@ -78,14 +91,19 @@ def _show(plan: Plan, stream: TextIO, *, tables: bool) -> None:
 
 def _confirm(plan: Plan, yes: bool) -> None:
     name = plan.preview.confirm_name
-    if name and not (yes or plan.preview.idle) and sys.stdin.isatty() and sys.stderr.isatty():
-        if (
-            click.prompt(
-                f"This cannot be undone. Type {name} to go on", "", show_default=False, err=True
-            )
-            != name
-        ):
-            raise Failure(Code.REFUSED, "That is not the name; nothing was written.")
+    if not name or yes or plan.preview.idle or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return
+    question = f"This cannot be undone. Type {name} to go on"
+    if click.prompt(question, "", show_default=False, err=True).strip() != name:
+        raise Failure(Code.REFUSED, "That is not the name; nothing was written.")
+
+
+def _apply(plan: Plan) -> Outcome:
+    try:
+        return apply(plan)
+    except KeyboardInterrupt:
+        output.warn(f"Interrupted. {UNSURE}")
+        raise
 
 
 def _follow(plan: Plan, outcome: Outcome, stream: TextIO) -> Outcome:

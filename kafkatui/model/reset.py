@@ -55,6 +55,11 @@ class Move(NamedTuple):
         return self.twist in (Twist.IN_RANGE, Twist.WOULD_SKIP)
 
     @property
+    def writes(self) -> bool:
+        """There is a commit to store, or one to remove."""
+        return not self.left_alone and (self.old, self.new) != (None, None)
+
+    @property
     def replayed(self) -> int:
         return max(0, -self._distance)
 

@@ -16,7 +16,7 @@ class Effect(NamedTuple):
     earliest_after: int | None = None
     """With `bound`, the most that it can be."""
     earliest_at_most: int | None = None
-    """Higher, where more segments come of age while the next check is awaited."""
+    """Higher, where more segments come of age before the check, or sizes are guessed."""
     gone: Sequence[Segment] = ()
     bytes_freed: int | None = None
 
@@ -29,6 +29,8 @@ class Effect(NamedTuple):
         losses = {
             name: after - max(reading.committed, at.earliest)
             for name, reading in self.view.readings.items()
+            # Transaction markers and compaction's gaps are no records to lose.
+            if reading.unread is None or reading.unread.offset < after
         }
         return {name: count for name, count in losses.items() if count > 0}
 
@@ -50,7 +52,9 @@ def retention_effect(
     most = len(check(log.live, retention, at, by))
     gone = log.live[:count]
     sure = most == count and not view.schedule.skew_ms
-    sure = sure and all(each.stamp is Stamp.RECORDS for each in log.live[: count + 1])
+    # Stamps matter to the time limit only, and an empty segment has none to doubt.
+    dated = [each for each in log.live[: count + 1] if each.size and retention.ms is not None]
+    sure = sure and all(each.stamp is Stamp.RECORDS for each in dated)
     return Effect(
         view,
         Certainty.EXACT if sure else Certainty.ESTIMATE,
@@ -69,16 +73,19 @@ def _without_segments(
         if bound is None:
             return Effect(view, Certainty.UNKNOWN)
         after = max(after, bound)
+    most = after
     if retention.bytes is not None:
         if view.size is None or retention.tiered:
             return Effect(view, Certainty.UNKNOWN)
-        if view.size and view.size >= retention.bytes:
+        if view.size > retention.bytes:
+            # Records differ in size, so the newest one alone might hold all that is kept.
+            most = max(most, at.latest - bool(retention.bytes))
             by_size = at.earliest + -(-at.span * (view.size - retention.bytes) // view.size)
-            if by_size > after:
-                after, certainty = by_size, Certainty.ESTIMATE
-    if after == at.earliest and not retention.tiered:
-        return Effect(view, certainty, after, after, bytes_freed=0)
-    return Effect(view, certainty, after, after)
+            if most > after:
+                after, certainty = max(after, min(by_size, most)), Certainty.ESTIMATE
+    if most == at.earliest and not retention.tiered:
+        return Effect(view, certainty, after, most, bytes_freed=0)
+    return Effect(view, certainty, after, most)
 
 
 def trim_effect(view: PartitionView, at: Range, offset: int) -> Effect:

@@ -77,7 +77,17 @@ _NOT_TOPIC_KEYS = {
     "message.timestamp.difference.max.ms": "Use message.timestamp.before.max.ms and .after.max.ms.",
     "message.max.bytes": "That is the broker's name. Did you mean max.message.bytes?",
     **dict.fromkeys(
-        ("retention.hours", "retention.days", "log.retention.hours", "retention"),
+        ("log.roll.ms", "log.roll.hours"), "That is the broker's name. Did you mean segment.ms?"
+    ),
+    **dict.fromkeys(
+        (
+            "retention",
+            "retention.minutes",
+            "retention.hours",
+            "retention.days",
+            "log.retention.minutes",
+            "log.retention.hours",
+        ),
         "Did you mean retention.ms? It takes values like 12h and 7d.",
     ),
 }
@@ -112,12 +122,14 @@ def raw(key: str, typed: str) -> str:
 
 
 def assignments(pairs: Iterable[str]) -> dict[str, str]:
-    values = {}
+    values: dict[str, str] = {}
     for pair in pairs:
         key, equals, value = pair.partition("=")
         if not equals or not key.strip():
             raise Failure(Code.USAGE, f"'{pair}' is not KEY=VALUE, such as retention.ms=7d.")
-        values[key.strip()] = raw(key.strip(), value)
+        key, value = key.strip(), raw(key.strip(), value)
+        if values.setdefault(key, value) != value:
+            raise Failure(Code.USAGE, f"{key} is given twice, with different values.")
     return values
 
 

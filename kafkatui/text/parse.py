@@ -64,6 +64,9 @@ def duration_ms(text: str) -> int:
         seconds = Decimal(iso[6] or 0) * (-1 if iso[5] else 1)
         total = days * DAY + hours * HOUR + minutes * MINUTE + int(seconds * SECOND)
         return _bounded(-total if iso[1] else total, text)
+    if re.fullmatch(rf"{_AMOUNT}\s*M", text.strip()):
+        raise _wrong(text, "clear: it could be minutes or months. Write it like 5min or 30d")
+    low = re.sub(r"(?<=[0-9]),(?=[0-9]{3}(?![0-9]))", "", low)
     parts = re.findall(_PART, low) if re.fullmatch(f"(?:{_PART}){{1,6}}", low) else []
     if not parts or any(unit not in _DURATION_UNITS for _, unit in parts):
         raise _wrong(text, "a duration. Write it with a unit, like 90s, 15m, 2h, 7d or PT2H")
@@ -85,7 +88,7 @@ def zone(text: str) -> tzinfo | None:
     if text.upper() in ("Z", "UTC"):
         return UTC
     try:
-        if shift := re.fullmatch(r"([+-])(\d\d):?(\d\d)?", text):
+        if shift := re.fullmatch(r"([+-])(\d\d):?([0-5]\d)?", text):
             offset = timedelta(hours=int(shift[2]), minutes=int(shift[3] or 0))
             return timezone(-offset if shift[1] == "-" else offset)
         return ZoneInfo(text)
@@ -99,15 +102,24 @@ class Instant(NamedTuple):
     """Set where the text could be taken to mean another moment."""
 
 
+def ago(now_ms: int, length_ms: int) -> int:
+    """Never negative: to a broker, -1 and -2 are no times but the ends of the log."""
+    return min(max(0, now_ms - length_ms), LONG_MAX)
+
+
 def instant(text: str, now_ms: int, default_zone: tzinfo | None = UTC) -> Instant:
     """A date and time, epoch milliseconds, or a duration meaning that long ago."""
     text = text.strip()
     if re.fullmatch(r"[0-9]{12,18}", text):
         return Instant(int(text))
+    if text.lower() == "now":
+        return Instant(now_ms)
+    if text == "0":
+        raise _wrong(text, "clear: it could be 1970 or now. Write 1970-01-01 or now")
     found = _DATETIME.fullmatch(text)
     if not found:
         try:
-            return Instant(max(0, now_ms - duration_ms(text.removesuffix("ago"))))
+            return Instant(ago(now_ms, duration_ms(text.removesuffix("ago"))))
         except Failure:
             wanted = "a time. Write it like 2026-03-01 14:00, or 2h for two hours ago"
             raise _wrong(text, wanted) from None

@@ -27,6 +27,11 @@ def traps(topic: TopicView, values: Mapping[str, str], stored_plain: bool = Fals
     return found
 
 
+def _number(values: Mapping[str, str], key: str) -> int:
+    """A proposed value is unchecked where the account may not ask the broker to validate it."""
+    return int(values[key]) if values.get(key, "").isdecimal() else 0
+
+
 def _replicas(topic: TopicView) -> int:
     return min(len(each.replicas) for each in topic.topic.partitions)
 
@@ -53,8 +58,10 @@ def _segments(topic: TopicView, retention: Retention) -> Iterator[Trap]:
     most = max((len(each.log.live) for each in topic.partitions if each.log), default=0)
     largest = max((each.size or 0 for each in topic.partitions), default=0)
     by_time = (retention.ms or 0) // max(1, retention.segment_ms)
-    tiny = retention.segment_ms < units.MINUTE and retention.ms is None
-    if (files := max(most, largest // retention.segment_bytes, by_time)) >= MANY_SEGMENTS or tiny:
+    by_size = max(largest, retention.bytes or 0) // max(1, retention.segment_bytes)
+    # The cleaner merges small segments, and a limit keeps their number down.
+    tiny = retention.segment_ms < units.MINUTE and retention.unlimited and not retention.compacts
+    if (files := max(most, by_size, by_time)) >= MANY_SEGMENTS or tiny:
         amount = f"up to {files:,} segments" if files >= MANY_SEGMENTS else "ever more segments"
         key = "segment.ms" if tiny or files == by_time else "segment.bytes"
         yield Trap(
@@ -74,7 +81,7 @@ def _segments(topic: TopicView, retention: Retention) -> Iterator[Trap]:
 
 
 def _others(topic: TopicView, values: Mapping[str, str]) -> Iterator[Trap]:
-    needed, replicas = int(values.get("min.insync.replicas", 1)), _replicas(topic)
+    needed, replicas = _number(values, "min.insync.replicas"), _replicas(topic)
     if needed >= replicas > 1:
         yield Trap(
             "min.insync.replicas",
@@ -84,10 +91,10 @@ def _others(topic: TopicView, values: Mapping[str, str]) -> Iterator[Trap]:
     for side in ("leader", "follower"):
         if value := values.get(key := f"{side}.replication.throttled.replicas"):
             yield Trap(key, f"A {side} throttle is set ({value[:40]}). Remove it once moves end.")
-    if (largest := int(values.get("max.message.bytes", 0))) > PRODUCER_REQUEST_LIMIT:
+    if (largest := _number(values, "max.message.bytes")) > PRODUCER_REQUEST_LIMIT:
         yield Trap(
             "max.message.bytes",
-            f"To send {units.size(largest)}, producers need max.request.size raised from 1 MiB too.",
+            f"To send {units.size(largest)}, producers need max.request.size above 1 MiB too.",
         )
 
 

@@ -1,0 +1,143 @@
+"""Topic settings in human units, and the traps: each where it applies, and only there."""
+
+import pytest
+
+from kafkatui.changes.overrides import same
+from kafkatui.model.config import Setting, Source
+from kafkatui.model.problem import Failure
+from kafkatui.model.snapshot import PartitionView, TopicView
+from kafkatui.model.topology import Partition, Topic, TopicPartition
+from kafkatui.text import catalogue
+from kafkatui.text.traps import change_traps, traps
+
+DEFAULTS = {
+    "cleanup.policy": "delete",
+    "retention.ms": "604800000",
+    "retention.bytes": "-1",
+    "segment.ms": "604800000",
+    "segment.bytes": "1073741824",
+    "compression.type": "producer",
+    "min.insync.replicas": "1",
+    "max.message.bytes": "1048588",
+    "leader.replication.throttled.replicas": "",
+}
+
+
+def values(line):
+    return DEFAULTS | catalogue.assignments(line.split())
+
+
+def found(line, partitions=1, replicas=1, size=0, plain=False):
+    nodes = tuple(range(replicas))
+    own = tuple(Partition(TopicPartition("t", p), 0, nodes, nodes) for p in range(partitions))
+    views = tuple(PartitionView(each, size=size) for each in own)
+    return [
+        t.text for t in traps(TopicView(Topic("t", "", False, own), views), values(line), plain)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "shape", "said"),
+    [
+        (
+            "retention.bytes=1GiB retention.ms=-1",
+            {"partitions": 10, "replicas": 3},
+            "10 × 1.0 GiB is 10.0 GiB, and 30.0 GiB with 3 replicas",
+        ),
+        ("retention.bytes=1GiB", {}, "7 days is not kept once a partition holds 1.0 GiB"),
+        ("segment.ms=1m", {}, "up to 10,080 segments"),
+        ("segment.ms=1s retention.ms=-1", {}, "ever more segments"),
+        ("segment.bytes=1MiB", {"size": 2 << 30}, "up to 2,048 segments"),
+        ("segment.bytes=1MiB retention.bytes=4GiB retention.ms=-1", {}, "up to 4,096 segments"),
+        ("retention.ms=1d", {}, "can stay for 8 days, not 1 day"),
+        ("", {"plain": True}, "stored uncompressed"),
+        ("min.insync.replicas=3", {"replicas": 3}, "is 3 with 3 replicas"),
+        ("leader.replication.throttled.replicas=0:1", {}, "leader throttle is set (0:1)"),
+        ("max.message.bytes=10MiB", {}, "max.request.size"),
+    ],
+)
+def test_a_trap_is_told_with_the_topics_own_numbers(line, shape, said):
+    (text,) = found(line, **shape)
+    assert said in text
+
+
+@pytest.mark.parametrize(
+    ("line", "shape"),
+    [
+        ("", {"partitions": 10, "replicas": 3}),
+        ("retention.bytes=1GiB retention.ms=-1", {}),
+        ("retention.bytes=1GiB retention.ms=1d cleanup.policy=compact", {"partitions": 10}),
+        ("segment.ms=10s cleanup.policy=compact", {}),
+        ("segment.ms=10s retention.ms=10m", {}),
+        ("retention.ms=1d", {"size": 5 << 30}),
+        ("retention.ms=1d segment.ms=1h", {}),
+        ("compression.type=zstd", {"plain": True}),
+        ("min.insync.replicas=2", {"replicas": 3}),
+        ("max.message.bytes=1MiB", {}),
+    ],
+)
+def test_no_trap_where_none_applies(line, shape):
+    assert found(line, **shape) == []
+
+
+def test_the_traps_of_a_change():
+    def told(before, after):
+        return " ".join(trap.text for trap in change_traps(values(before), values(after)))
+
+    assert "Time and size retention stop" in told("", "cleanup.policy=compact")
+    both = told("", "cleanup.policy=compact,delete")
+    assert "not immediate" in both and "no key" in both and "stop" not in both
+    assert "no effect" in told("cleanup.policy=compact", "cleanup.policy=compact retention.ms=1d")
+    assert told("", "retention.ms=1d") == told("cleanup.policy=compact", "") == ""
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "raw", "shown"),
+    [
+        ("retention.ms", "7d", "604800000", "7 days"),
+        ("retention.ms", "604,800,000", "604800000", "7 days"),
+        ("retention.ms", "forever", "-1", "unlimited"),
+        ("delete.retention.ms", "unlimited", str(2**63 - 1), "unlimited"),
+        ("local.retention.ms", "-2", "-2", "as retention.ms"),
+        ("retention.bytes", "1GiB", "1073741824", "1.0 GiB"),
+        ("retention.bytes", "0", "0", "0 B"),
+        ("cleanup.policy", "[compact,delete]", "compact,delete", "compact,delete"),
+        ("cleanup.policy", "", "", "(empty)"),
+    ],
+)
+def test_units(key, typed, raw, shown):
+    assert (catalogue.raw(key, typed), catalogue.human(key, raw)) == (raw, shown)
+
+
+@pytest.mark.parametrize("line", ["retention.ms", "=1", "retention.ms=1GiB", "a.ms=1 a.ms=2"])
+def test_bad_assignments(line):
+    with pytest.raises(Failure):
+        catalogue.assignments(line.split())
+
+
+@pytest.mark.parametrize(
+    ("key", "meant"),
+    [
+        ("retention_ms", "retention.ms"),
+        ("log.retention.minutes", "retention.ms"),
+        ("log.segment.bytes", "segment.bytes"),
+        ("log.roll.hours", "segment.ms"),
+        ("message.max.bytes", "max.message.bytes"),
+        ("colour", "--all"),
+    ],
+)
+def test_a_mistyped_key_gets_the_right_one(key, meant):
+    assert meant in str(catalogue.unknown_key(key, DEFAULTS)).partition(". ")[2]
+
+
+def test_a_sensitive_value_is_masked():
+    secret = Setting("plugin.key", "hunter2", Source.TOPIC, "plugin.key", sensitive=True)
+    table = catalogue.config_table({secret.name: secret}, everything=False)
+    assert [column.cell(secret).text for column in table.columns][2] == "(hidden)"
+
+
+def test_values_are_compared_as_the_broker_respells_them():
+    for typed, stored in [(".50", "0.5"), ("02", "2"), ("1e-1", "0.1"), ("TRUE", "true")]:
+        assert same({"k": typed}, {"k": stored})
+    for one, other in [("", None), ("0", ""), (str(2**63 - 1), str(2**63 - 2))]:
+        assert not same({"k": one}, {"k": other})
