@@ -1,13 +1,14 @@
 """The commands that only look."""
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import click
 
 from kafkatui.cli import output
 from kafkatui.cli.options import DURATION, SELECTION, command, json_option, observe
-from kafkatui.model.problem import Failure
+from kafkatui.model.problem import Failure, Problem
 from kafkatui.model.topology import Selection
 from kafkatui.text import units
 from kafkatui.text.table import Cell, Table, Tone, marked
@@ -36,6 +37,8 @@ def topics(internal: bool, as_json: bool) -> int:
     table = Table(
         topic_columns(), found, empty=Cell("There are no topics that this account can see.")
     )
+    if problem := observer.snapshot.listing_problem:
+        output.warn(problem.message)
     return output.listing(table, [topic_row(topic) for topic in found], as_json)
 
 
@@ -111,9 +114,9 @@ def groups(group: str | None, outlook: bool, within: int, as_json: bool) -> int:
     rows = [text.group_row(line, outlook=outlook) for line in lines]
     table = Table(columns, lines, empty=Cell("There are no groups that this account can see."))
     status = output.listing(table, rows, as_json)
-    if group and (worst := max(verdict.readings, key=lambda each: each.urgency, default=None)):
-        if restart := on_restart(worst):
-            output.warn(f"{worst.tp}: {restart}")
+    worst = max(verdict.readings, key=lambda each: each.urgency, default=None)
+    if group and worst and (restart := on_restart(worst)):
+        output.warn(f"{worst.tp}: {restart}")
     if problem := snapshot.listing_problem:
         output.warn(problem.message)
     return status or int(problem not in (None, HIDDEN_GROUPS))
@@ -144,7 +147,8 @@ def check(
 ) -> int:
     """Find groups that lost records or are about to.
 
-    The exit status is 2 if any lost, else 1 if any is at risk, else 3 if anything is unknown, else 0.
+    The exit status is 2 if any lost, else 1 if any is at risk, else 3 if anything is unknown,
+    else 0.
     """
     from kafkatui.model.outlook import Status
     from kafkatui.text import groups as text
@@ -176,15 +180,21 @@ def check(
         rows += [{"group": name, **unknown, **error_of(problem)} for name, problem in verdict.blind]
         output.json_array(rows)
         return verdict.exit_code
-    troubled = {each.group for each in found} | {name for name, _ in verdict.blind if name}
-    groups, horizon = text.among(len(verdict.groups), snapshot), units.duration(within)
+
+    def named(*statuses: Status, also: Iterable[str] = ()) -> str:
+        having = {each.group for each in found if each.outlook.status in statuses}
+        return units.names(sorted(having.union(also)))
+
+    # A group without commits has not been judged, so the claim leaves it out.
+    judged = len({each.group for each in verdict.readings})
+    unseen = named(Status.UNKNOWN, also=(name for name, _ in verdict.blind if name))
     headlines = [
-        f"OK: nothing is lost within {horizon} by {groups}"
-        if verdict.groups
-        else "OK: no group is visible",
-        f"AT RISK: {units.names(sorted({r.group for r in found if r.outlook.status is Status.AT_RISK}))}",
-        f"LOST: {units.names(sorted({r.group for r in found if r.outlook.status is Status.LOST}))}",
-        f"UNKNOWN: cannot vouch for {units.names(sorted(troubled)) or 'groups that are not listed'}",
+        f"OK: nothing is lost within {units.duration(within)} by {text.among(judged, snapshot)}"
+        if judged
+        else "OK: there are no commits to judge",
+        f"AT RISK: {named(Status.AT_RISK)}",
+        f"LOST: {named(Status.LOST, Status.SKIPPED)}",
+        f"UNKNOWN: cannot vouch for {unseen or 'groups that are not listed'}",
     ]
     output.say(headlines[verdict.exit_code], Tone.STRONG)
     output.notes([*notes, *(Cell(problem.message, Tone.WARN) for _, problem in verdict.blind)])
@@ -262,8 +272,13 @@ def disks(sample: int, as_json: bool) -> int:
     from kafkatui.text.disks import disk_rows, disk_table, summary
     from kafkatui.watch.disks import DiskMeter
 
-    meter = DiskMeter(observe())
+    observer = observe()
+    meter = DiskMeter(observer)
     dirs = meter.measure()
+    asked = observer.snapshot.brokers if observer.settings.disk.asked_for else ()
+    readers = [observer.files.reader(broker) for broker in asked]
+    for problem in dict.fromkeys(each for each in readers if isinstance(each, Problem)):
+        output.warn(f"Strays cannot be seen. {problem.message}")
     if sample and any(each.replicas for each in dirs):
         time.sleep(sample / 1000)
         dirs = meter.measure()
@@ -281,7 +296,6 @@ def disks(sample: int, as_json: bool) -> int:
 @json_option
 def watch(topic: Selection | None, within: int, as_json: bool) -> int:
     """Print events as they happen, until interrupted."""
-    from kafkatui.model.problem import Problem
     from kafkatui.text.events import event_cell, event_row
     from kafkatui.watch.stream import happenings
 

@@ -4,14 +4,15 @@ import re
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from kafkatui.disk import summary
-from kafkatui.disk.source import Read, Source
+from kafkatui.disk.source import Listing, Read, Source
 from kafkatui.disk.summary import Files, Inquiry, Summary
-from kafkatui.model.problem import Code, Problem
+from kafkatui.model.problem import Code, Problem, require
 from kafkatui.model.segments import File, Log, Segment, Stamp, State
 from kafkatui.model.topology import TopicPartition
 
@@ -52,28 +53,37 @@ class _Partition:
     files: list[File] = field(default_factory=list)
     groups: dict[tuple[int, bool], dict[str, File]] = field(default_factory=dict)
     known: dict[tuple[int, bool], _Known] = field(default_factory=dict)
+    changed: tuple[int, int] | None = None
+    """The newest ctime among its files, and our time just before they were last listed."""
+
+
+def _wall_clock() -> int:
+    return time.time_ns() // 1_000_000
 
 
 class LogReader:
     def __init__(self, source: Source, broker: int, log_dirs: Sequence[str]) -> None:
         self.source, self.broker, self.log_dirs = source, broker, log_dirs
-        self.skew: tuple[int, int] | None = None
+        self.skew: tuple[int | None, int | None] | None = None
         """Limits on how far that machine's clock is ahead of ours, by the last listing."""
         self._partitions: OrderedDict[TopicPartition, _Partition] = OrderedDict()
         self._lock = threading.Lock()
 
     def read(
-        self, wanted: Mapping[TopicPartition, Wanted], *, thorough: bool
+        self,
+        wanted: Mapping[TopicPartition, Wanted],
+        *,
+        thorough: bool,
+        now: Callable[[], int] = _wall_clock,
     ) -> dict[TopicPartition, Log | Problem]:
         """A refresh lists once and reads once, and leaves further reads to the next refresh.
 
         A first or thorough look goes on reading until everything is known.
         """
         with self._lock:
-            before = time.time()
+            before = now()
             listing = self.source.list([f"{d}/{tp}" for tp in wanted for d in self.log_dirs])
-            if (clock := listing.clock_ms) is not None:
-                self.skew = clock - 500 - int(time.time() * 1000), clock + 500 - int(before * 1000)
+            after = now()
             results: dict[TopicPartition, Log | Problem] = {}
             found: dict[TopicPartition, _Partition] = {}
             for tp, want in wanted.items():
@@ -84,6 +94,7 @@ class LogReader:
                 else:
                     found[tp] = partition
                     _inquire(partition, want)
+            self.skew = _skew(listing, list(found.values()), before, after)
             while self._serve(list(found.values())) and thorough:
                 for tp, partition in found.items():
                     _inquire(partition, wanted[tp])
@@ -106,7 +117,10 @@ class LogReader:
             partition = self._partitions.pop(tp, None)
             if not partition or (partition.directory, partition.metadata) != (directory, metadata):
                 partition = _Partition(directory, metadata)
-            if partition.files != files:
+            # Halfway through the cleaner's swap, the segments that it replaces look deleted.
+            if partition.files != files and not (
+                partition.files and any(file.name.endswith(".log.swap") for file in files)
+            ):
                 partition.files, partition.groups = files, _group(files)
             self._partitions[tp] = partition
             return partition
@@ -146,7 +160,7 @@ class LogReader:
             for base, following in zip(bases, [*bases[1:], None], strict=True)
         ]
         every = sorted({base for base, _ in partition.groups})
-        after = dict(zip(every, every[1:], strict=False))
+        after = dict(pairwise(every))
         deleted = [
             # Retention takes from the front only; anything else is what the cleaner replaced.
             _segment(partition, base, True, after.get(base))._replace(replaced=base >= bases[0])
@@ -154,6 +168,25 @@ class LogReader:
             if is_deleted
         ]
         return Log(tp, self.broker, partition.directory, tuple(live), tuple(deleted), coarse)
+
+
+def _skew(
+    listing: Listing, partitions: Sequence[_Partition], before: int, after: int
+) -> tuple[int | None, int | None]:
+    """By the source's clock or, as on a network mount, by the files' ctimes, which none can set.
+
+    No ctime lies in its own machine's future, and a new one is no older than our last listing.
+    """
+    if (clock := listing.clock_ms) is not None:
+        return clock - 500 - after, clock + 500 - before
+    least, most = [], []
+    for partition in partitions:
+        newest = max(file.changed_ms for file in require(listing.directories[partition.directory]))
+        least.append(newest - after)
+        if partition.changed and newest > partition.changed[0]:
+            most.append(newest - partition.changed[1])
+        partition.changed = newest, before
+    return max(least, default=None), min(most, default=None)
 
 
 def _group(files: Sequence[File]) -> dict[tuple[int, bool], dict[str, File]]:
@@ -167,7 +200,7 @@ def _group(files: Sequence[File]) -> dict[tuple[int, bool], dict[str, File]]:
 def _inquire(partition: _Partition, want: Wanted) -> None:
     """Starts an inquiry for each segment whose files differ from those last summed up."""
     bases = [base for base, deleted in partition.groups if not deleted]
-    ends = dict(zip(bases, bases[1:], strict=False))
+    ends = dict(pairwise(bases))
     size = sum(partition.groups[base, False]["log"].size for base in bases)
     partition.known = {key: partition.known.get(key) or _Known() for key in partition.groups}
     for (base, deleted), known in partition.known.items():

@@ -4,6 +4,7 @@ Each inquiry is a generator that yields the reads it needs next, so that one cal
 serves every segment at once.
 """
 
+import contextlib
 from collections.abc import Generator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -64,6 +65,11 @@ def closed(files: Files, end: int | None, count_from: int | None) -> Inquiry:
     if last and last.timestamp_ms <= files.log.modified_ms + _PLAUSIBLE_LEAD_MS:
         return Summary(last.timestamp_ms, Stamp.RECORDS)
     # The index is empty, damaged or points to the future: the batches decide.
+    if files.log.size > SCAN_LIMIT and not size:
+        (head,) = yield [files.read("log", 0, HEADER.size)]
+        with contextlib.suppress(Damage):
+            if (first := header(head, 0, 0)) and first.max_timestamp < 0:
+                return Summary(None, Stamp.MTIME)
     if files.log.size > SCAN_LIMIT:
         return Summary(last.timestamp_ms, Stamp.DOUBTFUL) if last else Summary()
     found = yield from _scan(files, Summary(), None)
@@ -99,7 +105,10 @@ def active(files: Files, known: Summary | None, count_from: int | None) -> Inqui
         if any(probe):  # Neither indexed nor padding: the index is damaged.
             return Summary()
     largest = stamps[-1].timestamp_ms if stamps else None
-    return (yield from _scan(files, Summary(largest, Stamp.RECORDS, start), None))
+    found = yield from _scan(files, Summary(largest, Stamp.RECORDS, start), None)
+    # The time index should have spoken for the batches that were passed over.
+    unindexed = start and not stamps and found.stamp is Stamp.RECORDS
+    return found._replace(stamp=Stamp.DOUBTFUL) if unindexed else found
 
 
 def _scan(files: Files, known: Summary, count_from: int | None) -> Inquiry:

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 
 from kafkatui.model.config import Retention
-from kafkatui.model.forecast import Certainty, forecast
+from kafkatui.model.forecast import Certainty, check, forecast
 from kafkatui.model.groups import Group
 from kafkatui.model.outlook import Evidence, Outlook, Status, assess
+from kafkatui.model.segments import Log
 from kafkatui.model.snapshot import PartitionView, Reading
+from kafkatui.model.topology import Range
 
 FRESH_LOG_MS = 10_000
 KEEP_LOG_MS = 90_000
@@ -24,9 +26,11 @@ def appraise(
     if view.log and now_ms - view.log_at_ms > KEEP_LOG_MS:
         view = view._replace(log=None, fates=())
     if view.log and view.range and retention:
-        # The listing can be ahead of the last offsets read; the watermark follows in a moment.
-        at = view.range._replace(latest=max(view.range.latest, view.log.live[-1].base_offset))
-        fates = forecast(view.log.live, retention, at, view.schedule, broker_now, view.bytes_per_s)
+        at = listed_range(view, view.log, view.range, retention)
+        # As of when the segments were last seen to be there: a check since may have taken them.
+        unmoved = at.earliest >= view.range.earliest
+        seen = max(view.log_at_ms, (view.at_ms or 0) * unmoved) + view.schedule.skew_ms
+        fates = forecast(view.log.live, retention, at, view.schedule, seen, view.bytes_per_s)
         view = view._replace(fates=fates)
     elif view.fates:
         view = view._replace(fates=())
@@ -58,6 +62,21 @@ def appraise(
 
     readings = {name: each._replace(outlook=outlook(each)) for name, each in view.readings.items()}
     return view._replace(readings=readings)
+
+
+def listed_range(view: PartitionView, log: Log, at: Range, retention: Retention | None) -> Range:
+    """The offsets that go with a listing: a deletion that it missed must not pass for a trim."""
+    first = log.live[0].base_offset
+    earliest = at.earliest if view.listed_earliest is None else view.listed_earliest
+    # The listing can be ahead of the last offsets read; the watermark follows in a moment.
+    latest = max(at.latest, log.live[-1].base_offset)
+    if earliest > first and retention:
+        # A check raises the log start a moment before it renames the files.
+        now = view.log_at_ms + view.schedule.skew_ms
+        due = len(check(log.live, retention, Range(first, latest), now))
+        if any(segment.next_offset == earliest for segment in log.live[:due]):
+            earliest = first
+    return Range(earliest, latest)
 
 
 def exposed(view: PartitionView, retention: Retention | None, reading: Reading) -> bool:

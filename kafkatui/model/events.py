@@ -37,6 +37,7 @@ class Event:
     reason: Reason | None = None
     """None where the cause was not observed."""
     fate: Fate | None = None
+    """With times by the viewer's clock, as `at_ms` is."""
     group: str | None = None
     lost: Mapping[str, int] = field(default_factory=dict)
     local_only: bool = False

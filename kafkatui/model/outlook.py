@@ -10,12 +10,14 @@ from kafkatui.model.config import Retention
 from kafkatui.model.forecast import Certainty, Fate, Reason, least_certain
 from kafkatui.model.groups import Position
 from kafkatui.model.pace import Pace
-from kafkatui.model.segments import Segment
+from kafkatui.model.segments import Segment, Stamp
 
 COMMIT_INTERVAL_MS = 5_500
 """Clients commit every five seconds by default, so no shorter stillness means anything."""
 PATIENCE_MS = 120_000
 """A live group whose next record is younger than this is between commits, not behind."""
+LEAST_PATIENCE_MS = 8_000
+"""One commit interval, and the time until we see the commit."""
 
 
 class Status(StrEnum):
@@ -109,18 +111,20 @@ def assess(
     elif position.lag < 0:
         verdict = Outlook(Status.AT_RISK, note="the commit is beyond the end of the log")
     else:
-        verdict = _foresee(position, evidence, trend, commits.per_second or 0.0, behind)
-    if evidence.skew_ms and verdict.at_ms is not None:
-        verdict = verdict._replace(
-            at_ms=verdict.at_ms - evidence.skew_ms,
-            certainty=least_certain(verdict.certainty, Certainty.ESTIMATE),
-        )
+        verdict = _foresee(position, evidence, trend, commits.stepwise_per_second or 0.0, behind)
+        timed = position.readable and evidence.retention and evidence.retention.ms is not None
+        if evidence.skew_ms and timed and verdict.status is not Status.UNKNOWN:
+            verdict = verdict._replace(certainty=Certainty.ESTIMATE)
+    if verdict.at_ms is not None:
+        verdict = verdict._replace(at_ms=verdict.at_ms - evidence.skew_ms)
     return verdict._replace(trend=trend, behind_ms=behind)
 
 
 def detect_skip(before: Position, now: Position, known: Skip | None) -> Skip | None:
     """A skip is remembered until the group goes back or the skipped offsets are deleted."""
-    if before.lost and before.readable and now.committed >= before.range.latest:
+    # A slow reader has fallen back again by the time of its first commit after the jump.
+    near_end = before.range.latest - before.readable // 4
+    if before.lost and before.readable and now.committed >= near_end:
         known = Skip(before.range.earliest, now.committed, before.lost)
     if known is None or now.committed < known.end or now.range.earliest >= known.end:
         return None
@@ -138,15 +142,14 @@ def _behind(position: Position, evidence: Evidence, unread: Unread | None) -> in
 def _trend(
     position: Position, evidence: Evidence, live: bool, commits: Pace, behind: int | None
 ) -> Trend:
-    reads, writes = commits.per_second, evidence.writes.per_second or 0.0
+    reads, writes = commits.stepwise_per_second, evidence.writes.per_second or 0.0
     moving = commits.moved_ms is not None and commits.still_ms() < PATIENCE_MS
     if position.lag <= 0:
         return Trend.CAUGHT_UP
     # A consumer that uses assign() has no members, yet its commit moves.
     if not live and not (moving and commits.still_ms() < 3 * COMMIT_INTERVAL_MS):
         return Trend.STOPPED
-    limit = evidence.retention.ms if evidence.retention else None
-    patience = PATIENCE_MS if limit is None else min(PATIENCE_MS, limit // 3)
+    patience = _patience(position, evidence)
     if behind is None and writes:
         behind = int(position.lag / writes * 1000)
     if behind is not None and behind <= patience and not position.lost:
@@ -156,6 +159,18 @@ def _trend(
     if not reads or commits.observed_ms < COMMIT_INTERVAL_MS:
         return Trend.MEASURING
     return Trend.CATCHING_UP if reads >= writes else Trend.FALLING_BACK
+
+
+def _patience(position: Position, evidence: Evidence) -> int:
+    """How far behind still counts as keeping up: well short of how long a record is kept."""
+    retention, writes = evidence.retention, evidence.writes.per_second
+    kept = 3 * PATIENCE_MS
+    if retention and retention.ms is not None:
+        kept = min(kept, retention.ms)
+    if retention and retention.bytes is not None and writes and evidence.size:
+        offsets = retention.bytes * position.range.span / evidence.size
+        kept = min(kept, max(LEAST_PATIENCE_MS, int(offsets / writes * 1000)))
+    return max(kept // 3, min(kept, LEAST_PATIENCE_MS))
 
 
 def _foresee(
@@ -179,6 +194,9 @@ def _foresee(
             # The segments that will overtake it may not have been written yet.
             verdicts += [_by_age(position, evidence, trend, reads, behind)]
             verdicts += [_by_size(position, evidence, trend, reads)]
+        elif evidence.writes.per_second is None and verdicts[0].status is Status.SAFE:
+            # Without a write rate the fates know nothing of when the size limit is reached.
+            verdicts += [_by_size(position, evidence, trend, reads)]
     else:
         verdicts = [
             _by_age(position, evidence, trend, reads, behind),
@@ -186,7 +204,10 @@ def _foresee(
         ]
     worst = max(verdicts, key=lambda verdict: (SEVERITY[verdict.status], -(verdict.at_ms or 0)))
     if worst.status is Status.SAFE:
-        return worst._replace(certainty=least_certain(*(each.certainty for each in verdicts)))
+        # A bound promises safety, which an estimate beside it would not bear out.
+        doubts = [each.certainty for each in verdicts]
+        guessed = Certainty.ESTIMATE in doubts
+        return worst._replace(certainty=Certainty.ESTIMATE if guessed else least_certain(*doubts))
     if trend is Trend.MEASURING:
         return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note="its pace is still being measured")
     return worst
@@ -198,9 +219,13 @@ def _by_segments(position: Position, evidence: Evidence, trend: Trend, reads: fl
     first = bisect_right(evidence.segments, committed, key=lambda segment: segment.base_offset)
     start = max(0, first - 1)
     certainty = Certainty.ESTIMATE if reads else Certainty.EXACT
-    for segment, fate in zip(evidence.segments[start:], evidence.fates[start:], strict=True):
+    sized = evidence.retention is not None and evidence.retention.bytes is not None
+    for index in range(start, len(evidence.fates)):
+        segment, fate = evidence.segments[index], evidence.fates[index]
         if fate.reason is None:
             break
+        if (sized and not fate.due(now)) or segment.stamp is not Stamp.RECORDS:
+            certainty = Certainty.ESTIMATE
         if fate.from_ms is None:
             if fate.reason is Reason.TIME:
                 note = "a segment's timestamps cannot be read"
@@ -212,9 +237,9 @@ def _by_segments(position: Position, evidence: Evidence, trend: Trend, reads: fl
             break
         if trend is Trend.KEEPING_UP and fate.reason is Reason.TIME:
             break
-        reached = committed + int(reads * (fate.from_ms - now) / 1000)
+        reached = committed + int(reads * max(0, fate.from_ms - now) / 1000)
         if (missed := segment.end(at.latest) - reached) > 0:
-            certainty = least_certain(certainty, fate.certainty)
+            certainty = certainty if fate.certainty is Certainty.EXACT else Certainty.ESTIMATE
             return Outlook(Status.AT_RISK, certainty, None, missed, fate.from_ms, fate.reason)
     return Outlook(Status.SAFE, certainty)
 
@@ -242,6 +267,8 @@ def _by_age(
             return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note=note)
         behind = int(position.lag / writes * 1000)
     wait = float(max(0, limit - behind))
+    if wait > evidence.horizon_ms and not reads:
+        return Outlook(Status.SAFE, Certainty.BOUND)
     if reads and wait:
         # Seconds of log that the group gets through in a second.
         speed = reads / (writes or position.lag / max(behind, 1) * 1000)

@@ -5,25 +5,26 @@ from typing import NamedTuple
 WINDOW_MS = 60_000
 SHORTEST_MS = 900
 SPACING_MS = 5_000
+Samples = tuple[tuple[int, int], ...]
 
 
 class Pace(NamedTuple):
     """Recent samples of a counter that only grows. A step back starts it afresh."""
 
-    samples: tuple[tuple[int, int], ...] = ()
-    moved_ms: int | None = None
-    """When it was last seen to have moved."""
+    samples: Samples = ()
+    moves: Samples = ()
+    """Of those at which it was seen to have moved."""
 
     def add(self, at_ms: int, value: int) -> "Pace":
         if not self.samples or value < self.samples[-1][1]:
             return Pace(((at_ms, value),))
-        moved = at_ms if value != self.samples[-1][1] else self.moved_ms
-        kept = self.samples
-        if len(kept) > 1 and kept[-1][0] - kept[-2][0] < SPACING_MS:
-            kept = kept[:-1]
-        while len(kept) > 1 and at_ms - kept[1][0] >= WINDOW_MS:
-            kept = kept[1:]
-        return Pace((*kept, (at_ms, value)), moved)
+        moves = self.moves if value == self.samples[-1][1] else _thinned(self.moves, at_ms, value)
+        return Pace(_thinned(self.samples, at_ms, value), moves)
+
+    @property
+    def moved_ms(self) -> int | None:
+        """When it was last seen to have moved."""
+        return self.moves[-1][0] if self.moves else None
 
     @property
     def observed_ms(self) -> int:
@@ -35,8 +36,25 @@ class Pace(NamedTuple):
             return None
         return (self.samples[-1][1] - self.samples[0][1]) * 1000 / self.observed_ms
 
+    @property
+    def stepwise_per_second(self) -> float | None:
+        """From move to move, for a commit: a window that cuts through a step would miscount."""
+        if len(self.moves) < 2:
+            return None
+        (start, first), (before, _), (end, last) = self.moves[0], *self.moves[-2:]
+        late = max(0, self.still_ms() - max(end - before, SPACING_MS))
+        return (last - first) * 1000 / (end - start + late) if end - start >= SHORTEST_MS else None
+
     def still_ms(self) -> int:
         """For how long it has been seen not to move."""
         if not self.samples:
             return 0
         return self.samples[-1][0] - (self.moved_ms or self.samples[0][0])
+
+
+def _thinned(kept: Samples, at_ms: int, value: int) -> Samples:
+    if len(kept) > 1 and kept[-1][0] - kept[-2][0] < SPACING_MS:
+        kept = kept[:-1]
+    while len(kept) > 1 and at_ms - kept[1][0] >= WINDOW_MS:
+        kept = kept[1:]
+    return (*kept, (at_ms, value))

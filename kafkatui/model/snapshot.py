@@ -59,6 +59,8 @@ class PartitionView(NamedTuple):
     schedule: Schedule = Schedule()
     bound: int | None = None
     readings: Mapping[str, Reading] = MappingProxyType({})
+    listed_earliest: int | None = None
+    """The log start as it was known just before `log` was listed."""
 
     @property
     def tp(self) -> TopicPartition:

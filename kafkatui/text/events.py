@@ -2,6 +2,7 @@
 
 from kafkatui.model.events import Event, Kind
 from kafkatui.text import fates, units
+from kafkatui.text.outlooks import way_back
 from kafkatui.text.table import Cell, Json, Tone
 
 
@@ -38,9 +39,10 @@ def _words(event: Event) -> str:
         Kind.COMPACTED: f"the cleaner compacted {span}",
         Kind.TRIMMED: f"{span} was trimmed off",
         Kind.EARLIEST_MOVED: f"{span} left the log",
-        Kind.OVERDUE: f"deletion of {span} is overdue: checks have passed and it is still there",
+        Kind.OVERDUE: f"deletion of {span} is overdue: a check should have taken it by now",
         Kind.OVERTAKEN: f"{event.group} is out of range; it lost {span}",
-        Kind.SKIPPED: f"{event.group} jumped to the end, over {span}, which can still be read",
+        Kind.SKIPPED: f"{event.group} jumped to the end, over {span}, which can still be read. "
+        + way_back(event.group or "", event.topic, event.partition or 0, event.start or 0),
         Kind.CONFIG_CHANGED: f"config changed: {', '.join(changes)}",
         Kind.TOPIC_CREATED: "topic created",
         Kind.TOPIC_DELETED: "topic deleted",

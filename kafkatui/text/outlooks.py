@@ -1,5 +1,7 @@
 """A group's outlook, in a cell and in sentences."""
 
+from shlex import quote
+
 from kafkatui.model.forecast import Certainty
 from kafkatui.model.groups import Group
 from kafkatui.model.outlook import Outlook, Status, Trend
@@ -74,22 +76,28 @@ def sentence(reading: Reading, group: Group | None, now_ms: int, horizon_ms: int
             words = f"{who} is out of range by 1 offset, which may have been a transaction marker."
     elif outlook.status is Status.SKIPPED and reading.skip:
         words = (
-            f"{who} was out of range and is now at the end. That is no recovery: it lost "
+            f"{who} was out of range and is now near the end. That is no recovery: it lost "
             f"{reading.skip.lost:,} and, unless it read them in one step, skipped {amount} that "
-            f"can still be read ({units.offsets(reading.skip.start, reading.skip.end)})."
+            f"can still be read ({units.offsets(reading.skip.start, reading.skip.end)}). "
+            + way_back(reading.group, *reading.tp, reading.skip.start)
         )
     elif outlook.status is Status.AT_RISK and outlook.reason:
         words = f"{who} {_threat(outlook, now_ms)}, by {CAUSES[outlook.reason]}."
     elif outlook.status is Status.SAFE:
-        pace = " at its present pace" * (outlook.certainty is Certainty.ESTIMATE)
+        pace = " at the present pace" * (outlook.certainty is Certainty.ESTIMATE)
         words = f"{who} loses nothing within {units.duration(horizon_ms)}{pace}."
     else:
         words = f"{who}: {(outlook.note or 'not looked at yet').rstrip('.')}."
-    if outlook.trend is Trend.STUCK:
+    if outlook.trend is Trend.STUCK and outlook.status is not Status.SKIPPED:
         member = group.owner(reading.tp) if group else None
         holder = f"; member {member.client_id} on {member.host} holds it" if member else ""
         words += f" Its commit has not moved for {units.age(reading.pace.still_ms())}{holder}."
     return Cell(words, TONES[outlook.status])
+
+
+def way_back(group: str, topic: str, partition: int, offset: int) -> str:
+    target = f"--group {quote(group)} --topic {topic}:{partition} --to-offset {offset}"
+    return f"To go back: kafkatui reset {target}"
 
 
 def on_restart(reading: Reading) -> str | None:

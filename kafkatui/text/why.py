@@ -13,6 +13,10 @@ from kafkatui.text import catalogue, fates, outlooks, units
 from kafkatui.text.groups import among, blind_spots
 from kafkatui.text.table import Cell, Tone
 
+_UNBLOCK = (
+    "Trim past it or set retention.bytes; message.timestamp.after.max.ms keeps such records out."
+)
+
 
 class Section(NamedTuple):
     key: str
@@ -29,6 +33,8 @@ class Case(NamedTuple):
     """The first readable record's timestamp."""
     now_ms: int
     horizon_ms: int
+    newest: tuple[int, int] | None = None
+    """The offset and timestamp of the record with the largest timestamp."""
 
     @property
     def broker_now(self) -> int:
@@ -74,7 +80,10 @@ def _policy(case: Case) -> Iterator[Cell | str]:
         yield _setting(case.config, "retention.bytes")
     if retention.tiered:
         yield "The topic is tiered: removing a local segment loses nothing until retention ends."
-    if not retention.unlimited:
+    if retention.compacts and not schedule.cleaner_enabled:
+        words = "The broker's cleaner is off (log.cleaner.enable), so nothing here is removed."
+        yield Cell(words, Tone.WARN)
+    elif not retention.unlimited:
         who = "The cleaner applies this" if retention.compacts else "The broker checks"
         every = units.duration(schedule.for_topic(retention).check_ms)
         yield f"{who} every {every}{' (assumed: its settings cannot be read)' * schedule.assumed}."
@@ -138,23 +147,42 @@ def _oldest(case: Case, at: Range) -> Iterator[Cell | str]:
         yield "Age and size delete nothing under this policy. cleanup.policy=compact,delete would."
     elif retention.unlimited:
         yield "No limit is set. Set retention.ms or retention.bytes to have it deleted."
-    if retention.disk_ms is not None:
-        if log:
-            yield from _by_segments(case, log, retention.disk_ms, age)
-        elif age is not None and age <= retention.disk_ms:
-            yield "It has not yet reached retention.ms. Lower that to have it go sooner."
-        else:
-            yield (
-                "A segment goes only whole, once its newest record is past retention.ms; this one "
-                f"may hold newer records. {_offer_segment_ms(case, retention.disk_ms)}"
-            )
-    if retention.disk_bytes is not None and case.view.size is not None:
+    # A tiered topic's oldest record can outlive every local file.
+    if retention.ms is not None and log and not retention.tiered:
+        yield from _by_segments(case, log, retention.ms, age)
+    elif retention.ms is not None:
+        yield from _by_timestamps(case, retention.ms, age)
+    if retention.bytes is not None and case.view.size is not None and not retention.tiered:
         yield (
             f"The partition holds {units.size(case.view.size)}. retention.bytes takes a segment "
-            f"only if {units.size(retention.disk_bytes)} remains without it."
+            f"only if {units.size(retention.bytes)} remains without it."
         )
     if log and at.earliest > log.live[0].base_offset and not retention.tiered:
-        yield "Records were trimmed from the first segment, but its bytes stay until all of it goes."
+        yield "Records were trimmed from the first segment; its bytes stay until all of it goes."
+
+
+def _stamped(stamp_ms: int, now_ms: int) -> str:
+    micros = " That looks like microseconds." * (500 < stamp_ms / now_ms < 2000)
+    return f"stamped {units.instant(stamp_ms)}.{micros}"
+
+
+def _by_timestamps(case: Case, limit: int, age: int | None) -> Iterator[Cell | str]:
+    now = case.broker_now
+    if case.newest and case.newest[1] > now + units.MINUTE:
+        yield Cell(
+            f"The record at offset {case.newest[0]:,} is {_stamped(case.newest[1], now)} It holds "
+            f"back its segment and all later ones from retention.ms. {_UNBLOCK}",
+            Tone.WARN,
+        )
+        if age is not None and age < 0:
+            return
+    if age is not None and age <= limit:
+        yield "It has not yet reached retention.ms. Lower that to have it go sooner."
+    else:
+        yield (
+            "A segment goes only whole, once its newest record is past retention.ms; this one "
+            f"may hold newer records. {_offer_segment_ms(case, limit)}"
+        )
 
 
 def _by_segments(case: Case, log: Log, limit: int, age: int | None) -> Iterator[Cell | str]:
@@ -162,12 +190,10 @@ def _by_segments(case: Case, log: Log, limit: int, age: int | None) -> Iterator[
     ahead = next((s for s in log.live if (s.largest_ms or 0) > now + units.MINUTE), None)
     if ahead and ahead.largest_ms:
         later = [each for each in log.live if each.base_offset > ahead.base_offset and each.size]
-        micros = " That looks like microseconds." * (500 < ahead.largest_ms / now < 2000)
         yield Cell(
-            f"Segment {ahead.base_offset:,} holds a record stamped {units.instant(ahead.largest_ms)}."
-            f"{micros} It holds back itself and the {units.count(len(later), 'later segment')} "
-            f"({units.size(sum(each.size for each in later))}) from retention.ms. Trim past it or "
-            "set retention.bytes; message.timestamp.after.max.ms keeps such records out.",
+            f"Segment {ahead.base_offset:,} holds a record {_stamped(ahead.largest_ms, now)} "
+            f"It holds back itself and the {units.count(len(later), 'later segment')} "
+            f"({units.size(sum(each.size for each in later))}) from retention.ms. {_UNBLOCK}",
             Tone.WARN,
         )
     if first is ahead:
@@ -226,4 +252,5 @@ def _groups(case: Case) -> Iterator[Cell | str]:
 def emptiness(at: Range) -> str:
     if not at.latest:
         return "The partition is empty: nothing was ever written to it."
-    return f"The partition is empty because its records were deleted. The next offset is {at.latest:,}."
+    words = "The partition is empty because its records were deleted."
+    return f"{words} The next offset is {at.latest:,}."

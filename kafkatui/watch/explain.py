@@ -19,8 +19,15 @@ def cases(observer: Observer, topic: TopicView) -> list[Case]:
     found = offsets.at_times(observer.brokers, {view.partition: 0 for view in topic.partitions})
     now, horizon = observer.now(), observer.store.horizon_ms
     oldest = {tp: None if isinstance(at, Problem) else at.timestamp_ms for tp, at in found.items()}
+    asked = {view.partition: offsets.NEWEST_STAMP for view in topic.partitions}
+    newest = {
+        tp: (at.offset, at.timestamp_ms)
+        for tp, at in offsets.at_times(observer.brokers, asked).items()
+        if not isinstance(at, Problem) and at.offset is not None and at.timestamp_ms is not None
+    }
+    snapshot = observer.snapshot
     return [
-        Case(observer.snapshot, view, retention, config, oldest[view.tp], now, horizon)
+        Case(snapshot, view, retention, config, oldest[view.tp], now, horizon, newest.get(view.tp))
         for view in topic.partitions
     ]
 

@@ -11,7 +11,7 @@ from kafkatui.disk.logs import LogReader, Wanted
 from kafkatui.model.problem import Code, Failure, Problem, problem_of, require
 from kafkatui.model.segments import Log
 from kafkatui.model.snapshot import PartitionView
-from kafkatui.model.topology import Partition, TopicPartition
+from kafkatui.model.topology import Partition, Range, TopicPartition
 from kafkatui.watch.schedules import Schedules
 from kafkatui.watch.store import Store
 
@@ -74,7 +74,7 @@ class Files:
                 if self._access.label != self._store.snapshot.disk:
                     self._store.update(disk=self._access.label)
             except Exception as error:
-                failed = partial(self._apply, problem_of(error), 0)
+                failed = partial(self._apply, problem_of(error), 0, None)
                 self._store.set_logs(ids, {view.tp: failed for view in shares[broker]})
 
         threads = {b: threading.Thread(target=read, args=[b], daemon=True) for b in shares}
@@ -121,17 +121,23 @@ class Files:
             for view in views
         }
         started = self._now()
-        logs = reader.read(wanted, thorough=thorough)
+        logs = reader.read(wanted, thorough=thorough, now=self._now)
         if reader.skew:
             self._schedules.saw_skew(broker, *reader.skew)
         for tp, log in logs.items():
             if isinstance(log, Log) and log.deleted and self._on_schedule(tp.topic):
-                renamed = max(segment.deleted_ms or 0 for segment in log.deleted)
-                self._schedules.saw_check(broker, renamed, coarse=log.coarse)
-        findings = {tp: partial(self._apply, log, started) for tp, log in logs.items()}
+                # A follower's truncation also renames files, but not those at the front.
+                expired = [each.deleted_ms or 0 for each in log.deleted if not each.replaced]
+                if expired:
+                    self._schedules.saw_check(broker, max(expired), coarse=log.coarse)
+        findings = {
+            view.tp: partial(self._apply, logs[view.tp], started, view.range) for view in views
+        }
         self._store.set_logs(ids, findings)
 
-    def _apply(self, log: Log | Problem, at_ms: int, old: PartitionView) -> PartitionView:
+    def _apply(
+        self, log: Log | Problem, at_ms: int, before: Range | None, old: PartitionView
+    ) -> PartitionView:
         if isinstance(log, Problem):
             return old._replace(log=None, log_problem=log)
         if at_ms < old.log_at_ms:
@@ -139,7 +145,12 @@ class Files:
         size = log.size if log.broker == old.partition.leader else old.size
         schedule = self._schedules.of(log.broker)
         return old._replace(
-            log=log, log_at_ms=at_ms, log_problem=None, size=size, schedule=schedule
+            log=log,
+            log_at_ms=at_ms,
+            log_problem=None,
+            size=size,
+            schedule=schedule,
+            listed_earliest=before.earliest if before else 0,
         )
 
     def _reported(self, broker: int) -> list[str]:

@@ -1,7 +1,7 @@
 """Learns each broker's check interval, the phase of its checks, and how far off its clock is."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from kafkatui.cluster import configs, offsets
 from kafkatui.cluster.brokers import Brokers
@@ -19,7 +19,7 @@ class _Known:
     drops: int
     since_ms: int = 0
     """Deletions before this may be from before a restart, which changes the phase."""
-    schedule: Schedule = Schedule()
+    schedule: Schedule = field(default_factory=Schedule)
     asked: bool = False
     stamp: tuple[int, int] | None = None
     """The newest commit's timestamp, and our time just before we asked for it."""
@@ -44,7 +44,7 @@ class Schedules:
             if not isinstance(values, Problem) and _CHECK in values:
                 entry.schedule = replace(
                     entry.schedule,
-                    check_ms=int(values[_CHECK]),
+                    check_ms=max(1, int(values[_CHECK])),
                     cleaner_ms=max(1, int(values.get(_BACKOFF, Schedule().cleaner_ms))),
                     cleaner_enabled=values.get(_ENABLED) != "false",
                     assumed=False,

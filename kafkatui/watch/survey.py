@@ -103,7 +103,8 @@ class Survey:
                 start = max(at.earliest, known.offset if known else commit)
                 if (known and known.found) or start >= at.latest:
                     continue
-                if exposed(view, topic.retention, reading):
+                # A last offset may be a marker, which can be told only while it is there.
+                if start == at.latest - 1 or exposed(view, topic.retention, reading):
                     needed.append((partition, commit, start))
                 elif tp.topic in detailed:
                     optional.append((partition, commit, start))

@@ -11,7 +11,8 @@ from kafkatui.model.snapshot import Reading
 from kafkatui.watch.observer import HIDDEN_GROUPS, Depth, Observer
 
 SAMPLE_MS = 2 * COMMIT_INTERVAL_MS
-SAMPLE_STEP_S = 1.5
+SAMPLE_STEP_S = 0.5
+"""Short, because a rate is measured between the moments at which a commit is seen to move."""
 
 
 class Blind(NamedTuple):
@@ -49,7 +50,7 @@ def judge(
     observer.read_topology()
 
     def wanted(name: str) -> bool:
-        return not any(fnmatchcase(name, pattern) for pattern in ignore)
+        return name == group or not any(fnmatchcase(name, pattern) for pattern in ignore)
 
     if group is None:
         commits = observer.read_commits(filter(wanted, observer.list_groups()))
@@ -65,9 +66,8 @@ def judge(
     if depth.outlook:
         observer.files.read(observer.exposed(topics))
         _sample(observer, depth, sample_ms)
+    observer.read_members(name for name in names if observer.snapshot.groups[name].live)
     snapshot = observer.snapshot
-    if depth.outlook:
-        observer.read_members(name for name in names if snapshot.groups[name].live)
     blind = [Blind(name, problem) for name, problem in snapshot.group_problems.items()]
     blind += [
         Blind(name, Problem(Code.UNSUPPORTED, f"'{name}' is a share group, which has no commits."))
