@@ -4,6 +4,7 @@ import contextlib
 import gc
 import io
 import os
+import re
 import signal
 import sys
 
@@ -14,6 +15,9 @@ from kafkatui.cli import change, look, output, records, start
 from kafkatui.cli.options import connection
 from kafkatui.model.problem import Code, problem_of
 from kafkatui.text.gate import visible, visible_lines
+
+# An unquoted JAAS line falls apart into arguments, which a usage error would repeat.
+_SECRET = re.compile(r"((?:password|secret)=).*", re.IGNORECASE | re.DOTALL)
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -52,7 +56,8 @@ def run(arguments: list[str]) -> int:
         return 0
     except click.UsageError as error:
         where = error.ctx.command_path if error.ctx else "kafkatui"
-        message, status = f"{visible_lines(error.format_message())} See {where} --help.", 2
+        said = _SECRET.sub(r"\1…", error.format_message())
+        message, status = f"{visible_lines(said)} See {where} --help.", 2
     except Exception as error:
         if os.environ.get("KAFKATUI_DEBUG"):
             raise

@@ -48,6 +48,9 @@ def _remember(context: click.Context, parameter: click.Parameter, value: Any) ->
     given = context.meta.setdefault(_GIVEN, {})
     if isinstance(value, tuple):
         given[parameter.name] = (*given.get(parameter.name, ()), *value)
+    elif isinstance(value, str) and not value.strip():
+        # An unset variable in a script must not quietly choose another cluster.
+        raise click.BadParameter("it is empty.", context, parameter)
     elif value:
         given[parameter.name] = value
 
@@ -89,11 +92,17 @@ _CONNECTION: list[tuple[tuple[str, ...], dict[str, Any]]] = [
 ]
 
 
+class _Unlisted(click.Option):
+    """Left out of a command's help, but completed by the shell, as a hidden option is not."""
+
+    def get_help_record(self, ctx: click.Context) -> None:
+        return None
+
+
 def connection(command: Command, *, hidden: bool = True) -> Command:
     for names, settings in reversed(_CONNECTION):
-        option = click.option(
-            *names, callback=_remember, expose_value=False, hidden=hidden, **settings
-        )
+        kind = _Unlisted if hidden else click.Option
+        option = click.option(*names, cls=kind, callback=_remember, expose_value=False, **settings)
         command = option(command)
     return command
 

@@ -24,8 +24,12 @@ class Dropped(Failure):
 
 
 class Connection:
-    def __init__(self, host: str, port: int, credentials: Credentials, timeout: float) -> None:
+    def __init__(
+        self, host: str, port: int, credentials: Credentials, timeout: float, *, known: bool = False
+    ) -> None:
+        """`known` says that these settings have worked here, so a drop is not blamed on them."""
         self.address = address(host, port)
+        self._known = known
         self._settings = credentials.settings
         self._versions: dict[int, tuple[int, int]] = {}
         self._sent = 0
@@ -67,10 +71,15 @@ class Connection:
         self._sent += 1
         request = api.request(version=self._version(api), **fields)
         request.with_header(self._sent, self._settings.client_id)
+        try:
+            encoded = request.encode(header=True, framed=True)
+        except (UnicodeError, struct.error):
+            message = "A name or value is not UTF-8, or is too large for Kafka."
+            raise Failure(Code.BAD_INPUT, message) from None
         deadline = time.monotonic() + timeout
         try:
             self._socket.settimeout(timeout)
-            self._socket.sendall(request.encode(header=True, framed=True))
+            self._socket.sendall(encoded)
             head = self._receive(4, deadline)
             (length,) = struct.unpack(">i", head)
             if not 4 <= length <= LARGEST_RESPONSE:
@@ -134,7 +143,7 @@ class Connection:
             message = f"{self.address} did not answer the TLS handshake within {timeout:g} s."
             raise Failure(Code.TIMEOUT, message) from None
         except OSError as error:
-            if "ALERT" in str(error):
+            if self._known or "ALERT" in str(error):
                 raise self._dropped(error) from None
             message = f"{self.address} does not speak TLS. Check the port and security.protocol."
             raise Failure(Code.PROTOCOL, message) from None
@@ -177,9 +186,11 @@ class Connection:
     def _dropped(self, error: OSError) -> Failure:
         """A broker gives no reason, but how far the connection had come suggests one."""
         tls, closed = self._settings.tls, f"{self.address} closed the connection"
+        certain = "CERTIFICATE" in str(error)
+        if self._known and not certain:
+            return Dropped(Code.UNREACHABLE, f"{closed}.")
         if tls and not self._greeted:
             wanted = "refused our client certificate" if tls.key else "wants a client certificate"
-            certain = "CERTIFICATE" in str(error)
             advice = f"{'It' if certain else 'Perhaps it'} {wanted}: check ssl.keystore.location"
             return Dropped(Code.TLS, f"{closed}. {advice}.")
         if not self._greeted:

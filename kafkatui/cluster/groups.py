@@ -18,7 +18,7 @@ from kafkatui.cluster.messages import (
     LIST_GROUPS,
     OFFSET_FETCH,
 )
-from kafkatui.cluster.metadata import topology
+from kafkatui.cluster.metadata import COMMITS_TOPIC, topology
 from kafkatui.model.groups import Commit, Group, Member
 from kafkatui.model.problem import Code, Failure, Problem, require
 from kafkatui.model.topology import TopicPartition
@@ -27,6 +27,7 @@ V = TypeVar("V")
 Commits = dict[TopicPartition, Commit]
 PER_REQUEST = 500
 COORDINATOR_WAIT_S = 6
+LONGEST_NAME = 32_767
 
 
 class Listing(NamedTuple):
@@ -36,6 +37,18 @@ class Listing(NamedTuple):
 
 
 def list_groups(brokers: Brokers, among: Iterable[int]) -> Listing:
+    """A broker that has left the cluster is not asked, yet may have taken its groups along."""
+    among = set(among)
+    listing = _list(brokers, among)
+    stored = topology(brokers, [COMMITS_TOPIC]).topics.get(COMMITS_TOPIC)
+    for each in stored.partitions if stored else ():
+        if each.leader not in among:
+            message = f"{each.tp}, which holds some of them, is offline."
+            listing.problems.setdefault(each.replicas[0], Problem(Code.NO_COORDINATOR, message))
+    return listing
+
+
+def _list(brokers: Brokers, among: Iterable[int]) -> Listing:
     def ask(broker: int) -> list[Group]:
         answer = brokers.call(broker, LIST_GROUPS, states_filter=[], types_filter=[])
         if answer.error_code:
@@ -108,6 +121,8 @@ def describe(brokers: Brokers, groups: Mapping[str, Group]) -> dict[str, Group |
 
 def look_up(brokers: Brokers, name: str) -> tuple[Group, Commits]:
     """One group as it is now; `Dead` if there is none. Waits for a coordinator that is loading."""
+    if len(name.encode(errors="replace")) > LONGEST_NAME:
+        raise Failure(Code.BAD_INPUT, "The group's name is too long for Kafka.")
     deadline = time.monotonic() + COORDINATOR_WAIT_S
     while True:
         try:
@@ -124,7 +139,7 @@ def _look_up(brokers: Brokers, name: str) -> tuple[Group, Commits]:
     brokers.coordinators.pop(name, None)
     broker = require(coordinators(brokers, [name])[name])
     # Only the listing tells a share or streams group from one that does not exist.
-    listing = list_groups(brokers, [broker])
+    listing = _list(brokers, [broker])
     if listing.problems:
         raise Failure.of(listing.problems[broker])
     listed = listing.groups.get(name, Group(name, "classic", "Dead", ""))

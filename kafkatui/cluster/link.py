@@ -14,7 +14,7 @@ TIMEOUT_S = 4.0
 WRITE_TIMEOUT_S = 8.0
 PATIENCE_S = 0.7
 MOST_IN_FLIGHT = 4
-_NOT_SENT = (Code.UNSUPPORTED, Code.READ_ONLY)
+_NOT_SENT = (Code.UNSUPPORTED, Code.READ_ONLY, Code.BAD_INPUT)
 
 
 class Link:
@@ -32,6 +32,7 @@ class Link:
         self._slots = threading.BoundedSemaphore(MOST_IN_FLIGHT)
         self._probing = threading.Lock()
         self._probe_at = 0.0
+        self._worked = False
 
     @property
     def lagging(self) -> bool:
@@ -102,7 +103,7 @@ class Link:
             raise Failure(Code.UNCONFIRMED, f"{failure} The write may have landed.") from None
 
     def _connect(self) -> Connection:
-        return Connection(self.host, self.port, self._credentials, TIMEOUT_S)
+        return Connection(self.host, self.port, self._credentials, TIMEOUT_S, known=self._worked)
 
     def _use(self, connection: Connection, api: Api, fields: dict[str, Any], timeout: float) -> Any:
         try:
@@ -110,6 +111,7 @@ class Link:
         except BaseException:
             connection.close()
             raise
+        self._worked = True
         self._idle.append(connection)
         return answer
 

@@ -14,7 +14,9 @@ from kafkatui.model.topology import Broker, Partition, Selection, Topic, TopicPa
 from kafkatui.text.units import count
 
 V = TypeVar("V")
+COMMITS_TOPIC = "__consumer_offsets"
 _DESCRIBE = 8
+_TOPIC_DENIED = 29
 
 
 def topology(brokers: Brokers, names: Iterable[str] | None = None) -> Topology:
@@ -50,9 +52,17 @@ def cluster_id(brokers: Brokers) -> str:
 
 
 def may_list_all_groups(brokers: Brokers) -> bool:
-    """Without Describe on the cluster, listings silently leave out the groups that we are denied."""
+    """With all their commits. Without Describe on the cluster, denied groups are left out."""
     answer = brokers.call_any(DESCRIBE_CLUSTER, include_cluster_authorized_operations=True)
-    return _DESCRIBE in answer.authorized_operations
+    return _DESCRIBE in answer.authorized_operations and may_see_all_topics(brokers)
+
+
+def may_see_all_topics(brokers: Brokers) -> bool:
+    """Kafka silently leaves out a group's commits on topics that we are denied.
+
+    It will not say whether there are any, but a grant that covers its own topic covers all.
+    """
+    return bool(_ask(brokers, [COMMITS_TOPIC]).topics[0].error_code != _TOPIC_DENIED)
 
 
 def leaders(partitions: Iterable[Partition]) -> dict[TopicPartition, int | Problem]:

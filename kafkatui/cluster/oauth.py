@@ -1,6 +1,7 @@
 """OAuth tokens by the client-credentials grant."""
 
 import base64
+import http.client
 import json
 import ssl
 import threading
@@ -19,7 +20,7 @@ from kafkatui.settings.settings import Sasl
 class _NoRedirect(urllib.request.HTTPRedirectHandler):
     """A redirect would carry the client secret to another address."""
 
-    def redirect_request(self, *_: object) -> None:  # type: ignore[override]
+    def redirect_request(self, *_: object) -> None:
         return None
 
 
@@ -57,11 +58,15 @@ class Tokens(AbstractTokenProvider):  # type: ignore[misc]
             request = urllib.request.Request(sasl.token_url, body, headers)
             with opener.open(request, timeout=4) as response:
                 answer = json.loads(response.read(1 << 20))
-            return str(answer["access_token"]), float(answer.get("expires_in", 60))
+            return str(answer["access_token"]), _lifetime(answer.get("expires_in"))
         except urllib.error.HTTPError as error:
             cause = f"answered {error.code}. Check the client id, secret and scope"
         except OSError as error:
             cause = f"cannot be reached ({getattr(error, 'reason', error)})"
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, OverflowError, http.client.HTTPException):
             cause = "did not answer with a token. Check sasl.oauthbearer.token.endpoint.url"
         raise Failure(Code.AUTHENTICATION, f"The OAuth server {where} {cause}.")
+
+
+def _lifetime(expires_in: float | str | None) -> float:
+    return 60.0 if expires_in is None else float(expires_in)

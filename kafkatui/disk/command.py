@@ -8,6 +8,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
 from shlex import quote
 
@@ -20,9 +21,9 @@ LONGEST_SCRIPT = 40_000
 """Linux allows 128 KiB for one argument, and each extra shell's quoting adds to it."""
 MOST_BYTES = 16 << 20
 DIRECTORIES_PER_CALL = 128
-_STAT = "stat -c '%s %Y %Z %z %n'"
+_STAT = "stat -L -c '%s %Y %Z %z %n'"
 _FILE = re.compile(r"^(\d+) (-?\d+) (\d+) \S+ [\d:]+(?:\.(\d{3})\d*)?(?: [+-]\d+)? \./(.+)$", re.M)
-_WANTS_PERSON = re.compile(r"password|passphrase|terminal|tty|publickey|host key", re.I)
+_WANTS_PERSON = re.compile(r"password|passphrase|terminal|\btty\b|publickey|host key", re.I)
 
 
 class CommandSource:
@@ -35,6 +36,7 @@ class CommandSource:
         self._in_session = prefix[0] == "sudo" and "ssh" not in prefix
         self._prefix = ["sudo", "-n", *prefix[1:]] if self._in_session else list(prefix)
         self._shells: int | None = None
+        self._silent_until = 0.0
         self._mark = f"kafkatui{os.urandom(12).hex()}"
 
     def list(self, directories: Sequence[str], below: str | None = None) -> Listing:
@@ -42,7 +44,7 @@ class CommandSource:
         # `cd` words its errors differently in each shell; ls and find do not.
         body = (
             'ls -d "$1/." >/dev/null && (cd "$1" && '
-            f"find . {depth} -type f -exec {_STAT} {{}} +); echo {self._mark}"
+            f"find -L . {depth} -type f -exec {_STAT} {{}} +); echo {self._mark}"
         )
         found: dict[str, list[File] | Problem] = {}
         clock, coarse = None, True
@@ -106,6 +108,8 @@ class CommandSource:
         raise Failure(Code.DISK_ERROR, f"The disk command ({self.label}) {advice}.")
 
     def _run(self, argv: Sequence[str]) -> bytes:
+        if time.monotonic() < self._silent_until:
+            raise self._silent()
         self.calls += 1
         try:
             # Without a terminal of its own, a prompt for a password fails and cannot take ours.
@@ -128,8 +132,9 @@ class CommandSource:
                 os.killpg(process.pid, signal.SIGKILL)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.communicate(timeout=0.5)
-            message = f"The disk command ({self.label}) gave no answer within {TIMEOUT_S} s."
-            raise Failure(Code.DISK_ERROR, message) from None
+            # Brokers that share this source would otherwise each wait for it in turn.
+            self._silent_until = time.monotonic() + TIMEOUT_S / 2
+            raise self._silent() from None
         if process.returncode:
             said = " ".join((errors or output[-300:]).decode(errors="replace").split())[-300:]
             said = said.rstrip(".") or f"exit status {process.returncode}"
@@ -140,6 +145,10 @@ class CommandSource:
                 )
             raise Failure(Code.DISK_ERROR, f"The disk command ({self.label}) failed: {said}.")
         return output
+
+    def _silent(self) -> Failure:
+        message = f"The disk command ({self.label}) gave no answer within {TIMEOUT_S} s."
+        return Failure(Code.DISK_ERROR, message)
 
     def _cut_short(self) -> Failure:
         return Failure(Code.DISK_ERROR, f"The output of the disk command ({self.label}) was cut.")

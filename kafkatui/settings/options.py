@@ -1,7 +1,9 @@
 """Connection options as given, and how they combine with a profile into settings."""
 
+import os
 import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +14,12 @@ from kafkatui.settings.security import Properties, security
 from kafkatui.settings.settings import DEFAULT_BOOTSTRAP, Disk, Settings
 
 _ADDRESS = re.compile(r"(?:\w+://)?(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]+))(?::([0-9]{1,5}))?/?")
+_OURS = ("bootstrap.", "security.", "ssl.", "sasl.", "client.")
+_SPELLINGS = (
+    {"bootstrap.servers", "metadata.broker.list"},
+    {"sasl.mechanism", "sasl.mechanisms"},
+    {"ssl.truststore.location", "ssl.truststore.certificates", "ssl.ca.location", "ssl.ca.pem"},
+)
 
 
 @dataclass(frozen=True)
@@ -32,20 +40,21 @@ def resolve(options: Options) -> Settings:
     """Flags win over the profile, which wins over the properties file. Read-only only adds up."""
     profile = find_profile(options.profile) if options.profile else Profile()
     config = options.command_config or profile.command_config
-    values = {**(read_properties(config) if config else {}), **profile.properties}
+    values = _override(read_properties(config) if config else {}, profile.properties)
     if profile.bootstrap_server:
-        values["bootstrap.servers"] = profile.bootstrap_server
+        values = _override(values, {"bootstrap.servers": profile.bootstrap_server})
     for pair in options.properties:
         key, equals, value = pair.partition("=")
         if not equals or not key.strip():
             raise Failure(Code.USAGE, "-X takes key=value, such as -X security.protocol=SSL.")
-        values[key.strip()] = value
+        values = _override(values, {key.strip(): value})
     properties = Properties(values)
     servers = options.bootstrap_server or properties.get(
         "bootstrap.servers", "metadata.broker.list"
     )
-    if config and not servers and not any("." in key for key in values):
-        raise Failure(Code.BAD_INPUT, f"{config} holds no client properties. Is it the right file?")
+    if config and not servers and not any(key.startswith(_OURS) for key in values):
+        message = f"{config} holds no client properties that say how to connect."
+        raise Failure(Code.BAD_INPUT, f"{message} Is it the right file?")
     tls, sasl = security(properties)
     journal = options.journal or profile.journal
     return Settings(
@@ -55,7 +64,7 @@ def resolve(options: Options) -> Settings:
         client_id=(properties.get("client.id") or "kafkatui")[:200],
         disk=_disk(options, profile),
         read_only=options.read_only or profile.read_only,
-        journal=Path(journal).expanduser().absolute() if journal else None,
+        journal=Path(os.path.expanduser(journal)).absolute() if journal else None,
         profile=options.profile,
         colour=profile.colour,
         command_config=config,
@@ -65,6 +74,14 @@ def resolve(options: Options) -> Settings:
 def resolve_disk(options: Options) -> Disk:
     """For work on files alone, which needs no credentials."""
     return _disk(options, find_profile(options.profile) if options.profile else Profile())
+
+
+def _override(below: Mapping[str, str], above: Mapping[str, str]) -> dict[str, str]:
+    """A key also displaces its other spelling."""
+    displaced = {key for names in _SPELLINGS if names & above.keys() for key in names}
+    if "sasl.jaas.config" in above:
+        displaced |= {"sasl.username", "sasl.password"}
+    return {key: value for key, value in below.items() if key not in displaced} | dict(above)
 
 
 def _addresses(servers: str) -> tuple[tuple[str, int], ...]:
@@ -86,6 +103,7 @@ def _disk(options: Options, profile: Profile) -> Disk:
         command = shlex.split(source.disk_command or "")
     except ValueError as error:
         raise Failure(Code.USAGE, f"--disk-command cannot be read: {error}.") from None
+    command[:1] = map(os.path.expanduser, command[:1])
     listed = options.log_dirs.split(",") if options.log_dirs else profile.log_dirs
     return Disk(
         log_dirs=tuple(each.strip() for each in listed if each.strip()),

@@ -14,6 +14,8 @@ from kafkatui.settings.files import read_text
 
 FORMAT_VERSION = 1
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple")
+# Text pasted from a web page has no-break spaces. Those inside a string are meant.
+_ODD_SPACE = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|\xa0""")
 
 
 @dataclass(frozen=True)
@@ -31,17 +33,18 @@ class Profile:
 
 def profiles_path() -> Path:
     if chosen := os.environ.get("KAFKATUI_PROFILES"):
-        return Path(chosen).expanduser()
+        return Path(os.path.expanduser(chosen))
     home = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
     return Path(home) / "kafkatui" / "profiles.toml"
 
 
 def load_profiles() -> dict[str, Profile]:
     path = profiles_path()
-    if not path.exists():
+    if not os.path.lexists(path):
         return {}
+    text = read_text(str(path), "the profiles file")
     try:
-        document = tomllib.loads(read_text(str(path), "the profiles file"))
+        document = tomllib.loads(_ODD_SPACE.sub(lambda found: found[1] or " ", text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Failure(Code.BAD_INPUT, f"{path} is not valid TOML: {error}.") from None
     if document.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
@@ -75,6 +78,8 @@ def _profile(table: Any, path: Path, name: str) -> Profile:
             # Never ignored: a mistyped read_only would leave production writable.
             meant = difflib.get_close_matches(key.lower(), known, 1)
             raise wrong(f"there is no key '{written}'" + "".join(f"; write {m}" for m in meant))
+        if key in values:
+            raise wrong(f"{key} is given twice")
         if isinstance(value, list) and key in ("bootstrap_server", "log_dirs"):
             value = ",".join(map(str, value))
         kind, word = {"read_only": (bool, "true or false"), "properties": (dict, "a table")}.get(
@@ -82,15 +87,30 @@ def _profile(table: Any, path: Path, name: str) -> Profile:
         )
         if not isinstance(value, kind):
             raise wrong(f"{written} must be {word}")
-        values[key] = value
+        if (value == "" and key != "log_dirs") or (isinstance(value, str) and "\0" in value):
+            raise wrong(f"{written} is empty or is not text")
+        values[key] = str(value).lower() if key == "colour" else value
+    for written in values.get("properties", ()):
+        if written.replace("-", "_") in known:
+            raise wrong(f"{written} belongs above the properties table")
     colour = values.get("colour")
     if colour and colour not in COLOURS and not re.fullmatch(r"#[0-9a-fA-F]{6}", colour):
         raise wrong(f"colour must be #rrggbb or one of {', '.join(COLOURS)}")
     for key in values.keys() & {"command_config", "journal"}:
-        values[key] = str(path.parent / os.path.expanduser(values[key]))
+        values[key] = _beside(path, values[key])
     values["log_dirs"] = tuple(filter(None, values.get("log_dirs", "").split(",")))
-    values["properties"] = _flatten(values.get("properties", {}))
+    values["properties"] = {
+        key: _beside(path, value) if key.endswith(".location") else value
+        for key, value in _flatten(values.get("properties", {})).items()
+    }
     return Profile(**values)
+
+
+def _beside(path: Path, location: str) -> str:
+    """A profile must work from any directory, so its paths start from its own file."""
+    if location in ("", "probe") or location.startswith("${"):
+        return location
+    return str(path.parent / os.path.expanduser(location))
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
@@ -99,6 +119,8 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     for key, value in table.items():
         if isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{key}.")
+        elif isinstance(value, list):
+            flat[prefix + key] = ",".join(map(str, value))
         else:
             flat[prefix + key] = str(value).lower() if isinstance(value, bool) else str(value)
     return flat

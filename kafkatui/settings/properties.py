@@ -13,6 +13,8 @@ _KCAT_KEY = re.compile(
     re.MULTILINE,
 )
 _JAAS_OPTION = re.compile(r"""([\w.-]+)\s*=\s*("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s;"']+)\s*""")
+# Unseen blanks after a backslash would end a line that was meant to continue.
+_AFTER_BACKSLASH = re.compile(r"(?<=\\)[ \t]+$", re.MULTILINE)
 _ENVIRONMENT = re.compile(r"\$\{env:(\w+)\}")
 
 
@@ -20,16 +22,17 @@ def read_properties(path: str) -> dict[str, str]:
     import javaproperties
 
     text = read_text(path, "a properties file")
-    if _KCAT_KEY.search(text) and "sasl.jaas.config" not in text:
+    if _KCAT_KEY.search(text) and not re.search(r"^\s*sasl\.jaas\.config", text, re.MULTILINE):
         pairs = (line.partition("=") for line in text.split("\n"))
         found = {key.strip(): value for key, equals, value in pairs if equals}
     else:
         try:
-            found = javaproperties.loads(text)
+            found = javaproperties.loads(_AFTER_BACKSLASH.sub("", text))
         except ValueError:
             message = f"{path} has a \\u that is no Unicode escape. Write a backslash as \\\\."
             raise Failure(Code.BAD_INPUT, message) from None
-    return {key: value.strip() for key, value in found.items() if not key.startswith("#")}
+    stripped = {key.strip(): value.strip() for key, value in found.items()}
+    return {key: value for key, value in stripped.items() if not key.startswith("#")}
 
 
 def expand(key: str, value: str) -> str:

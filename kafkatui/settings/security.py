@@ -1,8 +1,9 @@
 """TLS and SASL settings from client properties, in Java's spelling or librdkafka's."""
 
 import difflib
+import os
+import re
 from collections.abc import Mapping
-from pathlib import Path
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.settings.files import read_bytes
@@ -32,6 +33,16 @@ _UNHONOURED = (
     "sasl.login.class",
     "sasl.oauthbearer.assertion.file",
     "sasl.oauthbearer.assertion.private.key.file",
+)
+_STOCK_CLASSES = {
+    "sasl.login.callback.handler.class": ("OAuthBearerLoginCallbackHandler",),
+    "sasl.oauthbearer.jwt.retriever.class": (
+        "DefaultJwtRetriever",
+        "ClientCredentialsJwtRetriever",
+    ),
+}
+_TOKEN_URL = re.compile(
+    r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?([/?][!-~]*)?", re.I | re.A
 )
 _OFTEN_MISTYPED = (
     "bootstrap.servers",
@@ -66,7 +77,9 @@ def security(properties: Properties) -> tuple[Tls | None, Sasl | None]:
             raise Failure(Code.BAD_INPUT, f"There is no property {key}. Did you mean {meant[0]}?")
     protocol = (properties.get("security.protocol") or "PLAINTEXT").upper()
     if protocol not in PROTOCOLS:
-        raise Failure(Code.BAD_INPUT, f"security.protocol must be one of {', '.join(PROTOCOLS)}.")
+        quotes = ", without quotes" * (protocol[0] in "\"'")
+        message = f"security.protocol must be one of {', '.join(PROTOCOLS)}{quotes}."
+        raise Failure(Code.BAD_INPUT, message)
     for key in _UNHONOURED:
         in_use = key.partition(".")[0].upper() in protocol or key.startswith("security")
         if in_use and properties.get(key):
@@ -91,15 +104,21 @@ def _tls(properties: Properties) -> Tls:
         return found
 
     location = properties.get("ssl.ca.location")
-    directory = location if location and Path(location).is_dir() else None
+    location = location and os.path.expanduser(location)
+    directory = location if location and os.path.isdir(location) else None
     files = _TRUST[:1] if directory or location == "probe" else _TRUST
     trusted = stores(files, _TRUST_INLINE, "truststore")
     identity = stores(_IDENTITY, _IDENTITY_INLINE, "keystore")
     key = next((store.key for store in identity if store.key), None)
-    certificate = "".join(store.pem for store in identity)
+    chain = [each for store in identity for each in store.certificates]
+    # OpenSSL takes the first for our own, whatever order the store has.
+    chain.sort(key=lambda each: not key or each.public_key() != key.public_key())
+    certificate = Store(chain).pem
     if identity and not (key and certificate):
         missing = "certificate" if key else "private key"
         raise Failure(Code.BAD_INPUT, f"Mutual TLS needs a {missing}, and none was given.")
+    if key and not any(each.public_key() == key.public_key() for each in chain):
+        raise Failure(Code.BAD_INPUT, "The client's key does not belong to its certificate.")
     sealed, password = seal(key) if key else (None, b"")
     verify = (properties.get("enable.ssl.certificate.verification") or "true").lower() != "false"
     return Tls(
@@ -120,6 +139,9 @@ def _sasl(properties: Properties, tls: Tls | None) -> Sasl:
             Code.UNSUPPORTED,
             f"sasl.mechanism {mechanism} is not supported. Use one of {', '.join(MECHANISMS)}.",
         )
+    for key, stock in _STOCK_CLASSES.items():
+        if (named := properties.get(key)) and named.rpartition(".")[2] not in stock:
+            raise Failure(Code.UNSUPPORTED, f"{key} {named} needs Java. Connect without it.")
     jaas: dict[str, str] = {}
     if line := properties.raw.get("sasl.jaas.config"):
         whole = line.startswith("${")
@@ -145,13 +167,12 @@ def _oauth(properties: Properties, jaas: Mapping[str, str], tls: Tls | None) -> 
     def oauth(*names: str) -> str | None:
         return properties.get(*(f"sasl.oauthbearer.{name}" for name in names))
 
-    handler = properties.get("sasl.login.callback.handler.class") or ""
-    if handler and not handler.endswith(".OAuthBearerLoginCallbackHandler"):
-        raise Failure(Code.UNSUPPORTED, f"sasl.login.callback.handler.class {handler} needs Java.")
+    if (grant := oauth("grant.type")) not in (None, "client_credentials"):
+        raise Failure(Code.UNSUPPORTED, f"sasl.oauthbearer.grant.type {grant} is not supported.")
     url = oauth("token.endpoint.url") or ""
     client = oauth("client.id", "client.credentials.client.id") or jaas.get("clientId")
     secret = oauth("client.secret", "client.credentials.client.secret") or jaas.get("clientSecret")
-    if not (url.startswith(("http://", "https://")) and client and secret):
+    if not (_TOKEN_URL.fullmatch(url) and client and secret):
         raise Failure(
             Code.BAD_INPUT,
             "OAUTHBEARER needs an http(s) sasl.oauthbearer.token.endpoint.url, a client id and a "
@@ -160,6 +181,10 @@ def _oauth(properties: Properties, jaas: Mapping[str, str], tls: Tls | None) -> 
     listed = (pair.partition("=") for pair in (oauth("extensions") or "").split(","))
     extensions = {key.strip(): value for key, equals, value in listed if equals}
     extensions |= {key[10:]: value for key, value in jaas.items() if key.startswith("extension_")}
-    authorities = tls.authorities if tls else None
+    # Java takes the token server's truststore from the JAAS line, and librdkafka from https.ca.*.
+    own = {key: value for key, value in jaas.items() if key.startswith("ssl.truststore.")}
+    own |= {f"ssl.{k[6:]}": v for k, v in properties.raw.items() if k.startswith("https.ca.")}
+    trust = _tls(Properties(own)) if own else tls
+    authorities = trust.authorities if trust else None
     scope = oauth("scope") or jaas.get("scope", "")
     return Sasl("OAUTHBEARER", client, secret, url, scope, extensions, authorities)

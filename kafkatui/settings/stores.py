@@ -1,5 +1,6 @@
 """Certificates and keys from JKS, PKCS12 and PEM, told apart by content: names often lie."""
 
+import contextlib
 import os
 import re
 import warnings
@@ -36,7 +37,9 @@ def open_store(
             return _java(data, password, key_password, with_key)
         if b"-----BEGIN" in data:
             return _pem(data.decode(errors="replace"), key_password or password, with_key)
-        return _pkcs12(data, password)
+        with contextlib.suppress(ValueError):
+            return Store([x509.load_der_x509_certificate(data)])
+        return _pkcs12(data, password or key_password)
     except (ValueError, TypeError, UnsupportedAlgorithm):
         raise Failure(
             Code.BAD_INPUT,

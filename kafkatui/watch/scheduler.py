@@ -157,7 +157,8 @@ class Watcher:
         if observer.snapshot.cluster_id is None:
             return 1
         topics = observer.snapshot.topics
-        unseen = [n for n in detailed if n in topics and topics[n].partitions[0].at_ms is None]
+        firsts = {name: topics[name].partitions[0] for name in detailed if name in topics}
+        unseen = [name for name, view in firsts.items() if view.at_ms is None and not view.problem]
         if unseen:
             # Offsets and lag first; what they mean can follow.
             observer.survey(
@@ -183,13 +184,19 @@ class Watcher:
         problems = {
             broker: brokers.explain(broker, problem)
             for broker in lagging
-            if (problem := brokers.link(broker).problem)
+            if (problem := brokers.link(broker).problem) and self._belongs(broker)
         }
         if problems != observer.snapshot.broker_problems:
             observer.store.update(broker_problems=problems)
         if late := [p for p in observer.partitions_of(self._focused()) if p.leader in lagging]:
             observer.survey(late, Depth(detailed=self.focus.detailed))
         return min(1.0, self.refresh_s)
+
+    def _belongs(self, broker: int) -> bool:
+        """One that has left and holds no replica was retired, which is no fault."""
+        snapshot = self.observer.snapshot
+        held = (p.replicas for topic in snapshot.topics.values() for p in topic.topic.partitions)
+        return broker in snapshot.brokers or any(broker in replicas for replicas in held)
 
     def _refresh_files(self) -> float:
         observer, focus = self.observer, self.focus

@@ -1,0 +1,36 @@
+"""Ten thousand groups keep no topic off the screen."""
+
+from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+
+from kafkatui.watch.scheduler import Focus
+from tests.rig.trio import watching
+from tests.rig.waiting import until
+
+GROUPS = 10_000
+
+
+def test_topics_appear_first_and_groups_fill_in_behind(own_kafka):
+    shown, other = own_kafka.topic(), own_kafka.topic()
+    own_kafka.produce(shown, [b"record"] * 3)
+    own_kafka.commit(shown, {0: 1}, "reader")
+    for start in range(1, GROUPS, 500):
+        commits = [
+            own_kafka.admin.alter_consumer_group_offsets(
+                [ConsumerGroupTopicPartitions(f"group-{n}", [TopicPartition(other, 0, 0)])]
+            )
+            for n in range(start, min(GROUPS, start + 500))
+        ]
+        for future in (future for each in commits for future in each.values()):
+            assert future.result().topic_partitions[0].error is None
+    observer, early = own_kafka.observer(no_disk=True), set()
+
+    def note():
+        snapshot = observer.snapshot
+        if not snapshot.groups_listed and shown in snapshot.topics:
+            early.add(snapshot.topics[shown].partitions[0].range)
+
+    observer.store.on_change = note
+    with watching(observer, Focus((shown,), (shown,)), refresh_s=2):
+        until(lambda: sum(1 for _ in observer.snapshot.readings()) == GROUPS, "every group")
+    assert (0, 3) in early
+    assert observer.snapshot.topics[shown].partitions[0].readings["reader"].position.lag == 2

@@ -1,0 +1,66 @@
+"""The scheduler outlives twenty restarts, and invents nothing on the way."""
+
+import pytest
+
+from kafkatui.model.events import Kind
+from kafkatui.model.outlook import Status
+from kafkatui.model.problem import Code
+from kafkatui.model.topology import TopicPartition
+from kafkatui.watch.scheduler import Focus
+from tests.rig.trio import coordinator, three_brokers, watching
+from tests.rig.waiting import now_ms, until
+
+BRISK = {
+    "offsets.topic.replication.factor": "3",
+    "broker.session.timeout.ms": "2000",
+    "broker.heartbeat.interval.ms": "250",
+    "controller.quorum.fetch.timeout.ms": "1500",
+    "controller.quorum.election.timeout.ms": "500",
+    "replica.fetch.backoff.ms": "100",
+}
+
+
+@pytest.mark.timeout(1200)
+def test_twenty_rolling_restarts():
+    with three_brokers(BRISK) as cluster:
+        topic = cluster.topic(partitions=3, replication_factor=3)
+        for partition in range(3):
+            cluster.produce(topic, [b"record"] * 10, partition)
+        group = cluster.commit(topic, {0: 4, 1: 5, 2: 6})
+        # Each restart leaves one of these without a leader.
+        single = cluster.topic(partitions=3, replica_assignment=[[1], [2], [3]])
+        logs = tuple(TopicPartition(name, p) for name in (topic, single) for p in range(3))
+        observer, statuses, causes, coordinators = cluster.observer(), set(), set(), set()
+
+        def note():
+            statuses.update(each.outlook.status for each in observer.snapshot.readings())
+            causes.update(each.code for each in observer.snapshot.broker_problems.values())
+
+        def recovered(since):
+            snapshot = observer.snapshot
+            views = [snapshot.partition(tp) for tp in logs]
+            stored = snapshot.topics.get("__consumer_offsets")
+            return (
+                stored
+                and all(view and (view.at_ms or 0) > since and view.leader_log for view in views)
+                and all(len(v.partition.in_sync) == 3 for v in (*views[:3], *stored.partitions))
+                and not any(view.problem for view in views)
+                and not any((snapshot.problem, *snapshot.broker_problems, *snapshot.group_problems))
+                and [not r.problem and r.position.lag for r in snapshot.readings()] == [6, 5, 4]
+            )
+
+        observer.store.on_change = note
+        with watching(observer, Focus((topic,), (topic, single), (group,), logs)):
+            until(lambda: recovered(0), "the first look")
+            for restart in range(20):
+                node, clean = cluster.nodes[restart % 3], restart % 2 == 0
+                if coordinator(cluster, group) == node.id:
+                    coordinators.add(clean)
+                node.stop(clean=clean)
+                node.start()
+                since = now_ms()
+                until(lambda since=since: recovered(since), f"recovery from restart {restart}")
+        assert coordinators == {True, False}
+        assert not statuses & {Status.LOST, Status.SKIPPED, Status.AT_RISK}
+        assert Code.UNREACHABLE in causes and causes <= {Code.UNREACHABLE, Code.TIMEOUT}
+        assert {event.kind for event in observer.snapshot.events} <= {Kind.ANNOUNCED}
