@@ -78,6 +78,9 @@ class Plan(ABC):
         It changes neither plan, so it may be asked as often as a preview is refreshed.
         """
 
+    def take_leaders(self, fresh: Any) -> None:  # noqa: B027
+        """Called before the write, for a plan that holds on to where it writes."""
+
     @abstractmethod
     def entry(self) -> Entry: ...
 
@@ -110,6 +113,7 @@ def apply(plan: Plan) -> Outcome:
     fresh = plan.again()
     if objection := (fresh.blocker and fresh.blocker.message) or plan.objection(fresh):
         raise Changed(objection, fresh)
+    plan.take_leaders(fresh)
     journal = Journal(observer.settings)
     cluster_id = metadata.cluster_id(observer.brokers)
     entry = replace(plan.entry(), cluster_id=cluster_id, **stamp(observer.now()))

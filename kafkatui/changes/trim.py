@@ -45,6 +45,7 @@ class TrimPlan(Plan):
         if request.to == "slowest" and (unseen := blind_spots(observer.snapshot)):
             raise Failure(Code.REFUSED, f"The slowest group cannot be known. {unseen[0].text}")
         ranges = {view.partition: _range(view) for view in topic.partitions}
+        self._partitions = {partition.tp: partition for partition in ranges}
         self.targets = fixed or self._targets(ranges)
         effects = [
             trim_effect(view, ranges[view.partition], self.targets.get(view.tp.partition, 0))
@@ -83,6 +84,9 @@ class TrimPlan(Plan):
             return "the topic was deleted and made again since the preview."
         return self.what_if.further_losers(fresh.what_if)
 
+    def take_leaders(self, fresh: "TrimPlan") -> None:
+        self._partitions = fresh._partitions
+
     def entry(self) -> Entry:
         spans, name = self.what_if.at_stake, self.topic.name
         changes = [{**s.partition.tp._asdict(), "old": s.start, "new": s.end} for s in spans]
@@ -93,7 +97,7 @@ class TrimPlan(Plan):
 
     def write(self, entry: Entry, lock: int) -> Outcome:
         brokers = self.observer.brokers
-        wanted = {span.partition: span.end for span in self.what_if.at_stake}
+        wanted = {self._partitions[span.partition.tp]: span.end for span in self.what_if.at_stake}
         refused = writes.delete_records(brokers, wanted)
         found = offsets.ranges(brokers, list(wanted))
         failures: dict[int, Problem] = {}

@@ -10,6 +10,8 @@ from kafkatui.changes.plan import Changed, apply
 from kafkatui.changes.topics import CreatePlan, CreateRequest, DeleteTopicPlan
 from kafkatui.changes.trim import TrimPlan, TrimRequest
 from kafkatui.model.topology import Selection
+from kafkatui.text import strip
+from kafkatui.text.table import Tone
 from tests.rig.changing import (
     HOUR,
     KEEPS_ALL,
@@ -376,3 +378,12 @@ def test_the_printed_commands_do_the_same(kafka, tmp_path):
     run_printed(kafka.cli("delete-topic", name).out, tmp_path)
     until(lambda: name not in topics(kafka), "the topic to go")
     assert lookalike in topics(kafka)
+
+
+def test_the_picture_calls_safe_only_a_group_with_nothing_left_to_lose(kafka):
+    topic = aged(kafka, AGES)
+    for offset in (1, 4, 6):
+        kafka.commit(topic, {0: offset})
+    view, after = config_plan(kafka, topic, {"retention.ms": str(3 * HOUR)}).preview.picture
+    marks = strip.draw(view, 200, now_ms(), after).bookmarks
+    assert [cell.tone for cell in marks if "▲" in cell.text] == [Tone.BAD, Tone.DIM, Tone.GOOD]
