@@ -23,6 +23,7 @@ from kafkatui.watch.observer import Observer
 BATCH_BYTES = 256 << 10
 BATCH_HEADER = 61
 BUFFERED_BYTES = 16 << 20
+LIKE_SECONDS = range(10**9, 10**10)
 KEYLESS_RUN = 500
 """Records without a key stay together on one partition for this many, then move to the next."""
 
@@ -52,7 +53,10 @@ class ProducePlan(Plan):
         self._values: Mapping[str, str] = {} if isinstance(values, Problem) else values
         self._version = _version(request.file)
         self.counts: Counter[int] = Counter()
-        self.preview = checked.preview if checked else self._check()
+        if checked and not checked.objection(self):
+            self.counts, self.preview = checked.counts, checked.preview
+        else:
+            self.preview = self._check()
 
     def again(self) -> "ProducePlan":
         return ProducePlan(self.observer, self.request, self)
@@ -62,14 +66,13 @@ class ProducePlan(Plan):
             self.topic.id,
             len(self.topic.partitions),
         ):
-            objection = "the topic was replaced or given more partitions since the preview."
-        elif fresh._version != self._version:
-            objection = "the file has changed since it was checked."
-        else:
-            self.topic = fresh.topic  # For its leaders.
-            return None
-        fresh.preview = fresh._check()
-        return objection
+            return "the topic was replaced or given more partitions since the preview."
+        if fresh._version != self._version:
+            return "the file has changed since it was checked."
+        return None
+
+    def take_leaders(self, fresh: "ProducePlan") -> None:
+        self.topic = fresh.topic
 
     def entry(self) -> Entry:
         name = self.topic.name
@@ -147,7 +150,8 @@ class ProducePlan(Plan):
         oldest = now - int(values.get("message.timestamp.before.max.ms", 1 << 64))
         newest = now + int(values.get("message.timestamp.after.max.ms", 1 << 63))
         samples: list[Cell] = []
-        tombstones = expired = 0
+        tombstones = expired = seconds = padded = 0
+        typed = self.request.form.name != "records"
         for line, partition, draft in self._placed():
             stamp = draft.timestamp_ms or 0
             if partition >= len(self.topic.partitions):
@@ -165,6 +169,10 @@ class ProducePlan(Plan):
             self.counts[partition] += 1
             tombstones += draft.value is None
             expired += own_time and retention.ms is not None and 0 <= stamp < now - retention.ms
+            seconds += own_time and stamp in LIKE_SECONDS
+            padded += typed and any(
+                each and each != each.strip() for each in (draft.key, draft.value)
+            )
             if len(samples) < 3:
                 samples.append(
                     Cell(f"  {brief(draft.key, 30).text}  {brief(draft.value, 60).text}", Tone.DIM)
@@ -180,6 +188,13 @@ class ProducePlan(Plan):
         if expired:
             notes.append(
                 Cell(f"Already past retention.ms, and soon deleted: {expired:,}.", Tone.WARN)
+            )
+        if seconds:
+            words = "Stamped in early 1970, as if in seconds where milliseconds are due"
+            notes.append(Cell(f"{words}: {seconds:,}.", Tone.WARN))
+        if padded:
+            notes.append(
+                Cell(f"With spaces around key or value, which are kept: {padded:,}.", Tone.WARN)
             )
         if not own_time:
             notes.append(

@@ -75,7 +75,7 @@ def segments(topic: Selection, replica: int | None, as_json: bool) -> int:
     from kafkatui.text.table import Column
 
     observer = observe()
-    view = observer.inspect(topic, readers=False, replica=replica)
+    view = observer.inspect(topic, readers=False, replica=replica, sample=True)
     problems = {each.tp: each.log_problem for each in view.partitions if each.log_problem}
     if len(problems) == len(view.partitions):
         raise Failure.of(next(iter(problems.values())))
@@ -96,20 +96,23 @@ def segments(topic: Selection, replica: int | None, as_json: bool) -> int:
 @click.argument("group", required=False)
 @click.option("--outlook", is_flag=True, help="Add each group's outlook, as naming one does.")
 @within_option
+@click.option(
+    "--sample", type=DURATION, default="0s", help="Measure each live group's pace for up to this."
+)
 @json_option
-def groups(group: str | None, outlook: bool, within: int, as_json: bool) -> int:
+def groups(group: str | None, outlook: bool, within: int, sample: int, as_json: bool) -> int:
     """Show where groups stand: lag, readable and lost."""
     from kafkatui.text import groups as text
     from kafkatui.text.outlooks import on_restart
     from kafkatui.watch.observer import BARE, HIDDEN_GROUPS, Depth
-    from kafkatui.watch.verdict import judge
+    from kafkatui.watch.verdict import awaits_rate, judge
 
-    observer, outlook = observe(within), outlook or group is not None
-    verdict = judge(observer, group, depth=Depth() if outlook else BARE, sample_ms=0)
+    observer, outlook = observe(within), outlook or group is not None or sample > 0
+    verdict = judge(observer, group, depth=Depth() if outlook else BARE, sample_ms=sample)
     snapshot = observer.snapshot
     lines = text.itemised(snapshot, text.summed(snapshot, verdict.readings, also=verdict.groups))
     first, *rest = text.group_columns(observer.now())
-    left_out = ("Pace",) if outlook else ("Pace", "Behind", "Outlook")
+    left_out = ("Pace",) * (not sample) if outlook else ("Pace", "Behind", "Outlook")
     columns = [first, text.partition_column(), *(c for c in rest if c.title not in left_out)]
     rows = [text.group_row(line, outlook=outlook) for line in lines]
     table = Table(columns, lines, empty=Cell("There are no groups that this account can see."))
@@ -117,6 +120,8 @@ def groups(group: str | None, outlook: bool, within: int, as_json: bool) -> int:
     worst = max(verdict.readings, key=lambda each: each.urgency, default=None)
     if group and worst and (restart := on_restart(worst)):
         output.warn(f"{worst.tp}: {restart}")
+    if not sample and any(awaits_rate(each.outlook) for each in verdict.readings):
+        output.warn("Some outlooks hang on a rate. Add --sample 11s to measure it.")
     if problem := snapshot.listing_problem:
         output.warn(problem.message)
     return status or int(problem not in (None, HIDDEN_GROUPS))

@@ -18,6 +18,8 @@ PATIENCE_MS = 120_000
 """A live group whose next record is younger than this is between commits, not behind."""
 LEAST_PATIENCE_MS = 8_000
 """One commit interval, and the time until we see the commit."""
+PACE_UNMEASURED = "its pace has not been measured yet"
+WRITES_UNMEASURED = "the write rate has not been measured yet"
 
 
 class Status(StrEnum):
@@ -209,7 +211,7 @@ def _foresee(
         guessed = Certainty.ESTIMATE in doubts
         return worst._replace(certainty=Certainty.ESTIMATE if guessed else least_certain(*doubts))
     if trend is Trend.MEASURING:
-        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note="its pace is still being measured")
+        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note=PACE_UNMEASURED)
     return worst
 
 
@@ -299,7 +301,7 @@ def _by_size(position: Position, evidence: Evidence, trend: Trend, reads: float)
     elif trend is Trend.KEEPING_UP:
         return Outlook(Status.SAFE, Certainty.ESTIMATE)
     elif writes is None:
-        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note="the write rate is being measured")
+        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note=WRITES_UNMEASURED)
     elif writes <= reads or not per_offset:
         return Outlook(Status.SAFE, Certainty.ESTIMATE)
     else:

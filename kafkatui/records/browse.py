@@ -80,11 +80,12 @@ def forward(
     brokers: Brokers, limits: Mapping[Partition, Range], cursor: Cursor, count: int, committed: bool
 ) -> Page:
     start = {partition: clamp(offset, limits[partition]) for partition, offset in cursor.items()}
+    step, room = _shares(count, len(start))
     streams = [
-        _read(brokers, partition, offset, limits[partition].latest, committed)
+        _read_on(brokers, partition, offset, limits[partition].latest, step, room, committed)
         for partition, offset in start.items()
     ]
-    records = _take(heapq.merge(*streams, key=_when), count)
+    records = _take(heapq.merge(*streams, key=_when), count, PAGE_MEMORY)
     reached = {record.partition: record.offset + 1 for record in records}
     end = {each: reached.get(each.tp.partition, offset) for each, offset in start.items()}
     return Page(records, start, end)
@@ -94,13 +95,12 @@ def backward(
     brokers: Brokers, limits: Mapping[Partition, Range], cursor: Cursor, count: int, committed: bool
 ) -> Page:
     end = {partition: clamp(offset, limits[partition]) for partition, offset in cursor.items()}
-    step = max(8, count // len(end))
-    room = PAGE_MEMORY // len(end)
+    step, room = _shares(count, len(end))
     streams = [
         _read_back(brokers, partition, limits[partition].earliest, offset, step, room, committed)
         for partition, offset in end.items()
     ]
-    records = _take(heapq.merge(*streams, key=_when, reverse=True), count)
+    records = _take(heapq.merge(*streams, key=_when, reverse=True), count, PAGE_MEMORY)
     reached = {record.partition: record.offset for record in records}
     start = {each: reached.get(each.tp.partition, offset) for each, offset in end.items()}
     return Page(records[::-1], start, end)
@@ -123,12 +123,17 @@ def _when(record: Record) -> int:
     return record.timestamp_ms or 0
 
 
-def _take(records: Iterator[Record], count: int) -> list[Record]:
+def _shares(count: int, partitions: int) -> tuple[int, int]:
+    """The records, and the memory, that each partition may hold ready for a page."""
+    return max(8, count // max(1, partitions)), PAGE_MEMORY // max(1, partitions)
+
+
+def _take(records: Iterator[Record], count: int, room: int) -> list[Record]:
     taken, size = [], 0
     for record in islice(records, count):
         taken.append(record)
         size += weight(record)
-        if size > PAGE_MEMORY:
+        if size > room:
             break
     return taken
 
@@ -138,6 +143,21 @@ def _read(
 ) -> Iterator[Record]:
     found = chunks(brokers, partition, start, end, committed=committed, size=PAGE_BYTES)
     return chain.from_iterable(chunk.records for chunk in found)
+
+
+def _read_on(
+    brokers: Brokers,
+    partition: Partition,
+    start: int,
+    end: int,
+    step: int,
+    room: int,
+    committed: bool,
+) -> Iterator[Record]:
+    """Keeps a few records between fetches, not the batches that they came in."""
+    while found := _take(_read(brokers, partition, start, end, committed), step, room):
+        yield from found
+        start, step = found[-1].offset + 1, step * 4
 
 
 def _read_back(

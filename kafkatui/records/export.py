@@ -61,7 +61,7 @@ class Export:
     """The brokers' directories on this machine."""
 
     def refuse_bad_target(self) -> None:
-        if self.path.is_dir() or (os.path.lexists(self.path) and not self.overwrite):
+        if os.path.lexists(self.path) and not (self.overwrite or self.path.is_dir()):
             message = f"{self.path} exists. Choose another name, or ask to overwrite it."
             raise Failure(Code.REFUSED, message)
         if self.path.exists() and not self.path.is_file():

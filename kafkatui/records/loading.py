@@ -118,6 +118,17 @@ def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
 _JSON = json.JSONDecoder(object_pairs_hook=_object)
 
 
+def _not_a_record(line: str) -> str:
+    line = line.strip()
+    if line.startswith("["):
+        return "it starts a JSON array. Put each record on a line of its own: jq -c '.[]' does"
+    if line.startswith(("#", "//", "```")):
+        return "it is not JSON. Remove comments and Markdown fences"
+    if line.endswith("},"):
+        return "it is not JSON. Remove the comma at its end"
+    return "it is not JSON. Each record goes on one line"
+
+
 def _shaped(lines: Iterator[tuple[int, str]], lenient: bool) -> Iterator[tuple[int, Draft]]:
     """An export promises a closing line with its count. Several may follow one another."""
     counted: int | None = None
@@ -129,9 +140,13 @@ def _shaped(lines: Iterator[tuple[int, str]], lenient: bool) -> Iterator[tuple[i
             raise bad_line(number, error) from None
         except (ValueError, RecursionError):
             if counted is None or next(lines, None):
-                raise bad_line(number, "it is not JSON. Each record goes on one line") from None
+                raise bad_line(number, _not_a_record(line)) from None
             break
+        if isinstance(row, list):
+            raise bad_line(number, _not_a_record(line))
         if isinstance(row, dict) and HEADER_KEY in row:
+            if type(row[HEADER_KEY]) not in (int, float) or not row[HEADER_KEY] >= 1:
+                raise bad_line(number, f'"{HEADER_KEY}" must be the number of the format version')
             if row[HEADER_KEY] != FORMAT_VERSION:
                 raise bad_line(number, "this export is from a newer kafkatui. Upgrade to read it")
             if counted is not None and not lenient:

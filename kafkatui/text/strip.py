@@ -65,12 +65,16 @@ def draw(
     marks = {name: (each.committed, each.outlook.status) for name, each in view.readings.items()}
     if earliest_after is not None:
         at = Range(earliest_after, at.latest)
-        marks = {
-            name: (offset, Status.LOST if offset < earliest_after else Status.SAFE)
-            for name, (offset, _) in marks.items()
-        }
+        marks = {name: (offset, _then(offset, now, at)) for name, (offset, now) in marks.items()}
     bar = _bar(view, at, scale, now_ms if earliest_after is None else None)
     return Strip(_joined(bar), _joined(_bookmarks(marks, scale)), _axis(at, scale))
+
+
+def _then(committed: int, now: Status, at: Range) -> Status:
+    """To be spared by this deletion is not to be safe from the next."""
+    if committed < at.earliest:
+        return Status.LOST
+    return Status.UNKNOWN if now is Status.SAFE and committed < at.latest else now
 
 
 def _left_edge(view: PartitionView, at: Range) -> int:

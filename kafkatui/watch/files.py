@@ -94,10 +94,15 @@ class Files:
         if reader is None or self._schedules.of(broker).phase_ms is not None:
             return
         listing = reader.source.list(reader.log_dirs, below=".log.deleted")
+        snapshot = self._store.snapshot
         for files in listing.directories.values():
             for file in () if isinstance(files, Problem) else files:
                 topic, _, partition = file.name.partition("/")[0].rpartition("-")
-                if partition.isdigit() and self._on_schedule(topic):
+                view = partition.isdecimal() and snapshot.partition(
+                    TopicPartition(topic, int(partition))
+                )
+                # A follower also renames files when it truncates, which is at no check.
+                if view and view.partition.leader == broker and self._on_schedule(topic):
                     self._schedules.saw_check(broker, file.changed_ms, coarse=listing.coarse)
 
     def _on_schedule(self, name: str) -> bool:

@@ -3,7 +3,8 @@
 import contextlib
 import re
 
-from textual.events import Paste
+from textual.events import Key, Paste
+from textual.keys import _character_to_key, key_to_character
 from textual.widgets import Input
 
 from kafkatui.settings.options import Options, resolve
@@ -39,7 +40,12 @@ class Person:
         return self.app.screen.panes
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        """Pilot's own waits for an idle processor after each key, which a live app never is."""
+        for key in keys:
+            name = _character_to_key(key) if len(key) == 1 else key
+            self.app.post_message(Key(name, key if len(key) == 1 else key_to_character(key)))
+            for _ in range(2):
+                await self.pilot.pause(0.005)
 
     async def type(self, text):
         focused = self.app.focused

@@ -104,7 +104,12 @@ def test_lines_keep_their_spaces_and_only_the_marker_means_null():
     ("line", "message"),
     [
         (b'{"id": 1}', "--format lines"),
-        (b"[" * 100_000, "not JSON"),
+        (b'{"value":' * 100_000, "not JSON"),
+        (b'[{"value": "v"}]', "JSON array"),
+        (b"[", "jq -c"),
+        (b"# orders", "Remove comments"),
+        (b'{"value": "v"},', "the comma"),
+        (b'{"kafkatui_export": "1"}', "number of the format version"),
         (b'{"value": {"a": 1}}', "string or null"),
         (b'{"value": "v", "timestamp": 1}', 'no field "timestamp"'),
         (b'{"value": "v", "value": "w"}', '"value" twice'),

@@ -1,0 +1,148 @@
+"""The app and `groups` on the large cluster, in a real terminal, beside kaskade and Kafka's tool."""
+
+import re
+import statistics
+import subprocess
+import sys
+import time
+
+import psutil
+
+from benchmarks import peers
+from benchmarks.large_cluster import add_groups, large_cluster
+from kafkatui.watch.scheduler import Focus, Watcher
+from tests.rig.kafka import KAFKATUI
+from tests.rig.terminal import Terminal
+
+RUNS = 5
+STEADY_S = 60
+KEYS = 150
+NAMES = r"topic-0001"
+OUR_LAG = r"group-00000 +Empty +1 +10 "
+THEIR_LAG = r"topic-0000\W+5\W+5\W+5\W+1\W+0\W+\W?15\W+\W?10"
+
+
+def first_seen(screen, pattern):
+    """Seconds from launch until the bytes arrived that put this on screen."""
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline:
+        time.sleep(0.5)
+        for at in screen.replay():
+            if re.search(pattern, screen.current()):
+                return at - screen.started
+    raise TimeoutError(f"{pattern} never showed on:\n{screen.text}")
+
+
+def launch(command, *patterns):
+    runs = []
+    for _ in range(RUNS):
+        with Terminal(command) as screen:
+            time.sleep(3)  # Emulating the terminal meanwhile would take a core from the app.
+            runs.append([first_seen(screen, pattern) for pattern in patterns])
+    return [statistics.median(column) for column in zip(*runs, strict=True)]
+
+
+def steady(screen):
+    """Processor share, bytes a second to the terminal, and resident MiB."""
+    process = psutil.Process(screen.process.pid)
+    used, sent = sum(process.cpu_times()[:4]), len(screen.raw)
+    time.sleep(STEADY_S)
+    share = (sum(process.cpu_times()[:4]) - used) / STEADY_S
+    return share, (len(screen.raw) - sent) / STEADY_S, process.memory_info().rss / 2**20
+
+
+def key_latency(screen):
+    """The 95th percentile from a key until the next topic's partitions are on screen."""
+    screen.text  # noqa: B018
+    pressed = []
+    for _ in range(KEYS):
+        pressed.append(time.perf_counter())
+        screen.press("j")
+        time.sleep(0.15)
+    shown = {}
+    for at in screen.replay():
+        title = re.search(r"Partitions · topic-(\d+)", screen.current())
+        shown.setdefault(int(title[1]), at)
+    first = min(number for number, at in shown.items() if at > pressed[0])
+    waits = [min(at for n, at in shown.items() if n >= first + i) - pressed[i] for i in range(KEYS - 1)]
+    return statistics.quantiles(waits, n=20)[-1] * 1000
+
+
+def ours(address):
+    command = [*KAFKATUI, "-b", address]
+    names, lag = launch(command, NAMES, OUR_LAG)
+    with Terminal(command) as screen:
+        screen.see(OUR_LAG)
+        screen.see(r"\d% checked")
+        sweeping = key_latency(screen)
+        screen.see("checked", gone=True, limit=300)
+        time.sleep(5)
+        return names, lag, *steady(screen), sweeping
+
+
+def theirs(address):
+    command = [peers.kaskade(), "admin", "-b", address, "--refresh-interval", "5"]
+    (lag,) = launch(command, THEIR_LAG)
+    with Terminal(command) as screen:
+        first_seen(screen, THEIR_LAG)
+        time.sleep(10)
+        return lag, *steady(screen)
+
+
+def whole_process(run):
+    times = []
+    for _ in range(RUNS):
+        started = time.perf_counter()
+        assert run().count("group-") >= 10_000
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
+
+def listings(kafka):
+    def output(*command):
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    return [
+        whole_process(lambda: output(*KAFKATUI, "-b", kafka.address, "groups", "--json")),
+        whole_process(lambda: kafka.tool("consumer.group.ConsumerGroupCommand", "--describe", "--all-groups").stdout),
+        whole_process(lambda: output(sys.executable, "-c", peers.FLOOR, kafka.address)),
+    ]
+
+
+def requests_per_second(kafka):
+    observer = kafka.observer()
+    watcher = Watcher(observer)
+    watcher.start()
+    while observer.snapshot.swept < 1:
+        time.sleep(0.5)
+    names = tuple(sorted(name for name in observer.snapshot.topics if name.startswith("topic"))[:30])
+    watcher.look_at(Focus(detailed=names[:1], topics=names))
+    before = observer.brokers.sent.total()
+    time.sleep(STEADY_S)
+    watcher.stop()
+    return (observer.brokers.sent.total() - before) / STEADY_S
+
+
+def row(label, names, lag, share, sent, memory, keys):
+    cells = (f"{names:.2f} s", f"{lag:.2f} s", f"{share:.1%}", f"{sent:,.0f} B/s", f"{memory:.0f} MiB", f"{keys:.0f} ms")
+    print(f"| {label} | {' | '.join(cells)} |", flush=True)
+
+
+def main():
+    with large_cluster() as (kafka, far):
+        print("| App | Topic names | With lag | CPU | To terminal | Memory | Key, 95% |")
+        print("|---|--:|--:|--:|--:|--:|--:|")
+        row("kafkatui", *ours(kafka.address))
+        lag, share, sent, memory = theirs(kafka.address)
+        print(f"| kaskade {peers.KASKADE} | | {lag:.2f} s | {share:.1%} | {sent:,.0f} B/s | {memory:.0f} MiB | |")
+        row("kafkatui, 50 ms away", *ours(far))
+        own, tool, floor = listings(kafka)
+        rate = requests_per_second(kafka)
+        add_groups(kafka, 1000, 10_000)
+        row("kafkatui, 10,000 groups", *ours(kafka.address))
+        print(f"\ngroups --json {own:.2f} s, ConsumerGroupCommand {tool:.2f} s, floor {floor:.2f} s")
+        print(f"An idle app sends {rate:.1f} requests a second.")
+
+
+if __name__ == "__main__":
+    main()

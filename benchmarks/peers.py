@@ -1,0 +1,59 @@
+"""What the large-cluster benchmark compares against, and the network delay that it adds."""
+
+import asyncio
+import subprocess
+import sys
+
+from platformdirs import user_cache_path
+
+KASKADE = "5.1.0"
+FLOOR = """
+import json, sys
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+from kafka import KafkaAdminClient
+groups = KafkaAdminClient(bootstrap_servers=sys.argv[1])
+commits = groups.list_group_offsets([each["group_id"] for each in groups.list_groups()])
+admin, tps = AdminClient({"bootstrap.servers": sys.argv[1]}), list({t for c in commits.values() for t in c})
+calls = [
+    admin.list_offsets({TopicPartition(*tp): OffsetSpec.latest() for tp in tps[at : at + 250]})
+    for at in range(0, len(tps), 250)
+]
+ends = {(tp.topic, tp.partition): end.result().offset for call in calls for tp, end in call.items()}
+print(json.dumps([[g, *tp, ends[tp] - c.offset] for g in commits for tp, c in commits[g].items()]))
+"""
+"""The least Python that gives the lag of every commit."""
+
+
+def kaskade():
+    """In a virtual environment of its own, since it pins another Textual."""
+    home = user_cache_path("kafkatui") / f"kaskade-{KASKADE}"
+    if not (home / "bin" / "kaskade").exists():
+        subprocess.run([sys.executable, "-m", "venv", home], check=True)
+        subprocess.run([home / "bin" / "pip", "install", "-q", f"kaskade=={KASKADE}"], check=True)
+    return home / "bin" / "kaskade"
+
+
+async def delay(port, target, round_trip_s):
+    """A loopback relay that holds each piece for half the round trip, in each direction."""
+
+    async def carry(reader, writer):
+        loop = asyncio.get_running_loop()
+        try:
+            while data := await reader.read(1 << 20):
+                loop.call_later(round_trip_s / 2, writer.write, data)
+        except OSError:
+            pass
+        loop.call_later(round_trip_s, writer.close)
+
+    async def relay(reader, writer):
+        await asyncio.sleep(round_trip_s)  # The TCP handshake's.
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", target)
+        await asyncio.gather(carry(reader, far_writer), carry(far_reader, writer))
+
+    async with await asyncio.start_server(relay, "127.0.0.1", port) as server:
+        await server.serve_forever()
+
+
+if __name__ == "__main__":
+    asyncio.run(delay(int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3])))

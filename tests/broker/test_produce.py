@@ -1,0 +1,210 @@
+"""`produce`: what it writes, what it refuses, and what it reports when it cannot finish."""
+
+import os
+import signal
+
+import pytest
+
+from kafkatui.changes import produce
+from kafkatui.changes.journal import State
+from kafkatui.changes.plan import Changed, apply
+from kafkatui.changes.produce import ProducePlan, ProduceRequest
+from kafkatui.cluster import writes
+from kafkatui.records.loading import Format
+from tests.rig.kafka import VERSION, java
+from tests.rig.records import consume
+from tests.rig.waiting import now_ms, until
+
+
+def send(kafka, topic, form, text, *options, code=0):
+    return kafka.cli(
+        "produce", topic, "--format", form, "--execute", *options, stdin=text, code=code
+    )
+
+
+def test_lines_are_previewed_then_written_and_their_offsets_reported(kafka):
+    topic, before = kafka.topic(), now_ms()
+    kafka.produce(topic, ["old"])
+    dry = kafka.cli("produce", topic, "--format", "lines", stdin="a:1\nb\n")
+    assert "Produce 2 records" in dry.out and "dry run" in dry.err
+    assert "read-only" in send(kafka, topic, "lines", "a\n", "--read-only", code=1).err
+    assert kafka.range(topic) == (0, 1)
+    (row,) = send(kafka, topic, "lines", "a:1\r\n\nZürich", "--json").rows
+    assert (row["written"], row["first_offset"], row["last_offset"]) == (2, 1, 2)
+    records = consume(kafka, topic)[1:]
+    assert [(each.key, each.value) for each in records] == [
+        (None, b"a:1"),
+        (None, "Zürich".encode()),
+    ]
+    assert all(before <= each.timestamp_ms <= now_ms() for each in records)
+
+
+def test_partition_headers_timestamp_and_tombstones(kafka):
+    topic = kafka.topic({"retention.ms": -1}, partitions=3)
+    options = ["--partition", 2, "--header", "h=1", "--header", "h", "--null-marker", "NULL"]
+    options += ["--timestamp", "2026-01-01T00:00:00Z"]
+    assert "a tombstone): 1" in send(kafka, topic, "keyed", "a:x:y\nb:NULL\nc:\n", *options).out
+    stamp, headers = 1_767_225_600_000, (("h", b"1"), ("h", None))
+    assert consume(kafka, topic, range(3)) == [
+        (2, offset, stamp, key, value, headers)
+        for offset, (key, value) in enumerate([(b"a", b"x:y"), (b"b", None), (b"c", b"")])
+    ]
+
+
+def test_the_preview_points_out_likely_slips(kafka):
+    topic = kafka.topic()
+
+    def preview(form, text):
+        return kafka.cli("produce", topic, "--format", form, stdin=text).out
+
+    assert "which are kept: 2" in preview("keyed", "a :1\nb: 2\nc:3 4\n")
+    out = preview("records", '{"value": " v", "timestamp_ms": 1767225600}\n{"value": "v"}')
+    assert "milliseconds are due: 1" in out and "soon deleted: 1" in out and "spaces" not in out
+
+
+def test_keys_land_where_javas_producer_puts_them(kafka):
+    ours, theirs = kafka.topic(partitions=7), kafka.topic(partitions=7)
+    text = "".join(f"{'k' * (n % 9)}{n}:v\n" for n in range(200)) + ":empty key\n"
+    send(kafka, ours, "keyed", text)
+    options = "--topic", theirs, "--property", "parse.key=true", "--property", "key.separator=:"
+    if VERSION.startswith("3."):
+        done = java(
+            "kafka.tools.ConsoleProducer", "--bootstrap-server", kafka.address, *options, stdin=text
+        )
+    else:
+        done = kafka.tool("ConsoleProducer", *options, stdin=text)
+    assert done.returncode == 0, done.stderr
+    places = [
+        [(r.partition, r.offset, r.key) for r in consume(kafka, t, range(7))]
+        for t in (ours, theirs)
+    ]
+    assert places[0] == places[1] and len(places[0]) == 201
+
+
+@pytest.fixture(scope="module")
+def strict(kafka):
+    hour = 3_600_000
+    limits = {"message.timestamp.before.max.ms": hour, "message.timestamp.after.max.ms": hour}
+    return kafka.topic({"cleanup.policy": "compact", "max.message.bytes": 1000, **limits})
+
+
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        ('{"key": "k", "value": "v"', "not JSON"),
+        ('{"key": "k", "value": "v", "partition": 1}', "no partition 1"),
+        ('{"value": "v"}', "without a key"),
+        ('{"key": "k", "value": "v", "timestamp_ms": -5}', "before.max.ms"),
+        ('{"key": "k", "value": "v", "timestamp_ms": 1767225600000000}', "after.max.ms"),
+        (f'{{"key": "k", "value": "{"v" * 930}"}}', "max.message.bytes"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_a_bad_last_line_keeps_the_first_from_being_sent(kafka, strict, last, words):
+    before = kafka.range(strict)
+    err = send(kafka, strict, "records", '{"key": "k", "value": "v"}\n' * 3000 + last, code=1).err
+    assert "Line 3,001" in err and words in err and kafka.range(strict) == before
+
+
+def test_a_record_that_just_fits_is_written(kafka, strict):
+    text = f"a:1\nk:{'v' * 929}\n" + "b:2\n" * 300
+    assert send(kafka, strict, "keyed", text, "--json").rows[0]["written"] == 302
+
+
+def test_what_cannot_be_produced_to_or_from(kafka, strict, tmp_path):
+    assert "holds no record" in send(kafka, strict, "lines", "\n \n", code=1).err
+    assert "Cannot read" in send(kafka, strict, "lines", "", tmp_path / "absent", code=1).err
+    assert "never-made" in send(kafka, "never-made", "lines", "a\n", code=1).err
+    assert "never-made" not in kafka.admin.list_topics(timeout=10).topics
+    assert "--format" in kafka.cli("produce", strict, stdin="a\n", code=2).err
+
+
+@pytest.fixture
+def numbers(tmp_path):
+    """Enough lines for several batches."""
+    (tmp_path / "numbers").write_text("".join(f"{n:01000}\n" for n in range(2000)))
+    with (tmp_path / "numbers").open("rb") as file:
+        yield file
+
+
+def plan_for(kafka, topic, file):
+    return ProducePlan(kafka.observer(), ProduceRequest(topic, file, Format("lines")))
+
+
+def before_third_batch(monkeypatch, event):
+    calls, append = [], writes.append
+
+    def watched(*arguments):
+        calls.append(arguments)
+        if len(calls) == 3:
+            event()
+        return append(*arguments)
+
+    monkeypatch.setattr(writes, "append", watched)
+
+
+def assert_report_is_exact(kafka, topic, outcome):
+    records = consume(kafka, topic, range(2))
+    assert 0 < len(records) < 2000
+    for row in outcome.rows:
+        own = [each for each in records if each.partition == row["partition"]]
+        assert row["written"] <= len(own) <= row["written"] + row["unconfirmed"]
+        assert row["last_offset"] == (row["written"] - 1 if row["written"] else None)
+        lines = [n for n in range(2000) if n // produce.KEYLESS_RUN % 2 == row["partition"]]
+        assert [int(each.value) for each in own] == lines[: len(own)]
+    total = sum(row["written"] for row in outcome.rows)
+    assert f"{total:,} of 2,000 records are written" in outcome.notes[0].text
+
+
+def test_order_is_kept_when_buffers_are_sent_early(kafka, numbers, monkeypatch):
+    monkeypatch.setattr(produce, "BUFFERED_BYTES", 100_000)
+    topic = kafka.topic(partitions=2)
+    assert apply(plan_for(kafka, topic, numbers)).ok
+    runs = [range(start, start + 500) for start in (0, 1000, 500, 1500)]
+    assert [int(each.value) for each in consume(kafka, topic, range(2))] == [
+        n for r in runs for n in r
+    ]
+
+
+def test_a_file_changed_after_the_preview_is_not_sent(kafka, numbers):
+    topic = kafka.topic()
+    plan = plan_for(kafka, topic, numbers)
+    os.truncate(numbers.name, 5005)
+    with pytest.raises(Changed) as caught:
+        apply(plan)
+    assert "5 records" in caught.value.fresh.preview.title and kafka.range(topic) == (0, 0)
+
+
+def test_a_file_changed_mid_write_reports_what_was_written(kafka, numbers, monkeypatch):
+    topic = kafka.topic(partitions=2)
+    before_third_batch(monkeypatch, lambda: os.truncate(numbers.name, 0))
+    outcome = apply(plan_for(kafka, topic, numbers))
+    assert outcome.state is State.PARTIAL and "file has changed" in outcome.notes[0].text
+    assert_report_is_exact(kafka, topic, outcome)
+
+
+def test_a_write_refused_midway_reports_what_was_written(kafka, numbers, monkeypatch):
+    topic = kafka.topic(partitions=2)
+    before_third_batch(monkeypatch, lambda: kafka.configure(topic, {"max.message.bytes": 2000}))
+    outcome = apply(plan_for(kafka, topic, numbers))
+    assert outcome.state is State.PARTIAL and not any(row["unconfirmed"] for row in outcome.rows)
+    assert_report_is_exact(kafka, topic, outcome)
+
+
+def test_ctrl_c_mid_write_reports_what_was_written(kafka, numbers, monkeypatch):
+    topic = kafka.topic(partitions=2)
+    before_third_batch(monkeypatch, lambda: signal.default_int_handler(signal.SIGINT, None))
+    outcome = apply(plan_for(kafka, topic, numbers))
+    assert outcome.state is State.UNKNOWN and "may be too" in outcome.notes[0].text
+    assert_report_is_exact(kafka, topic, outcome)
+
+
+def test_a_broker_lost_mid_write_reports_what_was_written(own_kafka, numbers, monkeypatch):
+    kafka, topic = own_kafka, own_kafka.topic(partitions=2)
+    before_third_batch(monkeypatch, kafka.node.stop)
+    outcome = apply(plan_for(kafka, topic, numbers))
+    assert outcome.state in (State.PARTIAL, State.UNKNOWN)
+    assert outcome.entry.changes == outcome.rows and all(row["error"] for row in outcome.rows)
+    kafka.node.start()
+    until(lambda: kafka.cli("partitions", topic, code=None).code == 0, "the partitions' leader")
+    assert_report_is_exact(kafka, topic, outcome)
