@@ -64,7 +64,9 @@ def key_latency(screen):
         title = re.search(r"Partitions · topic-(\d+)", screen.current())
         shown.setdefault(int(title[1]), at)
     first = min(number for number, at in shown.items() if at > pressed[0])
-    waits = [min(at for n, at in shown.items() if n >= first + i) - pressed[i] for i in range(KEYS - 1)]
+    waits = [
+        min(at for n, at in shown.items() if n >= first + i) - pressed[i] for i in range(KEYS - 1)
+    ]
     return statistics.quantiles(waits, n=20)[-1] * 1000
 
 
@@ -104,7 +106,13 @@ def listings(kafka):
 
     return [
         whole_process(lambda: output(*KAFKATUI, "-b", kafka.address, "groups", "--json")),
-        whole_process(lambda: kafka.tool("consumer.group.ConsumerGroupCommand", "--describe", "--all-groups").stdout),
+        whole_process(
+            lambda: (
+                kafka.tool(
+                    "consumer.group.ConsumerGroupCommand", "--describe", "--all-groups"
+                ).stdout
+            )
+        ),
         whole_process(lambda: output(sys.executable, "-c", peers.FLOOR, kafka.address)),
     ]
 
@@ -115,7 +123,9 @@ def requests_per_second(kafka):
     watcher.start()
     while observer.snapshot.swept < 1:
         time.sleep(0.5)
-    names = tuple(sorted(name for name in observer.snapshot.topics if name.startswith("topic"))[:30])
+    names = tuple(
+        sorted(name for name in observer.snapshot.topics if name.startswith("topic"))[:30]
+    )
     watcher.look_at(Focus(detailed=names[:1], topics=names))
     before = observer.brokers.sent.total()
     time.sleep(STEADY_S)
@@ -124,7 +134,14 @@ def requests_per_second(kafka):
 
 
 def row(label, names, lag, share, sent, memory, keys):
-    cells = (f"{names:.2f} s", f"{lag:.2f} s", f"{share:.1%}", f"{sent:,.0f} B/s", f"{memory:.0f} MiB", f"{keys:.0f} ms")
+    cells = (
+        f"{names:.2f} s",
+        f"{lag:.2f} s",
+        f"{share:.1%}",
+        f"{sent:,.0f} B/s",
+        f"{memory:.0f} MiB",
+        f"{keys:.0f} ms",
+    )
     print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
 
@@ -134,13 +151,17 @@ def main():
         print("|---|--:|--:|--:|--:|--:|--:|")
         row("kafkatui", *ours(kafka.address))
         lag, share, sent, memory = theirs(kafka.address)
-        print(f"| kaskade {peers.KASKADE} | | {lag:.2f} s | {share:.1%} | {sent:,.0f} B/s | {memory:.0f} MiB | |")
+        print(
+            f"| kaskade {peers.KASKADE} | | {lag:.2f} s | {share:.1%} | {sent:,.0f} B/s | {memory:.0f} MiB | |"
+        )
         row("kafkatui, 50 ms away", *ours(far))
         own, tool, floor = listings(kafka)
         rate = requests_per_second(kafka)
         add_groups(kafka, 1000, 10_000)
         row("kafkatui, 10,000 groups", *ours(kafka.address))
-        print(f"\ngroups --json {own:.2f} s, ConsumerGroupCommand {tool:.2f} s, floor {floor:.2f} s")
+        print(
+            f"\ngroups --json {own:.2f} s, ConsumerGroupCommand {tool:.2f} s, floor {floor:.2f} s"
+        )
         print(f"An idle app sends {rate:.1f} requests a second.")
 
 

@@ -28,10 +28,14 @@ def large_cluster():
         node = Node(directory, classpath(), quiet, heap="3g")
         node.properties["listeners"] += f",FAR://127.0.0.1:{real}"
         node.properties["advertised.listeners"] += f",FAR://127.0.0.1:{relayed}"
-        node.properties["listener.security.protocol.map"] = "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,FAR:PLAINTEXT"
+        node.properties["listener.security.protocol.map"] = (
+            "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,FAR:PLAINTEXT"
+        )
         node.format()
         node.start()
-        relay = subprocess.Popen([sys.executable, "-m", "benchmarks.peers", *map(str, (relayed, real, DELAY_S))])
+        relay = subprocess.Popen(
+            [sys.executable, "-m", "benchmarks.peers", *map(str, (relayed, real, DELAY_S))]
+        )
         try:
             kafka = Kafka(node)
             fill(kafka)
@@ -58,6 +62,10 @@ def fill(kafka):
 def add_groups(kafka, start, end):
     with KafkaAdminClient(bootstrap_servers=kafka.address) as admin:
         for number in range(start, end):
-            tps = [TopicPartition(topic(2 * number + n), p) for n in (0, 1) for p in range(PARTITIONS)]
-            results = admin.alter_group_offsets(f"group-{number:05}", dict.fromkeys(tps, OffsetAndMetadata(1, "", -1)))
+            tps = [
+                TopicPartition(topic(2 * number + n), p) for n in (0, 1) for p in range(PARTITIONS)
+            ]
+            results = admin.alter_group_offsets(
+                f"group-{number:05}", dict.fromkeys(tps, OffsetAndMetadata(1, "", -1))
+            )
             assert not any(error.errno for error in results.values())

@@ -47,7 +47,10 @@ def main(minutes):
                 assert "updated" in screen.text and "Unexpected" not in screen.text, screen.text
                 if minute in (1, 2) or minute % 5 == 0:
                     memory, *counts = sample(process)
-                    print(f"| {minute} | {memory:.0f} MiB | {' | '.join(map(str, counts))} |", flush=True)
+                    print(
+                        f"| {minute} | {memory:.0f} MiB | {' | '.join(map(str, counts))} |",
+                        flush=True,
+                    )
         living.cancel()
 
 

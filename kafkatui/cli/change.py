@@ -120,7 +120,7 @@ def reset(
     settle: int,
     **scenarios: Any,
 ) -> list["Plan"]:
-    """Move a group's commits, with the flags of kafka-consumer-groups.sh."""
+    """Move a group's commits. The flags are those of kafka-consumer-groups.sh."""
     exactly_one(group=names or None, all_groups=all_groups)
     chosen = exactly_one(**dict(sorted(scenarios.items(), reverse=True)))
     value, caveat = scenarios[chosen], ""
@@ -190,7 +190,7 @@ def set_config(
     for_ms: int | None,
     until_deleted: bool,
 ) -> list["Plan"]:
-    """Set or remove topic overrides, after seeing what that deletes.
+    """Change a topic's settings, after seeing what that deletes.
 
     Values may be written like 7d and 1GiB. With --until-deleted, --for is the time-out, which is
     otherwise the broker's check interval plus two minutes.
@@ -258,7 +258,7 @@ def trim(topic: Selection, **targets: Any) -> list["Plan"]:
 )
 @click.option("--separator", default=":", show_default=True, help="Between key and value.")
 @click.option("--null-marker", metavar="TEXT", help="A key or value that means null: a tombstone.")
-@click.option("--partition", type=click.IntRange(0), help="Write every record here.")
+@click.option("--partition", type=click.IntRange(0), metavar="N", help="Write every record here.")
 @click.option(
     "--header", "headers", multiple=True, metavar="NAME=VALUE", help="Add to every record."
 )
@@ -296,8 +296,12 @@ def produce(
 @command("create-topic")
 @changing
 @click.argument("topic", type=TOPIC)
-@click.option("--partitions", type=click.IntRange(1), help="[default: the broker's]")
-@click.option("--replication-factor", type=click.IntRange(1), help="[default: the broker's]")
+@click.option(
+    "--partitions", type=click.IntRange(1), metavar="N", help="If not the broker's default."
+)
+@click.option(
+    "--replication-factor", type=click.IntRange(1), metavar="N", help="If not the broker's default."
+)
 @click.option(
     "--preset", type=click.Choice(list(catalogue.PRESETS)), help="Settings to start from."
 )

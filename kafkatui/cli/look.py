@@ -14,7 +14,11 @@ from kafkatui.text import units
 from kafkatui.text.table import Cell, Table, Tone, marked
 
 within_option = click.option(
-    "--within", type=DURATION, default="1h", show_default=True, help="How far to look ahead."
+    "--within",
+    type=DURATION,
+    default="1h",
+    show_default=True,
+    help="How far ahead to look for losses.",
 )
 
 
@@ -97,7 +101,7 @@ def segments(topic: Selection, replica: int | None, as_json: bool) -> int:
 @click.option("--outlook", is_flag=True, help="Add each group's outlook, as naming one does.")
 @within_option
 @click.option(
-    "--sample", type=DURATION, default="0s", help="Measure each live group's pace for up to this."
+    "--sample", type=DURATION, default="0s", help="Measure live groups' pace for up to this long."
 )
 @json_option
 def groups(group: str | None, outlook: bool, within: int, sample: int, as_json: bool) -> int:
@@ -213,7 +217,7 @@ def check(
 )
 @json_option
 def config(topic: Selection, everything: bool, as_json: bool) -> int:
-    """Show a topic's settings, where each comes from, and their traps."""
+    """Show a topic's settings, with their sources and traps."""
     from kafkatui.text.catalogue import config_row, config_table
     from kafkatui.watch.explain import config_with_traps
 
@@ -236,7 +240,7 @@ def config(topic: Selection, everything: bool, as_json: bool) -> int:
 @within_option
 @json_option
 def why(topic: Selection, within: int, as_json: bool) -> int:
-    """Say what goes next, and why the oldest record is still there."""
+    """Say what goes next, and why old records are still there."""
     from kafkatui.text import strip
     from kafkatui.text.panes import error_of
     from kafkatui.text.why import explain

@@ -22,7 +22,11 @@ _SECRET = re.compile(r"((?:password|secret)=).*", re.IGNORECASE | re.DOTALL)
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="kafkatui %(version)s")
-@start.app_options
+@connection
+@look.within_option
+@start.refresh_option
+@start.ascii_option
+@start.theme_option
 @click.pass_context
 def cli(context: click.Context, /, ascii_only: bool, theme: str, refresh: int, within: int) -> int:
     """Shows Kafka's offsets, segment files and consumer groups side by side.
@@ -35,7 +39,6 @@ def cli(context: click.Context, /, ascii_only: bool, theme: str, refresh: int, w
     return 0
 
 
-connection(cli, hidden=False)
 for _command in (*look.COMMANDS, *records.COMMANDS, *change.COMMANDS, *start.COMMANDS):
     cli.add_command(_command)
 

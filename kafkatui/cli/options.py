@@ -63,7 +63,10 @@ def _profiles(context: click.Context, parameter: click.Parameter, start: str) ->
 
 
 _CONNECTION: list[tuple[tuple[str, ...], dict[str, Any]]] = [
-    (("-b", "--bootstrap-server"), {"metavar": "HOST:PORT", "help": "[default: localhost:9092]"}),
+    (
+        ("-b", "--bootstrap-server"),
+        {"metavar": "HOST:PORT", "help": "The brokers.  [default: localhost:9092]"},
+    ),
     (
         ("--command-config",),
         {
@@ -99,9 +102,8 @@ class _Unlisted(click.Option):
         return None
 
 
-def connection(command: Command, *, hidden: bool = True) -> Command:
+def connection(command: Command, kind: type[click.Option] = click.Option) -> Command:
     for names, settings in reversed(_CONNECTION):
-        kind = _Unlisted if hidden else click.Option
         option = click.option(*names, cls=kind, callback=_remember, expose_value=False, **settings)
         command = option(command)
     return command
@@ -142,7 +144,7 @@ def command(name: str) -> Callable[[Command], click.Command]:
 
     def declare(function: Command) -> click.Command:
         epilog = "Connection options work here too: see kafkatui --help."
-        return click.command(name, epilog=epilog)(connection(function))
+        return click.command(name, epilog=epilog)(connection(function, _Unlisted))
 
     return declare
 

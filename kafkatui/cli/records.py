@@ -204,7 +204,7 @@ def export(
     isolation_level: str | None,
     as_json: bool,
 ) -> int:
-    """Save records losslessly, for `produce --format records` to load back.
+    """Save records losslessly. `produce --format records` loads them back.
 
     With disk access it also rescues .log.deleted files. Aborted records are left out unless the
     isolation level is read_uncommitted.

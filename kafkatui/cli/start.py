@@ -6,32 +6,36 @@ import sys
 import click
 
 from kafkatui.cli import output
-from kafkatui.cli.options import DURATION, Command, given_options, settings
+from kafkatui.cli.options import DURATION, given_options, settings
 from kafkatui.model.problem import Code, Failure
 
 GUIDES = ("retention", "shorten", "compaction", "size")
 
 
-def look_options(command: Command) -> Command:
-    themes = click.Choice(["dark", "light"])
-    command = click.option("--theme", type=themes, envvar="KAFKATUI_THEME", help="[default: dark]")(
-        command
-    )
-    words = "Draw with ASCII only."
-    return click.option("--ascii", "ascii_only", is_flag=True, envvar="KAFKATUI_ASCII", help=words)(
-        command
-    )
+ascii_option = click.option(
+    "--ascii",
+    "ascii_only",
+    is_flag=True,
+    envvar="KAFKATUI_ASCII",
+    show_envvar=True,
+    help="Draw with ASCII only.",
+)
+theme_option = click.option(
+    "--theme",
+    type=click.Choice(["dark", "light"]),
+    envvar="KAFKATUI_THEME",
+    show_envvar=True,
+    help="The app's colours.",
+)
 
 
-def app_options(command: Command) -> Command:
-    for name, default, words in (
-        ("--within", "1h", "How far ahead the app looks for losses."),
-        ("--refresh", "2s", "How often the app refreshes what is on screen."),
-    ):
-        command = click.option(name, type=DURATION, default=default, show_default=True, help=words)(
-            command
-        )
-    return look_options(command)
+refresh_option = click.option(
+    "--refresh",
+    type=DURATION,
+    default="2s",
+    show_default=True,
+    help="How often the app refreshes what is on screen.",
+)
 
 
 def _need_terminal() -> None:
@@ -64,7 +68,8 @@ def open_app(ascii_only: bool, theme: str | None, refresh_ms: int, within_ms: in
 @click.option("--auto", is_flag=True, help="Play a guided demo unattended.")
 @click.option("--projector", is_flag=True, help="Show the strip and the caption alone.")
 @click.option("--download-only", is_flag=True, help="Fetch Kafka for later, offline use, and exit.")
-@look_options
+@ascii_option
+@theme_option
 @click.pass_context
 def demo(
     context: click.Context,

@@ -17,7 +17,7 @@ class DiskLine(NamedTuple):
 
 
 def growth(per_second: float) -> str:
-    return f"~{'+' * (per_second > 0)}{units.size(per_second)}/s" if abs(per_second) >= 1 else "0"
+    return f"{'+' * (per_second > 0)}{units.size(per_second)}/s" if abs(per_second) >= 1 else "0"
 
 
 def summary(directory: LogDir) -> Cell:

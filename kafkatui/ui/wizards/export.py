@@ -130,9 +130,8 @@ class ExportDialog(Dialog[None]):
 
     def _extent(self, values: Values) -> tuple[Start, Start]:
         end = shared.optional_integer(values["end"])
-        return shared.read_start(values, self._observer.now()), Start(
-            "latest"
-        ) if end is None else Start("offset", end)
+        until = Start("latest") if end is None else Start("offset", end)
+        return shared.read_start(values, self._observer.now()), until
 
     def _start(self, order: Export) -> None:
         def report(progress: Progress) -> None:
