@@ -2,12 +2,16 @@
 
 import contextlib
 import os
+import signal
 
 import pytest
 
 from kafkatui.demo.broker import Node, scratch_directory
 from tests.rig import docker
 from tests.rig.kafka import Kafka, classpath
+
+# A shell starts background jobs with Ctrl+C ignored, and the commands under test would inherit it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @contextlib.contextmanager

@@ -69,7 +69,7 @@ class TrimPlan(Plan):
             notes=notes,
             table=self.what_if.table(),
             rows=self.what_if.rows(),
-            commands=self._commands(),
+            commands=self._commands() if self.what_if.at_stake else [],
             confirm_name=topic.name,
             picture=self.what_if.picture,
             at_stake=self.what_if.at_stake,

@@ -17,6 +17,7 @@ _SPELLINGS = {
     "segment.ms": ("log.roll.ms", "log.roll.hours"),
     "segment.jitter.ms": ("log.roll.jitter.ms", "log.roll.jitter.hours"),
 }
+_KAFKA_DEFAULTS = {"retention.ms": "604800000", "segment.ms": "604800000", "segment.jitter.ms": "0"}
 _TO_MS = {"hours": 3_600_000, "minutes": 60_000}
 
 
@@ -45,21 +46,29 @@ def topic_config(brokers: Brokers, name: str) -> Config:
     config = {each.name: _setting(each) for each in answer.results[0].configs}
     for key, spellings in _SPELLINGS.items():
         setting = config.get(key)
-        if setting and setting.source is Source.TOPIC and setting.inherited is None:
-            config[key] = replace(setting, inherited=_broker_default(brokers, spellings))
+        if setting and (setting.source is Source.DEFAULT or setting.inherited is None):
+            config[key] = _traced(brokers, setting, spellings)
     return config
 
 
-def _broker_default(brokers: Brokers, spellings: Sequence[str]) -> str | None:
-    """A topic's synonyms leave out a default that the broker holds in another unit."""
+def _traced(brokers: Brokers, setting: Setting, spellings: Sequence[str]) -> Setting:
+    """A topic's synonyms leave out what the broker holds in hours or minutes.
+
+    The broker then calls such a value a default, although its operator set it.
+    """
     try:
         broker = min(brokers.known, key=lambda each: brokers.link(each).lagging)
         values = broker_values(brokers, broker, spellings)
     except Failure as failure:
         if failure.problem.code is not Code.NOT_AUTHORIZED:
             raise
-        return None
-    return next((_in_topic_unit(key, values[key]) for key in spellings if key in values), None)
+        values = {}
+    key = next((key for key in spellings if key in values), None)
+    if setting.source is Source.TOPIC:
+        return replace(setting, inherited=key and _in_topic_unit(key, values[key]))
+    if setting.value == _KAFKA_DEFAULTS[setting.name] and key in (None, spellings[-1]):
+        return setting
+    return replace(setting, source=Source.BROKER, source_key=key or " or ".join(spellings[1:]))
 
 
 def _resources(kind: int, names: Iterable[str], keys: Sequence[str] | None) -> list[Any]:

@@ -6,9 +6,8 @@ import time
 from collections.abc import Sequence
 from typing import ClassVar
 
-from textual.app import App
 from textual.binding import Binding, BindingType
-from textual.filter import LineFilter
+from textual.filter import LineFilter, NoColor
 
 from kafkatui.model.problem import Failure
 from kafkatui.settings.options import Options, resolve
@@ -18,6 +17,7 @@ from kafkatui.text.table import Tone, text_table
 from kafkatui.ui.look import DARK, LIGHT, AsciiFilter
 from kafkatui.ui.screens.main import MainScreen
 from kafkatui.ui.screens.view import View
+from kafkatui.ui.typeahead import OrderlyApp
 from kafkatui.ui.widgets.lines import Lines
 from kafkatui.watch.observer import Observer
 from kafkatui.watch.scheduler import Watcher
@@ -26,7 +26,7 @@ FRAME_S = 0.1
 """The shortest time between two snapshots drawn."""
 
 
-class KafkaTui(App[None], inherit_bindings=False):
+class KafkaTui(OrderlyApp, inherit_bindings=False):
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
@@ -50,7 +50,8 @@ class KafkaTui(App[None], inherit_bindings=False):
         self._ticked = 0.0
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *self._extra_filters]
+        # Textual's own answer to NO_COLOR is shades of grey, on a background of its choosing.
+        return [*super().get_line_filters(), *self._extra_filters, *[NoColor()] * self.no_color]
 
     def main_screen(self) -> MainScreen:
         return MainScreen(self.watcher)

@@ -24,7 +24,8 @@ from kafkatui.watch.survey import Survey
 
 HIDDEN_GROUPS = Problem(
     Code.NOT_AUTHORIZED,
-    "This account lacks Describe on the cluster, so groups that it may not see are not listed.",
+    "This account lacks Describe on the cluster or on some topics, so groups and commits that it "
+    "may not see are left out.",
 )
 CONFIG_AGE_MS = 45_000
 SAMPLE_S = 1.5
@@ -122,6 +123,8 @@ class Observer:
                 Code.UNKNOWN_GROUP, f"There is no group '{name}'. `kafkatui groups` lists them."
             )
         self.store.set_groups({name: group})
+        if not metadata.may_see_all_topics(self.brokers):
+            self.store.update(listing_problem=HIDDEN_GROUPS)
         self._note_topics({name: commits})
         return {name: commits}
 

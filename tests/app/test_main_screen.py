@@ -137,7 +137,8 @@ async def test_read_only_previews_but_offers_no_apply(kafka):
 
 async def test_outside_text_stays_text_on_every_screen(kafka):
     topic = kafka.topic()
-    kafka.produce(topic, [{"key": HOSTILE, "value": HOSTILE, "headers": [(HOSTILE, HOSTILE)]}])
+    text = HOSTILE.replace("\x07", "")  # With a bell it would be shown as hex.
+    kafka.produce(topic, [{"key": text, "value": text, "headers": [(HOSTILE, text)]}])
     kafka.commit(topic, {0: 0}, unique(HOSTILE))
     async with open_app(kafka.address, (200, 50)) as person:
         await person.choose("1", topic)

@@ -37,7 +37,7 @@ def test_an_unchanged_screen_sends_only_its_clock_and_quits_while_the_broker_han
         start = len(screen.raw)
         ticks(4)
         printed = re.sub(rb"\x1b\[[0-9;?]*[a-zA-Z]", b"", screen.raw[start:])
-        assert printed and re.fullmatch(rb"[0-9:]+", printed), printed
+        assert printed and re.fullmatch(rb"( updated [0-9:]+ )+", printed), printed
         os.kill(own_kafka.node.pid, signal.SIGSTOP)
         screen.see("OLD DATA")
         screen.press("R", "q")
@@ -124,6 +124,13 @@ def test_a_change_left_pending_is_previewed_at_the_next_start(kafka):
         screen.see(f"Restore the settings of {topic}(.|\n)*3 days → 7 days(.|\n)*Apply")
         screen.press("shift+tab", "enter")
         until(lambda: kafka.overrides(topic) == {}, "the override to go")
+
+
+def test_keys_that_arrive_together_act_in_order(kafka):
+    topic = kafka.topic()
+    with open_on(kafka, topic) as screen:
+        screen.send("2z1z" + "n" + "typed-ahead\t3\r")
+        screen.see("Create typed-ahead(.|\n)*3 partitions")
 
 
 def test_without_a_terminal_it_says_so():

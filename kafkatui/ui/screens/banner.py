@@ -1,6 +1,7 @@
 """The top line: which cluster this is, how fresh the view is, and how much is in trouble."""
 
 from rich.style import Style
+from textual.containers import Horizontal
 
 from kafkatui.model.snapshot import Snapshot
 from kafkatui.text import units
@@ -12,17 +13,34 @@ from kafkatui.watch.scheduler import Watcher
 OLD_AFTER_REFRESHES = 3
 
 
-class Banner(Lines):
+class Banner(Horizontal):
+    """The clock is a widget of its own, since a widget's line is always sent whole."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        self._summary, self._clock = _Summary(watcher), _Clock(watcher)
+        super().__init__(self._summary, self._clock)
+
+    def redraw(self) -> None:
+        self._summary.redraw()
+        self._clock.tick()
+
+
+class _Tinted(Lines):
+    """In the profile's colour, if it has one."""
+
     def __init__(self, watcher: Watcher) -> None:
         super().__init__()
         self._watcher = watcher
-        self._counted: tuple[object, int, int] = (None, 0, 0)
 
     def style_of(self, span: Span) -> Style:
         colour = self._watcher.observer.settings.colour
         if colour and self.app.no_color:
             return super().style_of(span._replace(cursor=True))
         return banner_style(colour) if colour else super().style_of(span)
+
+
+class _Summary(_Tinted):
+    _counted: tuple[object, int, int] = (None, 0, 0)
 
     def draw(self, width: int, height: int) -> list[Line]:
         observer = self._watcher.observer
@@ -36,11 +54,11 @@ class Banner(Lines):
             facts.append(Cell(f"! broker {units.names(map(str, down), 2)} down", Tone.WARN))
         elif snapshot.brokers:
             facts.append(Cell(units.count(len(snapshot.brokers), "broker"), Tone.DIM))
-        if snapshot.disk and width >= 100:
+        if snapshot.disk and width >= 82:
             facts.append(Cell(f"disk: {snapshot.disk}", Tone.DIM))
         left = name + [cell for fact in facts for cell in (Cell(" · ", Tone.DIM), fact)]
-        right = [*self._trouble(snapshot, width), self._freshness(snapshot, observer.now())]
-        return [spread(left, [Cell(f" {text} ", tone) for text, tone in right], width)]
+        right = [Cell(f" {text} ", tone) for text, tone in self._trouble(snapshot, width)]
+        return [spread(left, right, width)]
 
     def _trouble(self, snapshot: Snapshot, width: int) -> list[Cell]:
         if self._counted[0] is not snapshot.topics:
@@ -49,7 +67,7 @@ class Banner(Lines):
             ]
             self._counted = snapshot.topics, len(hit), len(frozenset().union(*hit))
         _, topics, groups = self._counted
-        where = f" on {units.count(topics, 'topic')}" * (width >= 110)
+        where = f" on {units.count(topics, 'topic')}" * (width >= 92)
         cells = [Cell(f"! {units.count(groups, 'group')} in trouble{where}", Tone.WARN)] * bool(
             groups
         )
@@ -58,6 +76,13 @@ class Banner(Lines):
         elif snapshot.listing_problem or snapshot.group_problems:
             cells.append(Cell("? not all groups seen", Tone.WARN))
         return cells
+
+
+class _Clock(_Tinted):
+    def tick(self) -> None:
+        observer = self._watcher.observer
+        words, tone = self._freshness(observer.snapshot, observer.now())
+        self.say(Cell(f" {words} ", tone))
 
     def _freshness(self, snapshot: Snapshot, now_ms: int) -> Cell:
         if snapshot.at_ms is None:

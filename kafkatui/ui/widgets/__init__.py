@@ -1,1 +1,1 @@
-"""What screens are built from. Each redraws only the cells that changed."""
+"""What screens are built from. Each redraws only the lines that changed."""

@@ -128,6 +128,7 @@ class Form(Vertical):
         self._controls = {field.name: _control(field) for field in fields}
         self._hint = Prose(framed=False, id="hint")
         self._hint.can_focus = False
+        self._complained_in: Widget | None = None
 
     def compose(self) -> ComposeResult:
         for field in self.fields:
@@ -150,8 +151,11 @@ class Form(Vertical):
     def focus_field(self, name: str | None = None) -> None:
         # At once, not on the next turn of the loop: keys typed ahead must not be lost.
         self.screen.set_focus(self._controls[name or self.fields[0].name])
+        self._complained_in = None
 
     def complain(self, words: str) -> None:
+        """In place of the hint, until the focus moves on."""
+        self._complained_in = self.screen.focused
         self._hint.show(
             [Cell(""), Cell(words, Tone.BAD)] if len(words) < 140 else [Cell(words, Tone.BAD)]
         )
@@ -163,6 +167,9 @@ class Form(Vertical):
         self._reveal()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if self.screen.focused is self._complained_in:
+            return
+        self._complained_in = None
         hint = next((field.hint for field in self.fields if field.name == event.widget.id), "")
         self._hint.show([Cell(""), Cell(hint, Tone.DIM)])
 

@@ -1,8 +1,6 @@
-"""The base of every widget here: lines of cells, of which only what changed is sent again."""
+"""The base of every widget here: lines of cells, of which only those that changed are sent."""
 
-import re
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import NamedTuple
 
 from rich.segment import Segment
@@ -15,9 +13,6 @@ from kafkatui.text.gate import visible
 from kafkatui.text.table import Cell, Tone
 from kafkatui.text.width import clip, width_of
 from kafkatui.ui.look import style
-
-_ONE_CELL_EACH = re.compile("[ -\u02ff\u2013\u2026\u2190-\u25cf\u2713\u2717]*")
-"""Other text may have wide or joining characters, and is sent again whole."""
 
 
 class Span(NamedTuple):
@@ -61,8 +56,10 @@ class Lines(Widget):
         return "\n".join("".join(span.text for span in line) for line in self._drawn)
 
     def say(self, *cells: Cell) -> None:
-        self.cells = cells
+        before, self.cells = self._wanted_width, cells
         self.redraw()
+        if self._wanted_width != before:
+            self.refresh(layout=True)
 
     def draw(self, width: int, height: int) -> list[Line]:
         return [fitted(self.cells, width)]
@@ -79,7 +76,7 @@ class Lines(Widget):
             self.refresh()
             return
         pairs = enumerate(zip(before, self._drawn, strict=True))
-        if changed := [_difference(y, old, new, width) for y, (old, new) in pairs if old != new]:
+        if changed := [Region(0, y, width, 1) for y, (old, new) in pairs if old != new]:
             self.refresh(*changed)
 
     def render_line(self, y: int) -> Strip:
@@ -89,8 +86,12 @@ class Lines(Widget):
             Strip(segments).adjust_cell_length(self.size.width, self.style_of(Span(""))).simplify()
         )
 
-    def get_content_width(self, container: Size, viewport: Size) -> int:
+    @property
+    def _wanted_width(self) -> int:
         return sum(width_of(visible(cell.text)) for cell in self.cells)
+
+    def get_content_width(self, container: Size, viewport: Size) -> int:
+        return self._wanted_width
 
     def on_resize(self) -> None:
         self.redraw()
@@ -101,20 +102,3 @@ class Lines(Widget):
     def watch_has_focus(self, has_focus: bool) -> None:
         """In place of Textual's, which restyles and repaints the whole widget."""
         self.redraw()
-
-
-def _difference(y: int, old: Line, new: Line, width: int) -> Region:
-    def shared(one: Line, other: Line, step: int) -> int:
-        same = 0
-        for a, b in zip(one[::step], other[::step], strict=False):
-            if a != b:
-                pairs = zip(a.text[::step], b.text[::step], strict=False)
-                alike = list(takewhile(lambda pair: pair[0] == pair[1], pairs)) * (a[1:] == b[1:])
-                return same + len(alike) * bool(_ONE_CELL_EACH.fullmatch(a.text + b.text))
-            same += width_of(a.text)
-        return same
-
-    left, right = shared(old, new, 1), shared(old, new, -1)
-    return (
-        Region(left, y, width - left - right, 1) if left + right < width else Region(0, y, width, 1)
-    )

@@ -93,10 +93,8 @@ class Wizard(Dialog[None]):
         self.form.display, self.notes.display = stage == "form", stage != "form"
         self.rows.display = bool(table and table.items)
         self.notes.can_focus = False
-        plan = self.plan
-        self._name_row.display = bool(
-            stage == "preview" and plan and plan.preview.confirm_name and not plan.blocker
-        )
+        plan = self.plan if stage == "preview" else None
+        self._name_row.display = bool(plan and plan.preview.confirm_name and _applicable(plan))
         self.rows.show(table or Table([], []), afresh=True)
         self.notes.top = 0
         self.notes.show([*[Cell("")] * self.rows.display, *notes])
@@ -125,7 +123,7 @@ class Wizard(Dialog[None]):
     def _failed(self, problem: Problem) -> None:
         if self.stage == "planning" and self.form.fields:
             self.press_back()
-            self.call_after_refresh(self.form.complain, problem.message)
+            self.form.complain(problem.message)
         else:
             self._enter("done", [Cell(problem.message, Tone.BAD)])
             self.offer("Close", focus="Close")
@@ -142,7 +140,6 @@ class Wizard(Dialog[None]):
         blocks += [_pictured(preview.picture, preview.as_of_ms)] if preview.picture else []
         blocks += [*preview.notes, *(Cell(f"$ {each}", Tone.DIM) for each in preview.commands)]
         self._prompt.say(Cell(f"This cannot be undone. Type {preview.confirm_name}: ", Tone.WARN))
-        self._prompt.refresh(layout=True)
         self._typed.value = ""
         self._enter("preview", blocks, preview.table)
         as_of = f"{preview.title} · as of {units.clock(preview.as_of_ms)}"
@@ -150,9 +147,7 @@ class Wizard(Dialog[None]):
         one_topic = len({span.partition.tp.topic for span in preview.at_stake}) == 1
         offered = ["Back"] * bool(self.form.fields) + ["Rescue first"] * one_topic
         # Cancel has the focus, also when the preview has just changed under the user's finger.
-        self.offer(
-            "Cancel", *offered, *["Apply"] * (not blocker and not preview.idle), focus="Cancel"
-        )
+        self.offer("Cancel", *offered, *["Apply"] * _applicable(plan), focus="Cancel")
 
     def _keep_current(self) -> None:
         if self.stage == "guarding":
@@ -258,6 +253,10 @@ class Wizard(Dialog[None]):
         if self.stage == "preview" and self.plan and self.plan.preview.commands:
             self.app.copy_to_clipboard("\n".join(self.plan.preview.commands))
             self.entitle(self.plan.preview.title, "Copied (by OSC 52, if your terminal allows it)")
+
+
+def _applicable(plan: Plan) -> bool:
+    return not plan.blocker and not plan.preview.idle
 
 
 def _pictured(picture: Picture, now_ms: int) -> Block:
