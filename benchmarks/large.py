@@ -1,4 +1,4 @@
-"""The app and `groups` on the large cluster, in a real terminal, beside kaskade and Kafka's tool."""
+"""The app and `groups` on the large cluster, beside kaskade and Kafka's own tool."""
 
 import re
 import statistics
@@ -18,8 +18,8 @@ RUNS = 5
 STEADY_S = 60
 KEYS = 150
 NAMES = r"topic-0001"
-OUR_LAG = r"group-00000 +Empty +1 +10 "
-THEIR_LAG = r"topic-0000\W+5\W+5\W+5\W+1\W+0\W+\W?15\W+\W?10"
+OUR_LAG = r"group-00000 +Empty +(\S+ +)?1 +10 "
+THEIR_LAG = r"topic-0000 +5 +1 +1 +1 +0 +≈15 +≈10"
 
 
 def first_seen(screen, pattern):
@@ -63,10 +63,7 @@ def key_latency(screen):
     for at in screen.replay():
         title = re.search(r"Partitions · topic-(\d+)", screen.current())
         shown.setdefault(int(title[1]), at)
-    first = min(number for number, at in shown.items() if at > pressed[0])
-    waits = [
-        min(at for n, at in shown.items() if n >= first + i) - pressed[i] for i in range(KEYS - 1)
-    ]
+    waits = [min(at for n, at in shown.items() if n > i) - pressed[i] for i in range(KEYS - 1)]
     return statistics.quantiles(waits, n=20)[-1] * 1000
 
 

@@ -47,16 +47,21 @@ def large_cluster():
 
 
 def fill(kafka):
-    for start in range(0, TOPICS, 200):
-        wanted = [NewTopic(topic(number), PARTITIONS, 1) for number in range(start, start + 200)]
+    for start in range(0, TOPICS - 1, 200):
+        numbers = range(start, min(start + 200, TOPICS - 1))
+        wanted = [NewTopic(topic(number), PARTITIONS, 1) for number in numbers]
         for future in kafka.admin.create_topics(wanted).values():
             future.result()
-    producer = Producer(kafka.client)
+    # The broker is still making their directories, and a write to one that it lacks would fail.
+    kafka.topic(name=topic(TOPICS - 1), partitions=PARTITIONS)
+    kafka.commit(topic(0), {0: 1}, "group-00000")
+
+    errors = []
+    producer = Producer({**kafka.client, "on_delivery": lambda error, _: errors.append(error)})
     for number in range(TOPICS):
         for index in range(3 * PARTITIONS):
             producer.produce(topic(number), b"record", partition=index % PARTITIONS)
-    assert producer.flush(300) == 0
-    kafka.commit(topic(0), {0: 1}, "group-00000")
+    assert producer.flush(300) == 0 and not any(errors), set(map(str, errors))
 
 
 def add_groups(kafka, start, end):

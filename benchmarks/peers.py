@@ -14,7 +14,8 @@ from confluent_kafka.admin import AdminClient, OffsetSpec
 from kafka import KafkaAdminClient
 groups = KafkaAdminClient(bootstrap_servers=sys.argv[1])
 commits = groups.list_group_offsets([each["group_id"] for each in groups.list_groups()])
-admin, tps = AdminClient({"bootstrap.servers": sys.argv[1]}), list({t for c in commits.values() for t in c})
+admin = AdminClient({"bootstrap.servers": sys.argv[1]})
+tps = list({tp for own in commits.values() for tp in own})
 calls = [
     admin.list_offsets({TopicPartition(*tp): OffsetSpec.latest() for tp in tps[at : at + 250]})
     for at in range(0, len(tps), 250)

@@ -165,8 +165,6 @@ def measure(kafka, whole, tenth):
 def main():
     if not shutil.which("kcat"):
         sys.exit("This benchmark needs kcat (Debian: apt install kcat; macOS: brew install kcat).")
-    # As after an installation, which compiles the modules once.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     began = time.monotonic()
     with scratch_directory() as directory:
         node = Node(directory, classpath())

@@ -60,7 +60,7 @@ def main():
     ):
         animation(screen)
         still(screen, "main", (["4"], "On restart"))
-        still(screen, "reset", (["r"], "Reset to"), (["enter"], "It gets first"))
+        still(screen, "reset", (["r"], "Reset to"), (["o", "tab", "0", "enter"], "It gets first"))
         leave(screen)
         still(screen, "why", (["w"], "Who loses by it"))
         leave(screen)

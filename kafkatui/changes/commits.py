@@ -114,6 +114,8 @@ def _effect(move: Move) -> Cell:
         return Cell(f"reads {move.replayed:,} again", Tone.WARN)
     if move.old is None and move.new:
         return Cell(f"{Position(move.new.offset, move.range).readable:,} to read")
+    if move.old and move.new and move.old.offset < move.range.earliest <= move.new.offset:
+        return Cell("back in range", Tone.GOOD)
     return Cell("none", Tone.DIM)
 
 

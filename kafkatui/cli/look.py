@@ -109,7 +109,7 @@ def groups(group: str | None, outlook: bool, within: int, sample: int, as_json: 
     from kafkatui.text import groups as text
     from kafkatui.text.outlooks import on_restart
     from kafkatui.watch.observer import BARE, HIDDEN_GROUPS, Depth
-    from kafkatui.watch.verdict import awaits_rate, judge
+    from kafkatui.watch.verdict import judge
 
     observer, outlook = observe(within), outlook or group is not None or sample > 0
     verdict = judge(observer, group, depth=Depth() if outlook else BARE, sample_ms=sample)
@@ -124,7 +124,7 @@ def groups(group: str | None, outlook: bool, within: int, sample: int, as_json: 
     worst = max(verdict.readings, key=lambda each: each.urgency, default=None)
     if group and worst and (restart := on_restart(worst)):
         output.warn(f"{worst.tp}: {restart}")
-    if not sample and any(awaits_rate(each.outlook) for each in verdict.readings):
+    if not sample and any(each.outlook.awaits_rate for each in verdict.readings):
         output.warn("Some outlooks hang on a rate. Add --sample 11s to measure it.")
     if problem := snapshot.listing_problem:
         output.warn(problem.message)

@@ -84,4 +84,5 @@ def main() -> None:
     status = run(sys.argv[1:])
     with contextlib.suppress(OSError):
         sys.stdout.flush()
+    gc.freeze()  # Or the interpreter would take each of them apart on its way out.
     sys.exit(status)

@@ -1,5 +1,6 @@
 """Starting the app, on a cluster or on the demo's broker, and shell completion."""
 
+import contextlib
 import os
 import sys
 
@@ -106,6 +107,7 @@ def demo(
             f"Kafka {jars.VERSION} is in {os.path.dirname(classpath)}. The demos now work offline."
         )
         return 0
+    from kafkatui.demo import world
     from kafkatui.demo.stage import stage
     from kafkatui.ui.demo import demo_app
     from kafkatui.ui.terminal import end_on_signals, run_app
@@ -114,7 +116,10 @@ def demo(
     tell(f"Starting Apache Kafka {jars.VERSION} on loopback…")
     outer = context.parent.params if context.parent else {}
     plain, theme = _plain(ascii_only or outer.get("ascii_only", False)), theme or outer.get("theme")
-    with stage(classpath, read_only=given_options().read_only) as running:
+    with (
+        stage(classpath, read_only=given_options().read_only) as running,
+        contextlib.nullcontext() if guide else world.living(running.node.address),
+    ):
         app = demo_app(
             running, guide, auto=auto, projector=projector, ascii_only=plain, theme=theme
         )

@@ -14,6 +14,8 @@ from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
+from kafkatui.records.child import Child
+
 ROLLING = {"segment.ms": "8000", "file.delete.delay.ms": "12000"}
 TOPICS = {
     "orders": (2, {"retention.ms": "60000", **ROLLING}),
@@ -49,7 +51,20 @@ def commit(address: str, group: str, offsets: list[TopicPartition]) -> None:
         consumer.close()
 
 
-def run(address: str) -> Iterator[str]:
+@contextlib.contextmanager
+def living(address: str) -> Iterator[None]:
+    """Entered once the history is written, so that its burst passes for no write rate."""
+    child = Child(_run, address)
+    reports = iter(child)
+    try:
+        next(reports)
+        yield
+    finally:
+        child.cancel()
+        next(reports, None)
+
+
+def _run(address: str) -> Iterator[str]:
     admin = AdminClient(client(address))
     wanted = [NewTopic(name, count, 1, config=config) for name, (count, config) in TOPICS.items()]
     for future in admin.create_topics(wanted).values():

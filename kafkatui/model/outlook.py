@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -66,9 +65,12 @@ class Outlook(NamedTuple):
     note: str = ""
     """What could not be seen, or what else needs saying."""
 
+    @property
+    def awaits_rate(self) -> bool:
+        return self.note in (PACE_UNMEASURED, WRITES_UNMEASURED)
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+
+class Evidence(NamedTuple):
     """What is known of a partition. Times are by the broker's clock."""
 
     now_ms: int

@@ -67,6 +67,11 @@ class PartitionView(NamedTuple):
         return self.partition.tp
 
     @property
+    def overtaken(self) -> bool:
+        earliest = self.range.earliest if self.range else 0
+        return any(each.committed < earliest for each in self.readings.values())
+
+    @property
     def bytes_per_s(self) -> float | None:
         """The write rate, at the size that an offset has in the newest segments."""
         rate = self.writes.per_second
@@ -96,6 +101,11 @@ class TopicView:
     @property
     def name(self) -> str:
         return self.topic.name
+
+    @property
+    def configured(self) -> bool:
+        """Whether its settings have been asked for."""
+        return self.retention is not None or self.config_problem is not None
 
     def readings(self) -> Iterator[Reading]:
         for partition in self.partitions:

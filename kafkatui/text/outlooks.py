@@ -21,6 +21,8 @@ SIGNS = {Status.AT_RISK: "!", Status.SKIPPED: "✗", Status.LOST: "✗", Status.
 
 
 def short(outlook: Outlook) -> Cell:
+    if outlook.awaits_rate:
+        return Cell("… measuring", Tone.DIM)
     words = {
         Status.SAFE: "✓ safe",
         Status.UNKNOWN: "? unknown" if outlook.note else "…",
@@ -44,7 +46,7 @@ def outlook_cell(outlook: Outlook, now_ms: int) -> Cell:
 def _threat(outlook: Outlook, now_ms: int) -> str:
     bound = outlook.certainty is Certainty.BOUND
     sign = "~" if outlook.certainty is Certainty.ESTIMATE else ""
-    amount = "" if outlook.offsets is None else f" {'≤' if bound else sign}{outlook.offsets:,}"
+    amount = " some" if outlook.offsets is None else f" {'≤' if bound else sign}{outlook.offsets:,}"
     wait = None if outlook.at_ms is None else outlook.at_ms - now_ms
     when = "soon" if wait is None else "any moment"
     if wait is not None and wait > 0:

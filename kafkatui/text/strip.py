@@ -104,7 +104,7 @@ def _bar(view: PartitionView, at: Range, scale: _Scale, now_ms: int | None) -> L
             start = view.fates[index].from_ms
             if start is not None and start - view.schedule.skew_ms - now_ms < NEXT_MS:
                 cell = DUE
-        border = roomy and previous not in (None, index) and run > 1
+        border = roomy and previous not in (None, index) and run > 1 and cell is not ACTIVE
         cells.append(Cell(BORDER, cell.tone) if border else cell)
         previous, run = index, 1 if index != previous else run + 1
     return cells

@@ -22,8 +22,10 @@ from kafkatui.ui.widgets.lines import Lines
 from kafkatui.watch.observer import Observer
 from kafkatui.watch.scheduler import Watcher
 
-FRAME_S = 0.1
+FRAME_S = 0.2
 """The shortest time between two snapshots drawn."""
+KEY_S = 0.035
+"""How long background work stands back after a key, so that its effect is drawn first."""
 
 
 class KafkaTui(OrderlyApp, inherit_bindings=False):
@@ -65,6 +67,9 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
 
     def on_unmount(self) -> None:
         self.watcher.stop()
+
+    def key_typed(self) -> None:
+        self.watcher.observer.store.hush(KEY_S)
 
     def _wake(self) -> None:
         """Called from the watcher's threads."""

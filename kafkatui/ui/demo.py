@@ -6,13 +6,11 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from kafkatui.demo import world
 from kafkatui.demo.guides import GUIDES, Guide
 from kafkatui.demo.scene import Scene
 from kafkatui.demo.stage import Stage
 from kafkatui.model.events import Kind
 from kafkatui.model.problem import Problem
-from kafkatui.records.child import Child
 from kafkatui.settings.options import Options
 from kafkatui.text import outlooks, strip
 from kafkatui.text.table import Cell, Tone
@@ -85,13 +83,6 @@ class DemoScreen(MainScreen):
 
 
 class WorldScreen(DemoScreen):
-    def on_mount(self) -> None:
-        self._world = Child(world.run, self.observer.settings.servers)
-        Errands(self, self.fail).stream(self._world, lambda _: self.watcher.refresh())
-
-    def on_unmount(self) -> None:
-        self._world.cancel()
-
     def news(self) -> Cell:
         if any(each.kind is Kind.DELETED for each in self.panes.snapshot.events):
             return super().news()

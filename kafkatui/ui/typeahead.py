@@ -21,11 +21,15 @@ class OrderlyApp(App[None], inherit_bindings=False):
         super().__init__()
         self._typed: asyncio.Queue[events.Event] = asyncio.Queue()
 
+    def key_typed(self) -> None:
+        """Called as each key arrives."""
+
     def on_mount(self) -> None:
         self.run_worker(self._deal())
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.key_typed()
             self._typed.put_nowait(event)
         else:
             await super().on_event(event)

@@ -140,9 +140,7 @@ class Observer:
             name
             for name in names
             if name not in detailed
-            and (
-                now - self._configured.get(name, 0) > CONFIG_AGE_MS or not _configured(topics[name])
-            )
+            and (now - self._configured.get(name, 0) > CONFIG_AGE_MS or not topics[name].configured)
         ]
         for wanted, keys in ((stale, RETENTION_KEYS), (list(detailed), None)):
             if wanted:
@@ -190,7 +188,7 @@ class Observer:
             survey.read_sizes()
         if depth.outlook:
             survey.read_bounds(self.store.horizon_ms)
-            survey.read_unread(self._markers, detailed, depth.thorough)
+            survey.read_unread(self._markers, detailed, depth.thorough, self.store.give_way)
         ids = {name: known[name].topic.id for name in names}
         self.store.set_offsets(ids, survey.findings())
 
@@ -257,10 +255,6 @@ class Observer:
             if failure.problem.code is not Code.UNSUPPORTED:
                 raise
             return Problem(Code.UNSUPPORTED, "The cluster does not say whether we see all groups.")
-
-
-def _configured(view: TopicView) -> bool:
-    return view.retention is not None or view.config_problem is not None
 
 
 def _with_members(listed: Group, known: Group | None) -> Group:

@@ -10,6 +10,7 @@ from kafkatui.model.topology import Partition, TopicPartition
 from kafkatui.watch.observer import BARE, Depth, Observer
 
 REFRESH_S = 2.0
+EARLY_S = 0.1
 SWEEP_S = 55.0
 SLICE_PARTITIONS = 250
 SLICE_GROUPS = 500
@@ -64,7 +65,8 @@ class Watcher:
         self.paused = self.stopped = False
         self.faults: list[Problem] = []
         self._hurried = observer.brokers.hurried()
-        self._clocks_at = self._checks_at = 0.0
+        self._clocks_at = self._checks_at = self._all_due = 0.0
+        self._refreshed: set[str] = set()
         self._on_screen = _Lane(self, self._refresh_focus)
         self._disk = _Lane(self, self._refresh_files)
         self._groups = _Lane(self, self._refresh_groups)
@@ -89,6 +91,7 @@ class Watcher:
         self.refresh()
 
     def refresh(self) -> None:
+        self._all_due = 0.0
         for lane in self._lanes:
             lane.wake()
 
@@ -129,6 +132,9 @@ class Watcher:
             before = [observer.topics_of(name) & shown for name in some]
             observer.read_commits(some)
             if before != [observer.topics_of(name) & shown for name in some]:
+                if first:
+                    self._glance(self.focus.detailed)
+                self._all_due = 0.0
                 self._on_screen.wake()
             if self.stopped:
                 return 0
@@ -160,18 +166,26 @@ class Watcher:
         firsts = {name: topics[name].partitions[0] for name in detailed if name in topics}
         unseen = [name for name, view in firsts.items() if view.at_ms is None and not view.problem]
         if unseen:
-            # Offsets and lag first; what they mean can follow.
-            observer.survey(
-                self._prompt(observer.partitions_of(unseen)), BARE, brokers=self._hurried
-            )
-        names = self._focused()
+            self._glance(unseen)
+        # A moved selection wakes this early, and then only what is new on screen is read.
+        if (started := time.monotonic()) >= self._all_due - EARLY_S:
+            self._all_due, self._refreshed = started + self.refresh_s, set()
+        names = [
+            each for each in self._focused() if each in detailed or each not in self._refreshed
+        ]
+        self._refreshed.update(names)
         observer.read_topology(names)
         partitions = self._prompt(observer.partitions_of(names))
         observer.survey(partitions, Depth(detailed=detailed), brokers=self._hurried)
         observer.read_members(self.focus.groups, self._hurried)
         if unseen:
             self._disk.wake()
-        return self.refresh_s
+        return max(EARLY_S, self._all_due - started)
+
+    def _glance(self, names: Sequence[str]) -> None:
+        """Offsets and lag first; what they mean can follow."""
+        partitions = self._prompt(self.observer.partitions_of(names))
+        self.observer.survey(partitions, BARE, brokers=self._hurried)
 
     def _prompt(self, partitions: Sequence[Partition]) -> list[Partition]:
         lagging = self.observer.brokers.lagging()

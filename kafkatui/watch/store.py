@@ -1,6 +1,7 @@
 """The one mutable thing: the newest snapshot, and the rules by which findings enter it."""
 
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -29,6 +30,15 @@ class Store:
         self._told: dict[TopicPartition, Told] = {}
         self._values: dict[str, Mapping[str, str]] = {}
         self._listed = False
+        self._hushed_until = 0.0
+
+    def hush(self, seconds: float) -> None:
+        """Asks the threads that work on snapshots to leave the interpreter to the caller."""
+        self._hushed_until = time.monotonic() + seconds
+
+    def give_way(self) -> None:
+        if (left := self._hushed_until - time.monotonic()) > 0:
+            time.sleep(left)
 
     def update(self, events: Iterable[Event] = (), **fields: Any) -> None:
         with self._lock:
@@ -128,10 +138,14 @@ class Store:
             changed: dict[str, list[PartitionView]] = {}
             events: list[Event] = []
             for tp, finding in findings.items():
+                self.give_way()
                 topic, old = snapshot.topics.get(tp.topic), snapshot.partition(tp)
                 if topic is None or old is None or topic.topic.id != ids[tp.topic]:
                     continue
-                new = appraise(finding(old), topic.retention, snapshot.groups, now, self.horizon_ms)
+                new = finding(old)
+                # Until the settings have been asked for, only a loss can be told.
+                if topic.configured or new.overtaken:
+                    new = appraise(new, topic.retention, snapshot.groups, now, self.horizon_ms)
                 if tp.topic not in changed:
                     changed[tp.topic] = list(topic.partitions)
                 changed[tp.topic][tp.partition] = new

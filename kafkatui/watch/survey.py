@@ -1,6 +1,6 @@
 """One look at some partitions: commits, then offsets, then what tells whether a group is safe."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -87,7 +87,13 @@ class Survey:
                     at.latest if found.offset is None else min(found.offset, at.latest)
                 )
 
-    def read_unread(self, markers: Markers, detailed: Collection[str], thorough: bool) -> None:
+    def read_unread(
+        self,
+        markers: Markers,
+        detailed: Collection[str],
+        thorough: bool,
+        give_way: Callable[[], None],
+    ) -> None:
         """Fetches at a commit once; the answer holds for as long as the commit stays."""
         needed: list[tuple[Partition, int, int]] = []
         optional: list[tuple[Partition, int, int]] = []
@@ -95,6 +101,7 @@ class Survey:
             tp, topic = partition.tp, self.snapshot.topics[partition.tp.topic]
             if tp not in self._committed or not isinstance(at := self.ranges[tp], Range):
                 continue
+            give_way()
             view = self._apply(partition, topic.partitions[tp.partition])
             for reading in view.readings.values():
                 known, commit = reading.unread, reading.committed
@@ -144,14 +151,17 @@ class Survey:
         if old.at_ms is not None and old.at_ms > self.at_ms:
             return old  # A later look got here first.
         tp, at = partition.tp, self.ranges[partition.tp]
-        view = old._replace(schedule=self.schedules[partition.leader])
+        schedule = self.schedules[partition.leader]
         if isinstance(at, Problem):
-            view = view._replace(problem=at)
+            view = old._replace(schedule=schedule, problem=at)
         else:
-            writes = old.writes.add(self.at_ms, at.latest)
-            bound = self.bounds.get(tp)
-            view = view._replace(
-                range=at, at_ms=self.at_ms, problem=None, writes=writes, bound=bound
+            view = old._replace(
+                schedule=schedule,
+                range=at,
+                at_ms=self.at_ms,
+                problem=None,
+                writes=old.writes.add(self.at_ms, at.latest),
+                bound=self.bounds.get(tp),
             )
         if isinstance(size := self.sizes.get(tp), Problem):
             view = view._replace(size=view.log.size if view.log else None, size_problem=size)

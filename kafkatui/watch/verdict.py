@@ -7,9 +7,6 @@ from typing import NamedTuple
 
 from kafkatui.model.outlook import (
     COMMIT_INTERVAL_MS,
-    PACE_UNMEASURED,
-    WRITES_UNMEASURED,
-    Outlook,
     Status,
     Trend,
 )
@@ -99,17 +96,13 @@ def _sample(observer: Observer, depth: Depth, sample_ms: int) -> None:
         observer.files.read(observer.exposed(open_))
 
 
-def awaits_rate(outlook: Outlook) -> bool:
-    return outlook.note in (PACE_UNMEASURED, WRITES_UNMEASURED)
-
-
 def _open(observer: Observer, reading: Reading, elapsed_ms: int) -> bool:
     """Whether more watching could change this verdict."""
     outlook, group = reading.outlook, observer.snapshot.groups.get(reading.group)
     if outlook.status in (Status.SAFE, Status.LOST) or reading.problem or group is None:
         return False
     if outlook.status is Status.UNKNOWN:
-        return awaits_rate(outlook)
+        return outlook.awaits_rate
     # Without members it may still be read through assign(), which only a moving commit shows.
     hidden_reader = not group.protocol and elapsed_ms < COMMIT_INTERVAL_MS
     return outlook.trend is not Trend.STOPPED or hidden_reader

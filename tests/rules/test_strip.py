@@ -33,9 +33,13 @@ def drawn(view, width, after=None):
 
 def test_two_segments_are_drawn_to_scale():
     bar, marks, axis = drawn(view_of([0, 75], 100, [("billing", 50, Status.AT_RISK)]), 40)
-    assert bar == "█" * 30 + "▐" + "▓" * 9
+    assert bar == "█" * 30 + "▓" * 10
     assert marks.rstrip() == " " * 20 + "▲billing !"
     assert axis.split() == ["earliest", "0", "latest", "100"]
+
+
+def test_closed_segments_are_parted_where_there_is_room():
+    assert drawn(view_of([0, 25, 50], 100), 20)[0] == "█████▐████▓▓▓▓▓▓▓▓▓▓"
 
 
 def test_the_deleted_part_fades_and_an_overtaken_group_stands_in_it():

@@ -164,9 +164,9 @@ class Panes:
             filter(None, ["4 Groups", scope, "in trouble" * self.trouble_only])
         )
         columns = group_columns(self.now_ms, committed=committed)
+        empty = WAITING if items else self._no_groups()
         self.groups.show(
-            Table(columns, items, lambda line: line.name, self._no_groups(), _group_text),
-            afresh=afresh,
+            Table(columns, items, lambda line: line.name, empty, _group_text), afresh=afresh
         )
 
     def _sum_all(self, afresh: bool) -> None:

@@ -34,8 +34,8 @@ MOST_RECORDS = 20_000
 class SegmentScreen(Listing[Line]):
     TITLE = "Inside a segment"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("left_square_bracket", "turn(-1)", "back a page", tooltip="The batches before"),
-        Binding("right_square_bracket", "turn(1)", "on", tooltip="The batches after"),
+        Binding("left_square_bracket", "turn(-1)", "earlier", tooltip="The batches before"),
+        Binding("right_square_bracket", "turn(1)", "later", tooltip="The batches after"),
         Binding("o", "go", "go to", tooltip="Go to an offset, by the index"),
         Binding(
             "x", "indexes", "indexes", tooltip="The offset, time and aborted-transaction indexes"

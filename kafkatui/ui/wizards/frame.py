@@ -139,7 +139,9 @@ class Wizard(Dialog[None]):
             blocks.append(Cell(blocker.message + waiting, Tone.BAD))
         blocks += [_pictured(preview.picture, preview.as_of_ms)] if preview.picture else []
         blocks += [*preview.notes, *(Cell(f"$ {each}", Tone.DIM) for each in preview.commands)]
-        self._prompt.say(Cell(f"This cannot be undone. Type {preview.confirm_name}: ", Tone.WARN))
+        name = preview.confirm_name or ""
+        demand = f"This cannot be undone. Type {name if len(name) <= 20 else 'the topic name'} "
+        self._prompt.say(Cell(demand, Tone.WARN), Cell("> ", Tone.ACCENT))
         self._typed.value = ""
         self._enter("preview", blocks, preview.table)
         as_of = f"{preview.title} · as of {units.clock(preview.as_of_ms)}"
