@@ -54,7 +54,7 @@ class TrimPlan(Plan):
         self.what_if = WhatIf(observer.snapshot, topic, effects)
         notes = list(self.what_if.notes(retention, trim=True))
         if request.to == "slowest" and not self.what_if.at_stake:
-            notes.append(Cell("Some group has yet to commit anything that is still stored."))
+            notes.append(Cell("A group has committed none of what is stored, so all of it stays."))
         if request.to == "time":
             notes.insert(0, Cell(f"Keeps from {units.instant_both(request.value)} on."))
             if bare := [

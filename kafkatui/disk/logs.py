@@ -233,6 +233,6 @@ def _segment(partition: _Partition, base: int, deleted: bool, following: int | N
         log.modified_ms if found.stamp is Stamp.MTIME else found.largest_ms,
         found.stamp,
         following,
-        (log, *(file for file in by_kind.values() if file is not log)),
+        (log, *sorted(file for file in by_kind.values() if file is not log)),
         records=found.records,
     )

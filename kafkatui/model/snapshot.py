@@ -67,6 +67,12 @@ class PartitionView(NamedTuple):
         return self.partition.tp
 
     @property
+    def records(self) -> int | None:
+        """The files can be newer than the offsets, but the count must go with the span."""
+        count = self.leader_log.records if self.leader_log else None
+        return min(count, self.range.span) if count and self.range else count
+
+    @property
     def overtaken(self) -> bool:
         earliest = self.range.earliest if self.range else 0
         return any(each.committed < earliest for each in self.readings.values())

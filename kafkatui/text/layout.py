@@ -21,6 +21,8 @@ def fit(columns: Sequence[Column[Any]], wanted: Sequence[int], room: int) -> dic
         if not columns[index].rank or sum(map(least, [*shown, index])) + GAP * len(shown) <= room:
             shown.append(index)
     widths = {index: wanted[index] for index in sorted(shown)}
+    if sum(map(least, shown)) + GAP * (len(shown) - 1) > room:
+        widths |= {index: 1 for index in shown if columns[index].signed}
     elastic = [index for index in shown if columns[index].elastic]
     excess = sum(widths.values()) + GAP * (len(shown) - 1) - room
     while excess > 0 and elastic:

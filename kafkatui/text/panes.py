@@ -50,7 +50,7 @@ def topic_columns() -> list[Column[TopicView]]:
         Column("Keeps", retention, lambda t: t.retention and t.retention.ms, rank=1),
         Column("Size", size, lambda topic: topic.size, right=True, rank=2),
         figure("Groups", lambda topic: len(topic.groups) or None, rank=4, missing=NOTHING),
-        Column("Status", status, lambda topic: topic.worst and topic.worst.urgency),
+        Column("Status", status, lambda topic: topic.worst and topic.worst.urgency, signed=True),
     ]
 
 
@@ -87,7 +87,9 @@ def partition_columns(retention: Retention | None, now_ms: int) -> list[Column[P
             age = "" if view.at_ms is None else f", data {units.age(now_ms - view.at_ms)} old"
             return Cell(words + age, Tone.WARN)
         if not view.fates or view.leader_log is None:
-            return Cell("never", Tone.DIM) if retention and retention.unlimited else NOTHING
+            if retention and retention.unlimited:
+                return Cell("never", Tone.DIM)
+            return NOTHING if view.range and not view.range.span else UNKNOWN
         now = now_ms + view.schedule.skew_ms
         cell = fates.fate_cell(view.fates[0], now, local_only=bool(retention and retention.tiered))
         if view.fates[0].from_ms is None or (retention and retention.tiered):
@@ -101,7 +103,7 @@ def partition_columns(retention: Retention | None, now_ms: int) -> list[Column[P
         figure("Earliest", lambda view: view.range and view.range.earliest),
         figure("Latest", lambda view: view.range and view.range.latest),
         figure("Span", lambda view: view.range and view.range.span, rank=3),
-        figure("Records", lambda view: view.leader_log and view.leader_log.records, rank=6),
+        figure("Records", lambda view: view.records, rank=6),
         figure("Writes", lambda view: view.writes.per_second, units.rate, rank=2, missing=NOTHING),
         figure("Size", lambda view: view.size, units.size, rank=1),
         Column(
@@ -122,7 +124,7 @@ def partition_row(view: PartitionView) -> Json:
         "earliest": view.range and view.range.earliest,
         "latest": view.range and view.range.latest,
         "span": view.range and view.range.span,
-        "records": view.leader_log and view.leader_log.records,
+        "records": view.records,
         "size_bytes": view.size,
         "size_error": view.size_problem.code if view.size is None and view.size_problem else None,
         **error_of(view.problem),

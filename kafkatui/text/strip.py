@@ -104,16 +104,21 @@ def _bar(view: PartitionView, at: Range, scale: _Scale, now_ms: int | None) -> L
             start = view.fates[index].from_ms
             if start is not None and start - view.schedule.skew_ms - now_ms < NEXT_MS:
                 cell = DUE
-        border = roomy and previous not in (None, index) and run > 1 and cell is not ACTIVE
+        border = roomy and previous not in (None, index) and run > 1 and cell is CLOSED
         cells.append(Cell(BORDER, cell.tone) if border else cell)
         previous, run = index, 1 if index != previous else run + 1
     return cells
 
 
+def _worst_first(mark: tuple[str, tuple[int, Status]]) -> tuple[int, int, str]:
+    name, (offset, status) = mark
+    return -SEVERITY[status], offset, name
+
+
 def _bookmarks(marks: Mapping[str, tuple[int, Status]], scale: _Scale) -> Line:
     """Every commit gets its mark. Names follow, worst first, wherever there is room."""
     at_column: dict[int, list[tuple[str, Status]]] = {}
-    for name, (offset, status) in sorted(marks.items(), key=lambda m: (-SEVERITY[m[1][1]], m[0])):
+    for name, (offset, status) in sorted(marks.items(), key=_worst_first):
         at_column.setdefault(scale.column(offset), []).append((name, status))
     line: list[Cell | None] = [None] * scale.width
     for column, ((_, status), *_) in at_column.items():
@@ -124,9 +129,10 @@ def _bookmarks(marks: Mapping[str, tuple[int, Status]], scale: _Scale) -> Line:
         label = f"{clip(visible(name), LONGEST_LABEL)} {sign}".strip()
         label += f" +{len(others)}" * bool(others)
         size = width_of(label) + 1
-        # A group in trouble is named even at the cost of hiding the marks of safe ones.
+        # A group in trouble may hide the marks of safe ones, and the worst of all may hide any.
+        hides = (Tone.GOOD, Tone.DIM) if any(named) else tuple(Tone)
         free = [
-            not named[i] and (c is None or bool(sign and c.tone in (Tone.GOOD, Tone.DIM)))
+            not named[i] and (c is None or bool(sign and c.tone in hides))
             for i, c in enumerate(line)
         ]
         for start, text in ((column + 1, f"{label} "), (column - size, f" {label}")):

@@ -47,6 +47,8 @@ class Column(Generic[T]):
     """On a narrow screen the highest rank goes first; rank 0 always stays."""
     elastic: bool = False
     """May be cut short to make room."""
+    signed: bool = False
+    """Its cells start with a sign, which is left alone rather than cut a name short."""
 
     def cell(self, item: T) -> Cell:
         shown = self.show(item)

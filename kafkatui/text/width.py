@@ -25,6 +25,13 @@ def clip_middle(text: str, width: int) -> str:
     return clip(text, width - width_of(tail)) + tail
 
 
+def clip_title(text: str, width: int) -> str:
+    """Shortens the longest word first, which is a name, so that what follows it stays."""
+    name = max(text.split(" "), key=width_of)
+    room = max(12, width_of(name) - (width_of(text) - width))
+    return clip(text.replace(name, clip_middle(name, room), 1), width)
+
+
 def pad(text: str, width: int, *, right: bool = False) -> str:
     space = " " * max(0, width - width_of(text))
     return space + text if right else text + space

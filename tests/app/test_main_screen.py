@@ -8,6 +8,7 @@ from confluent_kafka import TopicPartition
 from kafkatui.demo.broker import free_port
 from kafkatui.ui.routes import ROUTES
 from kafkatui.ui.screens.main import MainScreen
+from kafkatui.ui.widgets.form import Button
 from tests.rig.app import open_app
 from tests.rig.kafka import repeating, unique
 from tests.rig.waiting import eventually
@@ -152,6 +153,25 @@ async def test_outside_text_stays_text_on_every_screen(kafka):
             assert not set(shown) & {"\x1b", "\x07", "\u202e"}
             while not isinstance(person.app.screen, MainScreen):
                 await person.press("escape")
+
+
+async def test_every_form_fits_a_small_terminal(kafka):
+    topic = kafka.topic()
+    async with open_app(kafka.address, (80, 24)) as person:
+        await person.choose("1", topic)
+        for key in "rnPte":
+            await person.press(key)
+            box = person.app.screen.box
+            controls = person.app.screen.focus_chain
+            assert len(controls) > 3
+
+            def fits(box=box, controls=controls):
+                fields = [each for each in controls if each not in box.query(Button)]
+                inside = all(box.content_region.contains_region(each.region) for each in controls)
+                return inside and all(each.region.width > 50 for each in fields)
+
+            await eventually(fits, lambda: f"the form to fit:\n{person.text}")
+            await person.press("escape")
 
 
 async def test_every_key_is_harmless_without_a_broker():

@@ -65,6 +65,11 @@ def test_among_30_groups_those_in_trouble_are_named():
     assert "▲audit ✗" in marks and "▲billing !" in marks and marks.count("▲") > 15
 
 
+def test_when_all_30_are_in_trouble_the_worst_is_still_named():
+    groups = [(f"reader-{n}", 33 * (29 - n), Status.AT_RISK) for n in range(30)]
+    assert drawn(view_of([0], 1000, groups), 76)[1].startswith("▲reader-29 ! ")
+
+
 def test_groups_on_one_column_are_counted_behind_the_worst():
     groups = [("a", 50, Status.SAFE), ("b", 50, Status.AT_RISK), ("c", 50, Status.SAFE)]
     assert "▲b ! +2" in drawn(view_of([0], 100, groups), 40)[1]

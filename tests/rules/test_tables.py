@@ -4,7 +4,7 @@ import pytest
 
 from kafkatui.text.layout import fit
 from kafkatui.text.table import Column, Table, figure
-from kafkatui.text.width import clip, clip_middle, pad, width_of
+from kafkatui.text.width import clip, clip_middle, clip_title, pad, width_of
 from kafkatui.ui.widgets.arrange import Arrangement, arranged
 
 COLUMNS = [
@@ -26,6 +26,17 @@ TABLE = Table(COLUMNS, [("orders", 900), ("Payments", None), ("prices", 1200)])
 )
 def test_names_shrink_before_columns_go_and_the_highest_rank_goes_first(room, widths):
     assert fit(COLUMNS, [40, 10, 10], room) == widths
+
+
+def test_a_status_shrinks_to_its_sign_before_a_name_is_cut_hard():
+    columns = [COLUMNS[0], Column("Status", str, signed=True)]
+    assert [fit(columns, [40, 9], room) for room in (33, 20)] == [{0: 22, 1: 9}, {0: 17, 1: 1}]
+
+
+def test_a_title_keeps_what_follows_a_long_name():
+    title = "Record · company.department.orders.v2-0 · offset 110"
+    assert clip_title(title, 40) == "Record · company.dep…s.v2-0 · offset 110"
+    assert clip_title(title, 80) == title
 
 
 @pytest.mark.parametrize("text", ["orders", "주문-처리-서비스", "🙂🙂🙂🙂🙂", "a.b" * 20])

@@ -29,6 +29,7 @@ class ConfigScreen(Listing[Setting]):
     def __init__(self, topic: str) -> None:
         super().__init__(f"Config · {topic}")
         self._topic, self._everything = topic, False
+        self.list.tells_left_out = False
         self._config: Config = {}
         self._traps: list[Trap] = []
 

@@ -11,9 +11,12 @@ from textual.screen import ModalScreen
 
 from kafkatui.model.problem import Failure
 from kafkatui.text.gate import visible
+from kafkatui.text.width import clip_title
 from kafkatui.ui.widgets.form import Button, Field, Form, Values
 
 T = TypeVar("T")
+WIDEST = 116
+"""As in app.tcss."""
 
 
 class Dialog(ModalScreen[T | None]):
@@ -37,7 +40,8 @@ class Dialog(ModalScreen[T | None]):
                 yield Horizontal(*self.buttons.values(), id="buttons")
 
     def entitle(self, title: str, keys: str = "Esc closes") -> None:
-        self.box.border_title = Content(visible(title))
+        width = min(self.app.size.width, 80 if self.box.has_class("narrow") else WIDEST)
+        self.box.border_title = Content(clip_title(visible(title), width - 6))
         self.box.border_subtitle = Content(keys)
 
     def offer(self, *names: str, focus: str | None = None) -> None:

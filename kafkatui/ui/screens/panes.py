@@ -210,11 +210,12 @@ class Panes:
     def _under_topics(self, width: int, height: int) -> Drawn:
         """The selected topic in full, where the pane is too narrow for every column."""
         topic = self.topic
-        if topic is None or width > 64 or height < 12:
+        if topic is None or width > 64 or height < 16:
             return []
-        name, *facts = self._topic_columns
-        lines = [[Cell(f"{each.title:8}", Tone.DIM), each.cell(topic)] for each in facts[:-1]]
-        return [[Cell("─" * width, Tone.DIM)], [Cell(name.cell(topic).text, Tone.STRONG)], *lines]
+        name = laid_out([Cell(topic.name, Tone.STRONG)], width)[:4]
+        facts = [(each.title, each.cell(topic)) for each in self._topic_columns[1:]]
+        lines = [[Cell(f"{title:8}", Tone.DIM), cell] for title, cell in facts]
+        return [[Cell("─" * width, Tone.DIM)], *name, *lines]
 
     def _under_partitions(self, width: int, height: int) -> Drawn:
         view = self.partition

@@ -5,9 +5,10 @@ from typing import ClassVar
 from textual import events
 from textual.binding import Binding, BindingType
 
+from kafkatui.text import units
 from kafkatui.text.gate import visible
 from kafkatui.text.table import Cell, Tone
-from kafkatui.text.width import clip, width_of
+from kafkatui.text.width import clip_title, width_of
 from kafkatui.ui.widgets.lines import Line, Lines, Span
 
 _FRAMES = {False: "╭╮╰╯─│┃", True: "┏┓┗┛━┃█"}
@@ -58,7 +59,7 @@ class Panel(Lines, can_focus=True):
         )
 
         def edge(corners: str, words: str, *, at_left: bool) -> Line:
-            label = f" {clip(visible(words), width - 4)} " * bool(words)
+            label = f" {clip_title(visible(words), width - 4)} " * bool(words)
             rule = Span(frame[4] * (width - 2 - width_of(label)), tone)
             named = Span(label, Tone.STRONG if at_left and self.has_focus else tone)
             middle = [named, rule] if at_left else [rule, named]
@@ -95,4 +96,4 @@ class Panel(Lines, can_focus=True):
 
 
 def more(hidden: int) -> Cell:
-    return Cell(f"↓ {hidden:,} more lines", Tone.ACCENT)
+    return Cell(f"↓ {units.count(hidden, 'more line')}", Tone.ACCENT)

@@ -119,6 +119,9 @@ class TableView(Panel, Generic[T]):
         )
         if self.rows:
             lines = self._rows(width)
+            if not (self.framed or self.has_focus) and self.length > self.room:
+                hidden = self.length - self.room + 1
+                lines[-1] = fitted([Cell(f"{hidden:,} more rows; Tab to them", Tone.ACCENT)], width)
         else:
             unmatched = Cell("Nothing matches the filter. Esc clears it.", Tone.DIM)
             empty = unmatched if self.table.items else self.table.empty
@@ -150,6 +153,8 @@ class TableView(Panel, Generic[T]):
             for index, size in widths.items():
                 size = min(size, left)
                 cut = (clip if index else clip_middle)(words[index], size)
+                if size == 1 and columns[index].signed:
+                    cut = words[index][:1] if y else ""
                 gap = min(GAP, left - size)
                 line.append(
                     Span(

@@ -14,7 +14,7 @@ from kafkatui.model.problem import Code, Problem
 from kafkatui.text import strip, units
 from kafkatui.text.table import Cell, Table, Tone
 from kafkatui.ui.background import Errands
-from kafkatui.ui.screens.dialog import Dialog
+from kafkatui.ui.screens.dialog import WIDEST, Dialog
 from kafkatui.ui.widgets.form import Field, Form, Values, text_input
 from kafkatui.ui.widgets.lines import Lines
 from kafkatui.ui.widgets.prose import Block, Prose
@@ -57,7 +57,7 @@ class Wizard(Dialog[None]):
         self.notes = Prose(framed=False)
         self._prompt = Lines()
         self._typed = text_input("typed")
-        self._name_row = Horizontal(self._prompt, self._typed, id="name")
+        self._name_row = Horizontal(self._prompt, self._typed, id="confirmation")
         self.stage = "form"
         self.plan: Plan | None = None
         self.outcome: Outcome | None = None
@@ -80,7 +80,9 @@ class Wizard(Dialog[None]):
     def _share_height(self) -> None:
         """The notes come first, but the table keeps a few rows, and the buttons always show."""
         room = self.size.height - 4 - self._name_row.display
-        wanted = self.notes.get_content_height(self.size, self.size, min(self.size.width, 116) - 4)
+        wanted = self.notes.get_content_height(
+            self.size, self.size, min(self.size.width, WIDEST) - 4
+        )
         rows = min(len(self.rows.rows) + 1, max(4, room - wanted)) * self.rows.display
         self.rows.styles.max_height = rows
         self.notes.styles.max_height = max(1, room - rows)
