@@ -81,11 +81,11 @@ def ours(address):
 
 def theirs(address):
     command = [peers.kaskade(), "admin", "-b", address, "--refresh-interval", "5"]
-    (lag,) = launch(command, THEIR_LAG)
+    names, lag = launch(command, NAMES, THEIR_LAG)
     with Terminal(command) as screen:
         first_seen(screen, THEIR_LAG)
         time.sleep(10)
-        return lag, *steady(screen)
+        return names, lag, *steady(screen), None
 
 
 def whole_process(run):
@@ -137,7 +137,7 @@ def row(label, names, lag, share, sent, memory, keys):
         f"{share:.1%}",
         f"{sent:,.0f} B/s",
         f"{memory:.0f} MiB",
-        f"{keys:.0f} ms",
+        "" if keys is None else f"{keys:.0f} ms",
     )
     print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
@@ -147,10 +147,8 @@ def main():
         print("| App | Topic names | With lag | CPU | To terminal | Memory | Key, 95% |")
         print("|---|--:|--:|--:|--:|--:|--:|")
         row("kafkatui", *ours(kafka.address))
-        lag, share, sent, memory = theirs(kafka.address)
-        print(
-            f"| kaskade {peers.KASKADE} | | {lag:.2f} s | {share:.1%} | {sent:,.0f} B/s | {memory:.0f} MiB | |"
-        )
+        row(f"kaskade {peers.KASKADE}", *theirs(kafka.address))
+
         row("kafkatui, 50 ms away", *ours(far))
         own, tool, floor = listings(kafka)
         rate = requests_per_second(kafka)

@@ -14,26 +14,18 @@ import tempfile
 import time
 from typing import NamedTuple
 
+import psutil
 from confluent_kafka import Producer
 
 from kafkatui.demo import jars
 from kafkatui.demo.broker import Node, scratch_directory
 from tests.rig.kafka import KAFKATUI, Kafka, classpath
+from tests.rig.terminal import Terminal
 
 RECORDS = 2_000_000
 RUNS = 5
 NEEDLE, NEEDLE_EVERY = "REFUNDED", 10_000
 MEMORY_LIMIT_MIB = 200
-FIRST_PAGE = """
-import itertools, sys, time
-from kafkatui.disk.segment_file import SegmentFile
-from kafkatui.disk.source import LocalSource
-from kafkatui.records import inside
-began = time.perf_counter()
-page = list(itertools.islice(inside.lines(SegmentFile.open(LocalSource(), sys.argv[1])), 200))
-assert len(page) == 200
-print(time.perf_counter() - began)
-"""
 # A child's peak memory starts from its parent's, so a small process does the starting.
 LAUNCHER = """
 import os, sys, time
@@ -124,9 +116,21 @@ def memory(work, whole, tenth):
     return judged(f"Peak memory, {work}", ours, "", f"under {MEMORY_LIMIT_MIB} MiB, level", met)
 
 
-def first_page(segment):
-    command = [sys.executable, "-c", FIRST_PAGE, segment]
-    return statistics.median(float(subprocess.check_output(command)) for _ in range(RUNS))
+def first_page(kafka, topic):
+    """From Enter on the segment until its batches are on screen, in an app just started."""
+    runs = []
+    for _ in range(RUNS):
+        with Terminal([*KAFKATUI, "-b", kafka.address]) as screen:
+            screen.see("1 Topics 2")
+            screen.press("/", topic, "enter", "3")
+            screen.see(f"Segments · {topic}(.|\n)*active")
+            pressed = time.perf_counter()
+            screen.press("enter")
+            time.sleep(2)
+            shown = next(at for at in screen.replay() if "Enter shows a batch" in screen.current())
+            memory = psutil.Process(screen.process.pid).memory_info().rss / 2**20
+            runs.append((shown - pressed, memory))
+    return [statistics.median(column) for column in zip(*runs, strict=True)]
 
 
 def measure(kafka, whole, tenth):
@@ -156,9 +160,9 @@ def measure(kafka, whole, tenth):
     met.append(race("`records --grep`", found, peer, "`kcat \\| grep`", 1))
 
     met += [memory("`dump`", dumped, small_dump), memory("`records --grep`", found, small_grep)]
-    page, small_page = (first_page(segment_of(kafka, topic)) for topic in (whole, tenth))
-    ours = f"{page * 1000:.0f} ms; a tenth of the records: {small_page * 1000:.0f} ms"
-    met.append(judged("Reading the first 200 batches", ours, "", "within 0.3 s", page < 0.3))
+    (page, used), (small_page, _) = (first_page(kafka, topic) for topic in (whole, tenth))
+    ours = f"{page * 1000:.0f} ms, in {used:.0f} MiB; a tenth: {small_page * 1000:.0f} ms"
+    met.append(judged("A segment's first page on screen", ours, "", "within 0.3 s", page < 0.3))
     return all(met)
 
 

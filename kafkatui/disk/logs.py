@@ -2,7 +2,6 @@
 
 import re
 import threading
-import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -57,10 +56,6 @@ class _Partition:
     """The newest ctime among its files, and our time just before they were last listed."""
 
 
-def _wall_clock() -> int:
-    return time.time_ns() // 1_000_000
-
-
 class LogReader:
     def __init__(self, source: Source, broker: int, log_dirs: Sequence[str]) -> None:
         self.source, self.broker, self.log_dirs = source, broker, log_dirs
@@ -74,7 +69,7 @@ class LogReader:
         wanted: Mapping[TopicPartition, Wanted],
         *,
         thorough: bool,
-        now: Callable[[], int] = _wall_clock,
+        now: Callable[[], int],
     ) -> dict[TopicPartition, Log | Problem]:
         """A refresh lists once and reads once, and leaves further reads to the next refresh.
 

@@ -20,7 +20,7 @@ from kafkatui.model.topology import Partition
 from kafkatui.records.reader import chunks
 from kafkatui.records.search import REPORT_S
 from kafkatui.records.shape import FORMAT_VERSION, HEADER_KEY, TRAILER_KEY, to_json
-from kafkatui.records.stored import on_disk, salvage
+from kafkatui.records.stored import salvage
 from kafkatui.settings.settings import Settings
 from kafkatui.text import units
 
@@ -44,10 +44,6 @@ class Stretch(NamedTuple):
     log: Log | None = None
     source: Source | None = None
     compacted: bool = False
-
-    @property
-    def first_on_disk(self) -> int | None:
-        return on_disk(self.log)[0].base_offset if self.log else None
 
 
 @dataclass(frozen=True)

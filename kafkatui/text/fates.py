@@ -50,6 +50,8 @@ def fate_cell(fate: Fate, now_ms: int, *, local_only: bool = False) -> Cell:
         return Cell(f"{cause}, {waiting}", Tone.DIM)
     soon = fate.from_ms - now_ms < SOON_MS and not local_only
     words = f"{'local copy' if local_only else cause} {when(fate, now_ms)}"
+    if fate.held_by is not None and fate.reason is Reason.TIME:
+        words += f", held back by {fate.held_by:,}"
     return Cell(words, Tone.WARN if soon else Tone.PLAIN)
 
 

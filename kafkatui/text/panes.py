@@ -86,9 +86,9 @@ def partition_columns(retention: Retention | None, now_ms: int) -> list[Column[P
             words = in_brief(view.problem).text
             age = "" if view.at_ms is None else f", data {units.age(now_ms - view.at_ms)} old"
             return Cell(words + age, Tone.WARN)
+        if retention and retention.unlimited and not (view.fates and view.fates[0].reason):
+            return Cell("never", Tone.DIM)
         if not view.fates or view.leader_log is None:
-            if retention and retention.unlimited:
-                return Cell("never", Tone.DIM)
             return NOTHING if view.range and not view.range.span else UNKNOWN
         now = now_ms + view.schedule.skew_ms
         cell = fates.fate_cell(view.fates[0], now, local_only=bool(retention and retention.tiered))

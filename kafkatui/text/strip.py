@@ -22,7 +22,7 @@ CLOSED, ACTIVE, BORDER = Cell("█", Tone.ACCENT), Cell("▓", Tone.GOOD), "▐"
 LEGEND = {
     GONE.text: "Offsets that are gone.",
     UNLINKING.text: "Deleted, while the files remain. An export can still rescue them.",
-    DUE.text: "Segments that go within seconds.",
+    DUE.text: "What the next deletion takes, once that is seconds away.",
     CLOSED.text: "Closed segments or, without disk access, all that is readable.",
     ACTIVE.text: "The active segment.",
     "▲": "A group's commit: ! is at risk, ✗ has lost records.",
@@ -101,8 +101,8 @@ def _bar(view: PartitionView, at: Range, scale: _Scale, now_ms: int | None) -> L
             continue
         cell = ACTIVE if live and index == len(live) - 1 else CLOSED
         if now_ms is not None and view.fates and index >= 0:
-            start = view.fates[index].from_ms
-            if start is not None and start - view.schedule.skew_ms - now_ms < NEXT_MS:
+            start, soon = view.fates[index].from_ms, now_ms + view.schedule.skew_ms + NEXT_MS
+            if start is not None and start < min(soon, view.fates[0].by_ms or 0):
                 cell = DUE
         border = roomy and previous not in (None, index) and run > 1 and cell is CLOSED
         cells.append(Cell(BORDER, cell.tone) if border else cell)

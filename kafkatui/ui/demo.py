@@ -56,6 +56,11 @@ class Projection(Panel):
         return [*above, *(fitted(line, width) for line in lines)][:height]
 
 
+class Caption(Prose, can_focus=False):
+    def footing(self) -> str:
+        return "→ next step · < start over · Z projector"
+
+
 class DemoScreen(MainScreen):
     TITLE = "Demo"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -100,8 +105,7 @@ class GuideScreen(DemoScreen):
         super().__init__(watcher, projector=projector)
         self.guide, self._auto = guide, auto
         self.scene = Scene(watcher.observer.settings, guide.topic, guide.group)
-        self.caption = Prose(classes="fit")
-        self.caption.can_focus = False
+        self.caption = Caption(classes="fit")
         self.index, self.result = -1, Cell("")
         self._acting = Errands(self, self._stumbled)
         self._again = False

@@ -56,7 +56,9 @@ async def test_a_guide_plays_unattended_and_starts_over(running, name, monkeypat
         for caption in CAPTIONS[name]:
             assert caption in " ".join(said.values())
         assert ("2 Partitions" in person.text) == (name != "size")
-        await person.see(r"\$ kafka-")
+        await person.see(r"\$ kafka-.*→ next step")
+        if name == "shorten":
+            await person.see("····")  # The strip has room beside the caption.
         await person.press("less_than_sign")
         await person.see("step 1 of")
         await eventually(lambda: "earliest 0, latest 0" in screen.result.text)

@@ -70,7 +70,7 @@ async def test_trouble_is_counted_and_found_and_a_jump_is_no_recovery(kafka):
         await person.see("-1 no commit")
         await person.press("escape")
         kafka.commit(topic, {0: 10}, group)
-        await person.see("✗ skipped ~6.*r previews the reset back")
+        await person.see("✗ skipped ~6.*r to preview the reset back")
         await person.press("r")
         await person.previewed()
         await person.apply()

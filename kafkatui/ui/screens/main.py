@@ -20,7 +20,7 @@ from kafkatui.ui.screens.banner import Banner
 from kafkatui.ui.screens.panes import Panes
 from kafkatui.ui.screens.view import View
 from kafkatui.ui.subject import Subject
-from kafkatui.ui.widgets.prose import Prose
+from kafkatui.ui.widgets.prose import Notes
 from kafkatui.watch.scheduler import Watcher
 
 SETTLE_S = 0.08
@@ -77,8 +77,7 @@ class MainScreen(View):
         super().__init__()
         self.panes = Panes(watcher.observer.store.horizon_ms)
         self.banner = Banner(watcher)
-        self.alerts = Prose(framed=False, classes="fit")
-        self.alerts.can_focus = False
+        self.alerts = Notes(classes="fit")
         self.zoomed = False
         self.frame = Horizontal(id="panes")
         self._right = Vertical(id="right")
@@ -141,9 +140,8 @@ class MainScreen(View):
             # Its guardian may have finished between the two looks.
             if (entry := self._journal.entry(entry.id)).pending:
                 words, tone = pending_note(self._journal, entry, self.observer.now())
-                found.append(
-                    (entry, Cell(words + " u previews the restore." * abandoned, tone), abandoned)
-                )
+                words += " Press u to preview the restore." * abandoned
+                found.append((entry, Cell(words, tone), abandoned))
         return found
 
     def _show_pending(self, pending: list[tuple[Entry, Cell, bool]]) -> None:

@@ -98,11 +98,13 @@ class Panes:
                 if self.internal or not topic.topic.internal
                 if not self.trouble_only or topic.groups_in_trouble
             ]
-        empty = Cell("No topics yet, or none that this account may see. n creates one.", Tone.DIM)
+        empty = Cell(
+            "No topics yet, or none that this account may see. Press n to create one.", Tone.DIM
+        )
         if snapshot.cluster_id is None:
             empty = Cell("Not connected." if snapshot.problem else "Connecting…", Tone.DIM)
         elif self.trouble_only:
-            empty = Cell("No topic is known to be in trouble. ! shows all.", Tone.DIM)
+            empty = Cell("No topic is known to be in trouble. Press ! to see all.", Tone.DIM)
         self.topics.heading = f"1 Topics {len(items):,}" + " in trouble" * self.trouble_only
         self.topics.show(
             Table(self._topic_columns, items, lambda each: each.name, empty, _topic_text)
@@ -198,7 +200,7 @@ class Panes:
         unread = not self.all_groups and self.topic and self.topic.partitions[0].at_ms is None
         if not snapshot.groups_listed or unread or self._summing.busy:
             return WAITING
-        words = "No visible group has a commit on this topic. a shows the whole cluster's."
+        words = "No visible group has a commit on this topic. Press a for the whole cluster."
         if self.all_groups or self.trouble_only:
             words = (
                 "No group is known to be in trouble."
@@ -249,11 +251,11 @@ class Panes:
             notes.append(outlooks.sentence(worst, line.group, self.now_ms, self.horizon_ms))
             notes += [Cell(words, Tone.DIM) for words in [outlooks.on_restart(worst)] if words]
             if worst.outlook.status is Status.SKIPPED:
-                notes.append(Cell("r previews the reset back.", Tone.ACCENT))
+                notes.append(Cell("Press r to preview the reset back.", Tone.ACCENT))
             elif worst.outlook.status is Status.AT_RISK:
                 notes.append(
                     Cell(
-                        "l previews a retention that saves it; e exports what it has not read.",
+                        "Press l for a retention that saves it, or e to export its unread records.",
                         Tone.DIM,
                     )
                 )

@@ -11,7 +11,7 @@ from kafkatui.model.problem import Problem
 from kafkatui.text.table import Cell, Tone
 from kafkatui.ui.background import Errands
 from kafkatui.ui.widgets.keys import KeyBar, described
-from kafkatui.ui.widgets.prose import Prose
+from kafkatui.ui.widgets.prose import Notes
 from kafkatui.watch.observer import Observer
 from kafkatui.watch.scheduler import Watcher
 
@@ -36,8 +36,7 @@ class View(Screen[None], inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
         self.errands = Errands(self, self.fail)
-        self.status = Prose(framed=False, classes="fit")
-        self.status.can_focus = False
+        self.status = Notes(classes="fit")
         self.keys = KeyBar()
         self._message: tuple[Cell, float] | None = None
 

@@ -15,7 +15,7 @@ from textual.widgets import Input
 from kafkatui.text.gate import visible
 from kafkatui.text.table import Cell, Tone
 from kafkatui.ui.widgets.lines import Line, Lines, Span, fitted
-from kafkatui.ui.widgets.prose import Prose
+from kafkatui.ui.widgets.prose import Notes
 
 Values = Mapping[str, str]
 YES_NO = ("no", "yes")
@@ -126,8 +126,7 @@ class Form(Vertical):
         super().__init__()
         self.fields = fields
         self._controls = {field.name: _control(field) for field in fields}
-        self._hint = Prose(framed=False, id="hint")
-        self._hint.can_focus = False
+        self._hint = Notes(id="hint")
         self._complained_in: Widget | None = None
 
     def compose(self) -> ComposeResult:

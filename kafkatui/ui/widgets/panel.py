@@ -32,10 +32,6 @@ class Panel(Lines, can_focus=True):
         self.top = self.room = self.length = 0
         """The first line shown, how many fit, and how many there are."""
 
-    @property
-    def inner_width(self) -> int:
-        return self.size.width - 4 * self.framed
-
     def body(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
 

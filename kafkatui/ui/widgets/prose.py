@@ -77,3 +77,10 @@ class Prose(Panel):
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._lines(width - 4 * self.framed)) + 2 * self.framed
+
+
+class Notes(Prose, can_focus=False):
+    """Without a frame, and passed over by Tab."""
+
+    def __init__(self, *, id: str | None = None, classes: str = "") -> None:
+        super().__init__(framed=False, id=id, classes=classes)

@@ -1,7 +1,7 @@
 """The one table. It renders only the rows in view, whatever their number."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from textual import events
 from textual.binding import Binding, BindingType
@@ -253,6 +253,3 @@ class TableView(Panel, Generic[T]):
             self.action_move(self.top + row - self.cursor)
             if event.chain == 2:
                 self.action_choose()
-
-
-AnyTable = TableView[Any]

@@ -17,7 +17,7 @@ from kafkatui.ui.background import Errands
 from kafkatui.ui.screens.dialog import Dialog
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import YES_NO, Field, Form, Values
-from kafkatui.ui.widgets.prose import Prose
+from kafkatui.ui.widgets.prose import Notes
 from kafkatui.ui.wizards import fields as shared
 from kafkatui.ui.wizards.fields import chosen
 from kafkatui.watch.observer import Observer
@@ -86,8 +86,7 @@ class ExportDialog(Dialog[None]):
                 ),
             ]
         )
-        self.notes = Prose(framed=False)
-        self.notes.can_focus = False
+        self.notes = Notes()
         self._errands = Errands(self, self._failed)
         self._child: Child[Progress] | None = None
 

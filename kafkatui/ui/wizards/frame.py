@@ -17,7 +17,7 @@ from kafkatui.ui.background import Errands
 from kafkatui.ui.screens.dialog import WIDEST, Dialog
 from kafkatui.ui.widgets.form import Field, Form, Values, text_input
 from kafkatui.ui.widgets.lines import Lines
-from kafkatui.ui.widgets.prose import Block, Prose
+from kafkatui.ui.widgets.prose import Block, Notes
 from kafkatui.ui.widgets.table import TableView
 from kafkatui.ui.wizards.export import ExportDialog
 from kafkatui.watch.observer import Observer
@@ -54,7 +54,7 @@ class Wizard(Dialog[None]):
         self._at_once = preview_at_once or not fields
         self.form = Form(fields)
         self.rows: TableView[Any] = TableView(framed=False)
-        self.notes = Prose(framed=False)
+        self.notes = Notes()
         self._prompt = Lines()
         self._typed = text_input("typed")
         self._name_row = Horizontal(self._prompt, self._typed, id="confirmation")
@@ -94,7 +94,6 @@ class Wizard(Dialog[None]):
         self.stage = stage
         self.form.display, self.notes.display = stage == "form", stage != "form"
         self.rows.display = bool(table and table.items)
-        self.notes.can_focus = False
         plan = self.plan if stage == "preview" else None
         self._name_row.display = bool(plan and plan.preview.confirm_name and _applicable(plan))
         self.rows.show(table or Table([], []), afresh=True)
@@ -219,7 +218,12 @@ class Wizard(Dialog[None]):
     def _finish(self, outcome: Outcome) -> None:
         self.outcome = outcome
         entry = (
-            [Cell(f"Journal entry {outcome.entry.id}; h lists it.", Tone.DIM)]
+            [
+                Cell(
+                    f"Journal entry {outcome.entry.id}. Press h on the main screen for all.",
+                    Tone.DIM,
+                )
+            ]
             if outcome.entry
             else []
         )
