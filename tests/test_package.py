@@ -42,7 +42,8 @@ def sources(tmp_path_factory):
     ("installer", "source"),
     [("pip", "wheel"), ("pip", "git"), ("uv", "wheel"), ("uv, oldest dependencies", "git")],
 )
-def test_it_installs_and_runs_the_demo(sources, installer, source, tmp_path):
+def test_it_installs_and_runs_the_demo(sources, installer, source, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     program = tmp_path / "bin" / "kafkatui"
     if installer == "pip":
         run(sys.executable, "-m", "venv", "--without-pip", tmp_path)

@@ -44,10 +44,11 @@ def shortest_safe(observer: Observer, name: str, lasts_ms: int | None = None) ->
             f"{units.duration(limit)}, and it keeps {units.duration(topic.retention.ms)}.",
         )
     costs = f"costs {groups} nothing" if topic.groups else "spares what is written meanwhile"
+    by_size = " retention.bytes goes on deleting as before." * (topic.retention.bytes is not None)
     return Advice(
         {"retention.ms": str(limit)},
         f"{units.duration(limit)} is the shortest retention that {costs} over the next "
-        f"{units.age(margin)}. Unread records go on ageing, so make it temporary.",
+        f"{units.age(margin)}. Unread records go on ageing, so make it temporary.{by_size}",
     )
 
 
@@ -64,9 +65,13 @@ def to_save(observer: Observer, name: str, group: str) -> Advice:
     if retention.ms is not None:
         ages = [_age(observer, *each) for each in own]
         behind = max(retention.ms if age is None else age for age in ages)
-        values["retention.ms"] = str(round_up(max(retention.ms, behind + units.DAY)))
+        if behind + units.DAY > retention.ms:
+            values["retention.ms"] = str(round_up(behind + units.DAY))
     if retention.bytes is not None:
         values["retention.bytes"] = str(max(_room(view, retention.bytes) for view, _ in own))
+    if not values:
+        words = f"'{name}' already keeps records a day longer than '{group}' is behind."
+        raise Failure(Code.REFUSED, f"{words} No retention brings back what is deleted.")
     words = f"This keeps what '{group}' has not yet read, and gives it time to catch up."
     return Advice(values, f"{words} It cannot bring back what is already deleted.")
 

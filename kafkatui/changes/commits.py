@@ -112,7 +112,7 @@ def _effect(move: Move) -> Cell:
         return Cell(f"! skips {move.skipped:,}", Tone.BAD)
     if move.replayed:
         return Cell(f"reads {move.replayed:,} again", Tone.WARN)
-    if move.old is None and move.new:
+    if move.old is None and move.new and not move.strands:
         return Cell(f"{Position(move.new.offset, move.range).readable:,} to read")
     if move.old and move.new and move.old.offset < move.range.earliest <= move.new.offset:
         return Cell("back in range", Tone.GOOD)
@@ -131,7 +131,7 @@ def _why(move: Move) -> Cell:
         Twist.IN_RANGE: "left alone: not out of range",
         Twist.WOULD_SKIP: "left alone: not a rewind",
     }[move.twist]
-    if move.new and not move.twist and not earliest <= move.new.offset <= latest:
+    if move.strands and not move.twist:
         words = f"out of range: the log holds {units.offsets(earliest, latest)}"
     return Cell(words, Tone.DIM if move.left_alone else Tone.WARN)
 

@@ -17,6 +17,7 @@ from kafkatui.changes.plan import Outcome, Plan, Preview
 from kafkatui.changes.temporary import Temporary
 from kafkatui.cluster import configs, writes
 from kafkatui.model.config import Retention, values_of
+from kafkatui.model.outlook import Trend
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Selection
 from kafkatui.model.whatif import retention_effect
@@ -173,6 +174,7 @@ class ConfigPlan(Plan):
             yield Cell("The topic already has these settings.", Tone.DIM)
         if self._deletes:
             yield from self.what_if.notes(retention)
+            yield from self._later_losers(retention)
         known = traps(self.topic, self._before)
         fresh = [trap for trap in traps(self.topic, self._after) if trap not in known]
         for trap in (*change_traps(self._before, self._after), *fresh):
@@ -185,6 +187,20 @@ class ConfigPlan(Plan):
                 f"Temporary: it is put back {until}after {limit}, or sooner if kafkatui ends. "
                 "Any later check in that time deletes what has come of age by then."
             )
+
+    def _later_losers(self, retention: Retention) -> Iterator[Cell]:
+        """Records go on ageing, so a group that the next check spares may not stay spared."""
+        temporary, old = self.request.temporary, Retention.of(self._before)
+        if not retention.keeps_less_than(old) or (temporary and temporary.until_deleted):
+            return
+        span = temporary.limit_ms(self.topic) if temporary else self.observer.store.horizon_ms
+        later = whatif.under(self.observer, self.topic, retention, span).losses.keys()
+        lagging = {
+            r.group for r in self.topic.readings() if r.outlook.trend is not Trend.KEEPING_UP
+        }
+        if names := sorted(later & lagging - self.what_if.losses.keys()):
+            words = f"Within {units.duration(span)}, later checks can overtake {units.names(names)}"
+            yield Cell(f"{words}, unless reading goes on.", Tone.WARN)
 
     def _command(self) -> str:
         values = self.request.values

@@ -110,7 +110,10 @@ def apply(plan: Plan) -> Outcome:
         raise Failure.of(plan.preview.blocker)
     if plan.preview.idle:
         return Outcome(State.APPLIED, [Cell("Nothing needed to change.", Tone.GOOD)])
-    fresh = plan.again()
+    try:
+        fresh = plan.again()
+    except Failure as failure:
+        raise Failure(failure.problem.code, f"Nothing was written. {failure}") from None
     if objection := (fresh.blocker and fresh.blocker.message) or plan.objection(fresh):
         raise Changed(objection, fresh)
     plan.take_leaders(fresh)

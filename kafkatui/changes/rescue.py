@@ -1,5 +1,6 @@
 """Plans an export: which offsets, from where, and whether the disk can take it."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -28,6 +29,8 @@ def first_on_hand(view: PartitionView) -> int:
 
 def spans_between(observer: Observer, topic: TopicView, start: Start, end: Start) -> list[Span]:
     """An offset, a time or a commit may lie below the earliest, if files still have it."""
+    if end.kind != "latest" and end.value <= (start.value if start.kind == end.kind else 0):
+        raise Failure(Code.USAGE, "The end must lie after the start; it is itself left out.")
     if start.kind == "group" and start.group not in topic.groups:
         raise Failure(Code.UNKNOWN_GROUP, f"'{start.group}' has no commit on '{topic.name}'.")
     limits = browse.ranges(observer.brokers, [view.partition for view in topic.partitions], False)
@@ -88,7 +91,7 @@ def plan_export(
         size = None if view.size is None else int(view.size * min(1.0, share))
         if span.start < span.end:
             stretches.append(Stretch(span, size, view.log, _source(observer, view), compacted))
-    target = Path(path).expanduser().absolute()
+    target = Path(os.path.expanduser(path)).absolute()
     export = Export(
         topic.name, stretches, target, committed, overwrite, observer.files.local_dirs()
     )

@@ -181,6 +181,11 @@ class ResetPlan(Plan):
                 f"No record is that late on {units.names(ended)}: the group goes to the END there."
             )
             yield Cell(words, Tone.BAD)
+        if stranded := [str(m.tp) for m in moves if m.writes and m.strands]:
+            words = f"The commit is out of range on {units.names(stranded)}: a consumer starts"
+            yield Cell(
+                f"{words} where its auto.offset.reset says, by default at the end.", Tone.WARN
+            )
         if skipped := sum(each.skipped for each in moves):
             saved = f" They are saved in {request.save_skipped} first." * bool(self._export)
             words = f"SKIPS {units.count(skipped, 'offset')}, which this group will never read."
@@ -194,9 +199,9 @@ class ResetPlan(Plan):
     def _samples(self, skipped: Sequence[Span]) -> Iterator[Cell]:
         """A courtesy: the account may lack Read on the topic, and a reset does not depend on it."""
         coming = [
-            Span(self.partitions[m.tp], clamp(m.new.offset, m.range), m.range.latest)
+            Span(self.partitions[m.tp], m.new.offset, m.range.latest)
             for m in self.moves
-            if m.new and not m.left_alone and m.new.offset < m.range.latest
+            if m.new and not m.left_alone and m.range.earliest <= m.new.offset < m.range.latest
         ]
         most = SHOWN_SKIPPED if self.request.save_skipped else SHOWN_RECORDS
         for title, spans, count in (

@@ -74,11 +74,16 @@ def progress(entry: Entry, now_ms: int) -> str:
     return f"Waiting for the broker's check: {done} done. Restores in {left} at the latest."
 
 
+def running_guard(entry_id: str) -> "Guard | None":
+    """If it was this process that made that change."""
+    return next((each for each in _guards if each.id == entry_id and not each.finished), None)
+
+
 class Guard:
     """Starts the guardian, which makes the change itself, so that none can exist unguarded."""
 
     def __init__(self, settings: Settings, entry: Entry, lock: int) -> None:
-        self._journal, self._id = Journal(settings), entry.id
+        self._journal, self.id = Journal(settings), entry.id
         self._process = subprocess.Popen(
             python_module("kafkatui.changes.guardian"),
             stdin=subprocess.PIPE,
@@ -110,7 +115,7 @@ class Guard:
         return Outcome(State.UNKNOWN, [note, Cell(words, Tone.WARN)], entry=entry)
 
     def entry(self) -> Entry:
-        return self._journal.entry(self._id)
+        return self._journal.entry(self.id)
 
     @property
     def finished(self) -> bool:

@@ -38,7 +38,7 @@ class CreatePlan(Plan):
             each is None or 0 < each <= most
             for each, most in zip(shape, (1 << 20, 32767), strict=True)
         ):
-            raise Failure(Code.USAGE, "Partitions and replicas must be counts of 1 or more.")
+            raise Failure(Code.USAGE, "Give 1 to 1,048,576 partitions, and 1 to 32,767 replicas.")
         try:
             self.shape = writes.create_topic(
                 observer.brokers, name, shape, self.values, validate_only=True

@@ -81,11 +81,10 @@ def restore_notes(observer: Observer, journal: Journal, entry: Entry) -> list[Ce
 
 def plan_undo(observer: Observer, entry_id: str | None = None, settle_ms: int = 0) -> Plan:
     journal = Journal(observer.settings)
-    entry = _find(journal, metadata.cluster_id(observer.brokers), entry_id)
+    entry = find_entry(observer, entry_id)
     if journal.owned(entry.id):
-        raise Failure(
-            Code.REFUSED, f"{entry.id} is still in hand. {progress(entry, observer.now())}"
-        )
+        words = f"{entry.id} is still in hand. {progress(entry, observer.now())}"
+        raise Failure(Code.REFUSED, f"{words} Ending the kafkatui that made it restores it now.")
     if entry.state in (State.RESTORED, State.FAILED):
         what = "was already taken back" if entry.state is State.RESTORED else "wrote nothing"
         raise Failure(Code.REFUSED, f"{entry.id} ({entry.summary}) {what}.")
@@ -107,8 +106,10 @@ def plan_undo(observer: Observer, entry_id: str | None = None, settle_ms: int = 
         raise Failure(Code.JOURNAL, f"The journal entry {entry.id} is damaged.") from None
 
 
-def _find(journal: Journal, cluster_id: str, entry_id: str | None) -> Entry:
-    entries = journal.entries(cluster_id)
+def find_entry(observer: Observer, entry_id: str | None) -> Entry:
+    """None is the last change that wrote anything."""
+    journal = Journal(observer.settings)
+    entries = journal.entries(metadata.cluster_id(observer.brokers))
     if entry_id is None:
         entries = [entry for entry in entries if entry.state is not State.FAILED][:1]
         if journal.newest_unreadable[:15] >= (entries[0].id[:15] if entries else "0"):

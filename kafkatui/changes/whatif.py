@@ -64,6 +64,11 @@ class WhatIf(NamedTuple):
     def further_losers(self, fresh: "WhatIf") -> str | None:
         if more := sorted(fresh.losses.keys() - self.losses.keys()):
             return f"{units.names(more)} would now lose records too."
+        for before, now in zip(self.effects, fresh.effects, strict=False):
+            for name in now.losses:
+                known = before.view.readings.get(name)
+                if known is None or now.view.readings[name].committed < known.committed:
+                    return f"{name} has gone back on {now.view.tp}, and would now lose more."
         return "less can be seen now than at the preview." if fresh.blind > self.blind else None
 
     def rows(self) -> list[Json]:
@@ -156,9 +161,13 @@ def _line(effect: Effect) -> list[Cell | str]:
     ]
 
 
-def under(observer: Observer, topic: TopicView, retention: Retention) -> WhatIf:
-    """The next check under `retention`. `topic` comes from `Observer.inspect`."""
-    now = {view.tp: observer.now() + view.schedule.skew_ms for view in topic.partitions}
+def under(observer: Observer, topic: TopicView, retention: Retention, after_ms: int = 0) -> WhatIf:
+    """The next check under `retention`, or the first after so long.
+
+    `topic` comes from `Observer.inspect`.
+    """
+    start = observer.now() + after_ms
+    now = {view.tp: start + view.schedule.skew_ms for view in topic.partitions}
     times = {}
     for view in topic.partitions:
         if retention.ms is not None:

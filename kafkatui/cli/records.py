@@ -221,8 +221,6 @@ def export(
         end = browse.Start("time", _instant(to_datetime, observer.now()))
     elif to_offset is not None:
         end = browse.Start("offset", to_offset)
-    if end.kind != "latest" and end.value <= (start.value if start.kind == end.kind else 0):
-        raise click.UsageError("The end must lie after the start; it is itself left out.")
     view = observer.inspect(topic, readers=from_group is not None)
     spans = rescue.spans_between(observer, view, start, end)
     committed = isolation_level != "read_uncommitted"

@@ -60,7 +60,7 @@ def _listed(scene: Scene, partition: int = 0) -> str:
 
 def _let_age(scene: Scene, ms: int) -> None:
     """Segments roll by the records' timestamps, and only on a write."""
-    newest = max(record.timestamp_ms or 0 for record in scene.records())
+    newest = scene.newest().timestamp_ms or 0
     scene.wait(lambda: wall_clock() > newest + ms, "the segment to age")
 
 
@@ -86,7 +86,7 @@ def _expire(scene: Scene) -> str:
 
 def _one_more(scene: Scene) -> str:
     scene.produce("order-45:RECHECKED")
-    offset = scene.records()[-1].offset
+    offset = scene.newest().offset
     return f"It landed at offset {offset}: offsets are never reused. {_standing(scene)}"
 
 
@@ -155,7 +155,7 @@ def _readings(scene: Scene) -> str:
 
 def _age(scene: Scene) -> str:
     _let_age(scene, 10_000)
-    age = wall_clock() - (scene.records()[0].timestamp_ms or 0)
+    age = wall_clock() - (scene.newest().timestamp_ms or 0)
     return f"The records are now {units.age(age)} old, far short of an hour."
 
 

@@ -91,6 +91,11 @@ class Scene:
         )
         return browse.forward(brokers, limits, dict.fromkeys(limits, 0), 100, False).records
 
+    def newest(self) -> Record:
+        if not (records := self.records()):
+            raise Failure(Code.CHANGED, f"'{self.topic}' no longer has the records for this step.")
+        return records[-1]
+
     def wait(self, condition: Callable[[], object], what: str) -> None:
         deadline = time.monotonic() + GIVE_UP_S
         while not condition():

@@ -88,6 +88,11 @@ class SegmentFile:
         earlier = (e.position for e in entries if e.offset <= offset and e.position < self.length)
         return max(0, max(earlier, default=0))
 
+    def position_before(self, position: int) -> int:
+        """Where an indexed batch starts at or before that byte."""
+        entries = indexes.offset_entries(self.index("index"), self.base_offset)
+        return max((each.position for each in entries if 0 <= each.position <= position), default=0)
+
     def index(self, kind: str) -> bytes:
         """The file beside this one, without the bulk of any zero padding. Empty if missing."""
         directory, name = os.path.split(self.path)

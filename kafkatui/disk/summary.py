@@ -9,7 +9,7 @@ from collections.abc import Generator, Mapping, Sequence
 from typing import NamedTuple
 
 from kafkatui.disk import indexes
-from kafkatui.disk.batches import HEADER, Batch, Damage, header
+from kafkatui.disk.batches import HEADER, LARGEST_BATCH, Batch, Damage, header
 from kafkatui.disk.decode import records
 from kafkatui.disk.source import Read
 from kafkatui.model.segments import File, Stamp
@@ -51,7 +51,10 @@ class Files(NamedTuple):
 def closed(files: Files, end: int | None, count_from: int | None) -> Inquiry:
     """The last time entry of a closed segment is its maximum, and the broker trusts it too."""
     if count_from is not None or not files.log.size:
-        return (yield from _scan(files, Summary(records=0), count_from))
+        found = yield from _scan(files, Summary(records=0), count_from)
+        whole = found.padded or found.scanned == files.log.size or found.stamp is not Stamp.RECORDS
+        # Nothing is written to it any more, so a batch that overruns the file is damage.
+        return found if whole else found._replace(stamp=Stamp.DOUBTFUL, records=None)
     size = files.by_kind["timeindex"].size if "timeindex" in files.by_kind else 0
     width = indexes.TIME_ENTRY.size
     last = None
@@ -131,6 +134,8 @@ def _scan(files: Files, known: Summary, count_from: int | None) -> Inquiry:
                 if len(data) < min(length, HEADER.size):
                     return Summary()
                 continue
+            if batch.size > LARGEST_BATCH and batch.end > size:
+                raise Damage(position, "a length beyond all limits")
             if batch.end > size:
                 break  # An unfinished write.
             if count is not None and count_from is not None and not batch.control:

@@ -300,11 +300,10 @@ def _by_size(position: Position, evidence: Evidence, trend: Trend, reads: float)
     writes = evidence.writes.per_second
     if room <= 0 and not evidence.fates:
         wait = 0.0
-    elif trend is Trend.KEEPING_UP:
-        return Outlook(Status.SAFE, Certainty.ESTIMATE)
     elif writes is None:
+        # Even for one that seems to keep up: how fast the log turns over is what decides that.
         return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note=WRITES_UNMEASURED)
-    elif writes <= reads or not per_offset:
+    elif trend is Trend.KEEPING_UP or writes <= reads or not per_offset:
         return Outlook(Status.SAFE, Certainty.ESTIMATE)
     else:
         wait = max(0.0, room) / ((writes - reads) * per_offset) * 1000

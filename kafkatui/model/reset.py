@@ -60,6 +60,11 @@ class Move(NamedTuple):
         return not self.left_alone and (self.old, self.new) != (None, None)
 
     @property
+    def strands(self) -> bool:
+        """The new commit lies outside the log."""
+        return self.new is not None and self.new.offset != clamp(self.new.offset, self.range)
+
+    @property
     def replayed(self) -> int:
         return max(0, -self._distance)
 

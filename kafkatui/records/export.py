@@ -186,6 +186,9 @@ def _records(
                 yield from chunk.records
                 start = chunk.next_offset
         except Failure as failure:
+            if failure.problem.code is Code.DAMAGED:
+                miss(start, end)
+                return
             if failure.problem.code is not Code.OUT_OF_RANGE or start > at.latest:
                 raise
         else:

@@ -58,9 +58,9 @@ def lines(file: SegmentFile, position: int = 0) -> Iterator[tuple[Line, memoryvi
         yield Line(batch, sound, marker, undone), whole
 
 
-def salvage(file: SegmentFile) -> Iterator[tuple[Line, memoryview] | Damage]:
+def salvage(file: SegmentFile, start: int = 0) -> Iterator[tuple[Line, memoryview] | Damage]:
     """Like `lines`, but tells of damage and goes on at the next sound batch."""
-    position: int | None = 0
+    position: int | None = start
     while position is not None:
         try:
             yield from lines(file, position)
@@ -199,15 +199,16 @@ def scan(file: SegmentFile) -> Iterator[Scan]:
     """Checks every CRC, and counts."""
     batches = records = reported = 0
     wrong: list[int] = []
-    try:
-        for batch, whole in file.batches():
-            batches, records = batches + 1, records + (0 if batch.control else batch.record_count)
-            if len(wrong) < 10 and not batch.crc_ok(whole):
-                wrong.append(batch.position)
-            if batch.end - reported > 16 << 20:
-                reported = batch.end
-                yield Scan(batch.end / file.length, batches, records, wrong)
-    except Damage as damage:
-        yield Scan(1.0, batches, records, wrong, str(damage))
-    else:
-        yield Scan(1.0, batches, records, wrong)
+    damage = None
+    for found in salvage(file):
+        if isinstance(found, Damage):
+            damage = damage or str(found)
+            continue
+        batch = found[0].batch
+        batches, records = batches + 1, records + (0 if batch.control else batch.record_count)
+        if len(wrong) < 10 and not found[0].crc_ok:
+            wrong.append(batch.position)
+        if batch.end - reported > 16 << 20:
+            reported = batch.end
+            yield Scan(batch.end / file.length, batches, records, wrong, damage)
+    yield Scan(1.0, batches, records, wrong, damage)

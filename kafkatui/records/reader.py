@@ -65,6 +65,10 @@ def chunks(
             elif batch.base_offset >= end:
                 yield Chunk(iter(()), end)
                 return
+        if start == before and fetched.data:
+            # A broker sends a lone partition's first batch whole, however large it is.
+            words = f"The batch at offset {start:,} of {partition.tp} is damaged on the broker."
+            raise Failure(Code.DAMAGED, f"{words} Start at a later offset, or dump its segment.")
         if start == before:
             return  # An open transaction, or a gap that compaction left at the end.
 

@@ -47,7 +47,7 @@ def load_profiles() -> dict[str, Profile]:
         document = tomllib.loads(_ODD_SPACE.sub(lambda found: found[1] or " ", text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Failure(Code.BAD_INPUT, f"{path} is not valid TOML: {error}.") from None
-    if document.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
+    if str(document.pop("version", FORMAT_VERSION)) != str(FORMAT_VERSION):
         raise Failure(Code.UNSUPPORTED, f"{path} is not version 1. Upgrade kafkatui to read it.")
     tables = document.pop("profiles", {})
     if document or not isinstance(tables, dict):

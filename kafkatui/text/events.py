@@ -2,6 +2,7 @@
 
 from kafkatui.model.events import Event, Kind
 from kafkatui.text import fates, units
+from kafkatui.text.catalogue import human
 from kafkatui.text.outlooks import way_back
 from kafkatui.text.table import Cell, Json, Tone
 
@@ -25,11 +26,15 @@ ROUTINE = (Kind.ROLLED, Kind.ANNOUNCED, Kind.ELIGIBLE, Kind.UNLINKED)
 
 def _words(event: Event) -> str:
     span = units.offsets(event.start or 0, event.end or 0)
+    if (event.end or 0) - (event.start or 0) == 1:
+        span = f"offset {span}"  # A lone number would be read as a count.
     size = "" if event.size is None else f" ({units.size(event.size)})"
     cause = fates.CAUSES[event.reason] if event.reason else ""
     when = fates.when(event.fate, event.at_ms) if event.fate else ""
     what = f"the local copy of {span}" if event.local_only else span
-    changes = (f"{key} {old} → {new}" for key, (old, new) in event.changes.items())
+    changes = (
+        f"{key} {human(key, old)} → {human(key, new)}" for key, (old, new) in event.changes.items()
+    )
     return {
         Kind.ROLLED: f"rolled a new segment at {event.start or 0:,}",
         Kind.ANNOUNCED: f"next, {cause} deletes {what} {when}",

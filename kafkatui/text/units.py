@@ -64,8 +64,10 @@ def age(ms: int) -> str:
 
 
 def countdown(ms: int) -> str:
-    if ms >= HOUR:
+    if ms >= 10 * DAY:
         return age(ms)
+    if ms >= HOUR:
+        return duration(ms - ms % (HOUR if ms >= DAY else MINUTE))
     minutes, seconds = divmod(-(-max(0, ms) // SECOND), 60)
     return f"{minutes}:{seconds:02}"
 

@@ -95,13 +95,17 @@ def _policy(case: Case) -> Iterator[Cell | str]:
 
 def _next(case: Case, at: Range) -> Iterator[Cell | str]:
     view, retention = case.view, case.retention
+    if not at.span and not view.size:
+        yield "Nothing: the partition is empty."
+        return
     if view.log is None or not view.fates:
         yield from _next_without_files(case, at)
         return
     if view.leader_log is None:
         yield f"These are the files of broker {view.log.broker}, a follower; the leader's differ."
     segment, fate = view.log.live[0], view.fates[0]
-    what = f"Offsets {units.offsets(segment.base_offset, segment.end(at.latest))}"
+    start, end = segment.base_offset, segment.end(at.latest)
+    what = f"Offset{'s' * (end - start != 1)} {units.offsets(start, end)}"
     what += f" ({units.size(segment.size)})"
     if fate.reason is None:
         yield "Nothing: no limit applies to what is stored."
@@ -121,7 +125,7 @@ def _next(case: Case, at: Range) -> Iterator[Cell | str]:
 def _next_without_files(case: Case, at: Range) -> Iterator[Cell | str]:
     limit = case.retention.ms
     if case.retention.unlimited or not at.span:
-        yield "Nothing: no limit applies to what is stored."
+        yield "Nothing: no limit applies to what is stored." if at.span else emptiness(at)
         return
     if limit is not None and case.oldest_ms is not None:
         wait = case.oldest_ms + limit - case.broker_now

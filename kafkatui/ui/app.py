@@ -82,8 +82,10 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
 
     def _tick(self) -> None:
         self._woken, self._ticked = False, time.monotonic()
-        if self.screen_stack and isinstance(self.screen, View) and self.screen.is_mounted:
-            self.screen.tick()
+        # A view shows through the dialog over it, so it must not stand still.
+        view = next((each for each in self.screen_stack[::-1] if isinstance(each, View)), None)
+        if view and view.is_mounted:
+            view.tick()
 
     def action_flip_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name

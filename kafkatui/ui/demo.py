@@ -17,6 +17,7 @@ from kafkatui.text.table import Cell, Tone
 from kafkatui.ui.app import KafkaTui
 from kafkatui.ui.background import Errands
 from kafkatui.ui.screens.main import MainScreen
+from kafkatui.ui.screens.view import View
 from kafkatui.ui.widgets.lines import Line, fitted
 from kafkatui.ui.widgets.panel import Panel
 from kafkatui.ui.widgets.prose import Prose
@@ -72,7 +73,7 @@ class DemoScreen(MainScreen):
     def __init__(self, watcher: Watcher, *, projector: bool) -> None:
         super().__init__(watcher)
         self.projection = Projection(self)
-        self.projection.display, self.frame.display = projector, not projector
+        self._project(projector)
 
     def content(self) -> ComposeResult:
         yield from super().content()
@@ -83,8 +84,13 @@ class DemoScreen(MainScreen):
         self.projection.redraw()
 
     def action_project(self) -> None:
-        self.projection.display, self.frame.display = self.frame.display, self.projection.display
+        self._project(not self.projection.display)
         self.set_focus(self.panes.topics if self.frame.display else None)
+
+    def _project(self, alone: bool) -> None:
+        self.projection.display, self.frame.display = alone, not alone
+        for pane in self.panes.all:
+            pane.can_focus = not alone
 
 
 class WorldScreen(DemoScreen):
@@ -164,6 +170,10 @@ class DemoApp(KafkaTui):
     CSS_PATH = "app.tcss"
     guide: Guide | None = None
     auto = projector = False
+
+    def action_profiles(self) -> None:
+        assert isinstance(self.screen, View)
+        self.screen.say("A demo stays on its own broker. Start kafkatui itself for your profiles.")
 
     def main_screen(self) -> MainScreen:
         if self.guide:

@@ -37,7 +37,7 @@ ROUTES: Mapping[str, Callable[[Subject], Screen[Any]]] = {
     "free": lambda subject: config.free_wizard(subject.observer, subject.topic.name),
     "save": lambda subject: config.save_wizard(subject.observer, subject.topic.name, subject.group),
     "trim": lambda subject: simple.trim_wizard(
-        subject.observer, subject.scope or subject.topic.name
+        subject.observer, subject.scope if ":" in subject.scope else subject.topic.name
     ),
     "produce": simple.produce_wizard,
     "create": simple.create_wizard,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kafkatui.model.outlook import (
     COMMIT_INTERVAL_MS,
+    WRITES_UNMEASURED,
     Status,
     Trend,
 )
@@ -15,6 +16,8 @@ from kafkatui.model.snapshot import Reading
 from kafkatui.watch.observer import HIDDEN_GROUPS, Depth, Observer
 
 SAMPLE_MS = 2 * COMMIT_INTERVAL_MS
+WRITES_MS = 2000
+"""A write rate takes so little time to measure that it always is."""
 SAMPLE_STEP_S = 0.5
 """Short, because a rate is measured between the moments at which a commit is seen to move."""
 
@@ -87,8 +90,13 @@ def judge(
 
 def _sample(observer: Observer, depth: Depth, sample_ms: int) -> None:
     started = observer.now()
-    while (elapsed := observer.now() - started) < sample_ms:
-        open_ = {r.tp.topic for r in observer.snapshot.readings() if _open(observer, r, elapsed)}
+    while (elapsed := observer.now() - started) < max(sample_ms, WRITES_MS):
+        open_ = {
+            each.tp.topic
+            for each in observer.snapshot.readings()
+            if each.outlook.note == WRITES_UNMEASURED
+            or (elapsed < sample_ms and _open(observer, each, elapsed))
+        }
         if not open_:
             return
         time.sleep(SAMPLE_STEP_S)

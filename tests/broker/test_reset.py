@@ -350,3 +350,12 @@ def test_the_printed_commands_do_the_same(kafka, world, tmp_path):
 
     run_printed(kafka.cli("delete-group", group, *AT_ONCE).out, tmp_path)
     assert kafka.committed(group, world.a, range(3)) == [None] * 3
+
+
+def test_a_commit_left_out_of_range_is_promised_no_records(kafka):
+    topic = kafka.topic()
+    kafka.produce(topic, ["x"] * 5)
+    group = kafka.commit(topic, {0: 0})
+    kafka.trim(topic, 2)
+    shown = kafka.cli("reset", "--group", group, "--all-topics", "--to-current", *AT_ONCE).out
+    assert "It gets first" not in shown and "auto.offset.reset" in shown

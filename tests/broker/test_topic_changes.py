@@ -387,3 +387,12 @@ def test_the_picture_calls_safe_only_a_group_with_nothing_left_to_lose(kafka):
     view, after = config_plan(kafka, topic, {"retention.ms": str(3 * HOUR)}).preview.picture
     marks = strip.draw(view, 200, now_ms(), after).bookmarks
     assert [cell.tone for cell in marks if "▲" in cell.text] == [Tone.BAD, Tone.DIM, Tone.GOOD]
+
+
+def test_a_preview_names_who_is_overtaken_later_and_a_safe_group_needs_no_saving(kafka):
+    topic = aged(kafka, [9, 3, 0], {"retention.ms": 48 * HOUR})
+    group = kafka.commit(topic, {0: 1})
+    warning = f"later checks can overtake {group}"
+    assert warning in kafka.cli("set-config", topic, "retention.ms=5h", "--for", "3h").out
+    assert warning not in kafka.cli("set-config", topic, "retention.ms=5h", "--for", "1h").out
+    assert "already keeps" in kafka.cli("set-config", topic, "--save-group", group, code=1).err

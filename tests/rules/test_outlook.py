@@ -223,3 +223,9 @@ def test_pace_stays_small_and_starts_afresh_after_a_step_back():
     assert len(long.samples) + len(long.moves) < 32
     assert (long.per_second, long.stepwise_per_second) == (100, 100)
     assert long.add(NOW + 1000, 5) == Pace(((NOW + 1000, 5),))
+
+
+def test_under_a_size_limit_nobody_keeps_up_until_the_write_rate_is_known():
+    facts = {"live": True, "behind": 40_000, "size": 40_000, "at": Range(0, 4000)}
+    found = outlook(0, retention(retention_bytes=50_000), **facts, writes=Pace().add(NOW, 4000))
+    assert found.status is Status.UNKNOWN and found.awaits_rate

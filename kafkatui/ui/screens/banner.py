@@ -80,20 +80,21 @@ class _Summary(_Tinted):
 
 class _Clock(_Tinted):
     def tick(self) -> None:
-        observer = self._watcher.observer
-        words, tone = self._freshness(observer.snapshot, observer.now())
+        at_ms = self._watcher.observer.snapshot.at_ms or 0
+        words, tone = staleness(self._watcher) or Cell(f"updated {units.clock(at_ms)}", Tone.DIM)
         self.say(Cell(f" {words} ", tone))
 
-    def _freshness(self, snapshot: Snapshot, now_ms: int) -> Cell:
-        if snapshot.at_ms is None:
-            return (
-                Cell("no connection", Tone.BAD)
-                if snapshot.problem
-                else Cell("connecting…", Tone.DIM)
-            )
-        age = now_ms - snapshot.at_ms
-        if self._watcher.paused:
-            return Cell(f"PAUSED, {units.age(age)} old", Tone.WARN)
-        if snapshot.problem or age > OLD_AFTER_REFRESHES * self._watcher.refresh_s * 1000 + 1000:
-            return Cell(f"OLD DATA: {units.age(age)}", Tone.BAD)
-        return Cell(f"updated {units.clock(snapshot.at_ms)}", Tone.DIM)
+
+def staleness(watcher: Watcher) -> Cell | None:
+    """Why the snapshot cannot be taken for the present, if it cannot."""
+    snapshot = watcher.observer.snapshot
+    if snapshot.at_ms is None:
+        return (
+            Cell("no connection", Tone.BAD) if snapshot.problem else Cell("connecting…", Tone.DIM)
+        )
+    age = watcher.observer.now() - snapshot.at_ms
+    if watcher.paused:
+        return Cell(f"PAUSED, {units.age(age)} old", Tone.WARN)
+    if snapshot.problem or age > OLD_AFTER_REFRESHES * watcher.refresh_s * 1000 + 1000:
+        return Cell(f"OLD DATA: {units.age(age)}", Tone.BAD)
+    return None

@@ -6,6 +6,7 @@ from textual.binding import Binding, BindingType
 
 from kafkatui.cluster import configs
 from kafkatui.model.problem import Code, Failure, require
+from kafkatui.model.segments import State
 from kafkatui.model.topology import Range, Selection
 from kafkatui.records.child import Child
 from kafkatui.records.compaction import Analysis, Entry, Standing, analyse
@@ -21,7 +22,7 @@ def _standing(entry: Entry) -> Cell:
         Standing.LATEST: Cell("latest for its key", Tone.GOOD),
         Standing.SUPERSEDED: Cell(f"superseded by {entry.other or 0:,}", Tone.WARN),
         Standing.TOMBSTONE: Cell("tombstone", Tone.ACCENT),
-        Standing.KEYLESS: Cell("no key: discarded by compaction", Tone.BAD),
+        Standing.KEYLESS: Cell("no key: compaction would drop it", Tone.BAD),
         Standing.GAP: Cell("gap: compacted away, or no data", Tone.DIM),
     }[entry.standing]
 
@@ -49,6 +50,10 @@ class CompactionScreen(Listing[Entry]):
     def __init__(self, subject: Subject) -> None:
         self._tp = subject.partition.tp
         self._segment = subject.segment if subject.pane == "segments" else None
+        if self._segment and self._segment.segment.state is State.DELETED:
+            raise Failure(
+                Code.USAGE, "That segment is deleted. Enter shows what its file still holds."
+            )
         which = f" · segment {self._segment.segment.base_offset:,}" if self._segment else ""
         super().__init__(f"Compaction · {self._tp}{which}")
         self._notes: list[Cell] = []

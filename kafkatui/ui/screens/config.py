@@ -1,5 +1,6 @@
 """A topic's settings, their sources and their traps."""
 
+import time
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -32,9 +33,19 @@ class ConfigScreen(Listing[Setting]):
         self.list.tells_left_out = False
         self._config: Config = {}
         self._traps: list[Trap] = []
+        self._due = 0.0
 
     def on_screen_resume(self) -> None:
+        self._read()
+
+    def tick(self) -> None:
+        if time.monotonic() > self._due and not self.errands.busy and not self.watcher.paused:
+            self._read()
+        super().tick()
+
+    def _read(self) -> None:
         observer, selection = self.observer, Selection(self._topic)
+        self._due = time.monotonic() + 2 * self.watcher.refresh_s
         self.errands.run(
             lambda: config_with_traps(observer, observer.inspect(selection, readers=False)),
             self._take,

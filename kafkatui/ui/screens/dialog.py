@@ -69,15 +69,21 @@ class Ask(Dialog[T]):
 
     BUTTONS = ("OK", "Cancel")
 
-    def __init__(self, title: str, fields: Sequence[Field], read: Callable[[Values], T]) -> None:
+    def __init__(
+        self,
+        title: str,
+        fields: Sequence[Field],
+        read: Callable[[Values], T],
+        focus: str | None = None,
+    ) -> None:
         super().__init__(title, narrow=True)
-        self.form, self._read = Form(fields), read
+        self.form, self._read, self._first_field = Form(fields), read, focus
 
     def content(self) -> ComposeResult:
         yield self.form
 
     def on_mount(self) -> None:
-        self.form.focus_field()
+        self.form.focus_field(self._first_field)
 
     def on_form_submitted(self) -> None:
         self.press_ok()

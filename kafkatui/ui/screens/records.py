@@ -7,7 +7,7 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 
 from kafkatui.cluster import metadata
-from kafkatui.model.problem import Code, Failure
+from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.records import Record
 from kafkatui.model.topology import Partition, Range
 from kafkatui.records import browse, search
@@ -72,6 +72,7 @@ class RecordsScreen(Listing[Record]):
             self._origin = Start("offset", subject.segment.segment.base_offset)
         self._committed = self._following = False
         self._page: Page | None = None
+        self._offline: Mapping[Partition, Problem] = {}
         self._child: Child[Matches] | None = None
         self._found = ""
         """How the search stands, while its matches are shown."""
@@ -93,7 +94,24 @@ class RecordsScreen(Listing[Record]):
         super().tick()
 
     def news(self) -> Cell:
-        return Cell(self._found, Tone.ACCENT)
+        return Cell(self._found, Tone.ACCENT) if self._found else super().news()
+
+    def notes(self) -> list[Cell]:
+        notes = [
+            Cell(f"{p.tp} is left out. {why.message}", Tone.WARN)
+            for p, why in self._offline.items()
+        ]
+        start, topic = self._origin, self.observer.snapshot.topics.get(self._topic)
+        for view in topic.partitions if topic and start.kind in ("offset", "group") else ():
+            reading = view.readings.get(start.group)
+            asked = start.value if start.kind == "offset" else reading and reading.committed
+            shown = self._all or view.tp.partition == self._partition
+            if shown and view.range and asked is not None and asked < view.range.earliest:
+                words = (
+                    f"{view.tp}: {asked:,} was deleted; {view.range.earliest:,} is the earliest."
+                )
+                notes.append(Cell(words, Tone.WARN))
+        return notes[:3]
 
     def _limits(self) -> Limits:
         brokers = self.observer.brokers
@@ -101,7 +119,8 @@ class RecordsScreen(Listing[Record]):
         chosen = partitions if self._all else partitions[self._partition : self._partition + 1]
         if not chosen:
             raise Failure(Code.UNKNOWN_TOPIC, f"'{self._topic}' no longer has that partition.")
-        return browse.ranges(brokers, chosen, self._committed)
+        limits, self._offline = browse.reachable(brokers, chosen, self._committed)
+        return limits
 
     def _read(self, limits: Limits, cursor: browse.Cursor, direction: int) -> Page:
         # By number, since a partition's leader may have changed since the last page.
@@ -174,7 +193,9 @@ class RecordsScreen(Listing[Record]):
             self.action_turn(-event.direction if self._newest_first else event.direction)
 
     def action_turn(self, direction: int) -> None:
-        if page := self._page:
+        if self._found:
+            self.say("These are all the matches. Esc goes back to the pages.")
+        elif page := self._page:
             self._following, cursor = False, page.end if direction > 0 else page.start
             self._load(lambda limits: self._read(limits, cursor, direction), direction=direction)
 
@@ -202,7 +223,12 @@ class RecordsScreen(Listing[Record]):
                 "group", "Group", self._group, "To its commit.", when=shared.chosen("from", "group")
             ),
         ]
-        ask = Ask("Go to", fields, lambda values: shared.read_start(values, self.observer.now()))
+        ask = Ask(
+            "Go to",
+            fields,
+            lambda values: shared.read_start(values, self.observer.now()),
+            focus="offset",
+        )
         self.app.push_screen(ask, lambda start: self._open(start) if start else None)
 
     def action_find(self) -> None:
@@ -265,7 +291,7 @@ class RecordsScreen(Listing[Record]):
 
     def action_export(self) -> None:
         scope = self._topic if self._all else f"{self._topic}:{self._partition}"
-        self.app.push_screen(ExportDialog(self.observer, scope))
+        self.app.push_screen(ExportDialog(self.observer, scope, committed=self._committed))
 
     def action_copy(self) -> None:
         if record := self.list.selected:

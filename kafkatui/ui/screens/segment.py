@@ -8,10 +8,10 @@ from textual.binding import Binding, BindingType
 
 from kafkatui.disk import decode
 from kafkatui.disk.batches import Batch, Damage
-from kafkatui.disk.segment_file import FIRST_WINDOW, SegmentFile
+from kafkatui.disk.segment_file import SegmentFile
 from kafkatui.model.problem import Code, Failure, require
 from kafkatui.model.records import Record
-from kafkatui.records import inside
+from kafkatui.records import inside, pages
 from kafkatui.records.child import Child
 from kafkatui.records.inside import Line, Scan
 from kafkatui.records.stored import file_of
@@ -26,8 +26,6 @@ from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import Field
 from kafkatui.ui.widgets.table import TableView
 
-PAGE = 200
-PAGE_BYTES = 16 * FIRST_WINDOW
 MOST_RECORDS = 20_000
 
 
@@ -49,80 +47,70 @@ class SegmentScreen(Listing[Line]):
             raise Failure(Code.USAGE, "No segment is selected.")
         super().__init__(f"Segment · {line.view.tp} · {line.segment.files[0].name}")
         self._subject, self._line = subject, line
-        self._starts = [0]
-        """Where each page so far began: batches cannot be walked backward."""
-        self._damage = self._verdict = Cell("")
+        self._damage: list[Cell] = []
+        self._verdict = Cell("")
+        self._length = line.segment.size
         self._child: Child[Scan] | None = None
 
     def _file(self) -> SegmentFile:
-        log = self._line.log
-        return file_of(
-            require(self.observer.files.reader(log.broker)).source, log, self._line.segment
+        """At its latest known size, since an active segment grows."""
+        view, log, segment, _ = self._line
+        now = self.observer.snapshot.partition(view.tp)
+        live = now.log.live if now and now.log and now.log.broker == log.broker else ()
+        segment = next(
+            (each for each in live if each.files[0].name == segment.files[0].name), segment
         )
+        return file_of(require(self.observer.files.reader(log.broker)).source, log, segment)
 
     def on_mount(self) -> None:
-        self._load(lambda _: 0)
+        self._load(lambda file: pages.starting(file, 0))
 
     def on_unmount(self) -> None:
         if self._child:
             self._child.cancel()
 
-    def _load(self, where: Callable[[SegmentFile], int], *, at_end: bool = False) -> None:
-        def read() -> tuple[int, list[Line], Cell]:
-            file, lines = self._file(), []
-            start = where(file)
-            try:
-                for line, _ in islice(inside.lines(file, start), PAGE):
-                    lines.append(line)
-                    if line.batch.end - start > PAGE_BYTES:
-                        break
-            except Damage as damage:
-                return start, lines, Cell(str(damage), Tone.BAD)
-            return start, lines, Cell("")
-
-        def take(found: tuple[int, list[Line], Cell]) -> None:
-            start, lines, self._damage = found
-            self._starts = [*(each for each in self._starts if each < start), start]
-            empty = Cell("There is no batch here." if start else "The segment is empty.", Tone.DIM)
-            self.list.show(
-                Table(inside.batch_columns(), lines, lambda line: line.batch.position, empty),
-                afresh=True,
+    def _load(self, read: Callable[[SegmentFile], pages.Page], *, at_end: bool = False) -> None:
+        def take(page: pages.Page) -> None:
+            self._length = page.length
+            if not page.lines and not page.damage and self.list.rows:
+                self.say("There are no more batches that way.")
+                return
+            self._damage = [Cell(str(each), Tone.BAD) for each in page.damage[:3]]
+            empty = Cell("The segment holds no batch.", Tone.DIM)
+            table = Table(
+                inside.batch_columns(), page.lines, lambda line: line.batch.position, empty
             )
+            self.list.show(table, afresh=True)
             if at_end:
                 self.list.action_jump(-1)
 
-        self.errands.run(read, take)
+        self.errands.run(lambda: read(self._file()), take)
 
     def notes(self) -> list[Cell]:
-        lines, size = self.list.table.items, self._line.segment.size
-        shown = (
-            f"Bytes {lines[0].batch.position:,} to {lines[-1].batch.end:,} of {size:,}. "
-            if lines
-            else ""
-        )
-        notes = [Cell(f"{shown}Enter shows a batch's records.", Tone.DIM)] * bool(lines)
-        return [*notes, *(each for each in (self._damage, self._verdict) if each.text)]
+        notes = []
+        if lines := self.list.table.items:
+            shown = (
+                f"Bytes {lines[0].batch.position:,} to {lines[-1].batch.end:,} of {self._length:,}"
+            )
+            notes.append(Cell(f"{shown}. Enter shows a batch's records.", Tone.DIM))
+        return [*notes, *self._damage, *[self._verdict] * bool(self._verdict.text)]
 
     def on_table_view_overrun(self, event: TableView.Overrun) -> None:
         if not self.errands.busy:
             self.action_turn(event.direction)
 
     def action_turn(self, direction: int) -> None:
-        lines = self.list.table.items
-        if direction < 0 and len(self._starts) > 1:
-            self._load(lambda _: self._starts[-2], at_end=True)
-        elif (
-            direction > 0
-            and lines
-            and lines[-1].batch.end < self._line.segment.size
-            and not self._damage.text
-        ):
-            self._load(lambda _: lines[-1].batch.end)
+        if not (lines := self.list.table.items):
+            return
+        if direction < 0:
+            self._load(lambda file: pages.before(file, lines[0].batch), at_end=True)
+        else:
+            self._load(lambda file: pages.starting(file, lines[-1].batch.end))
 
     def action_go(self) -> None:
         def go(offset: int | None) -> None:
             if offset is not None:
-                self._load(lambda file: _batch_holding(file, offset))
+                self._load(lambda file: pages.holding(file, offset))
 
         ask = Ask(
             "Go to", [Field("offset", "Offset")], lambda values: parse.integer(values["offset"])
@@ -141,7 +129,10 @@ class SegmentScreen(Listing[Line]):
         self.app.push_screen(_IndexScreen(self._file))
 
     def action_compaction(self) -> None:
-        self.app.push_screen(CompactionScreen(self._subject))
+        try:
+            self.app.push_screen(CompactionScreen(self._subject))
+        except Failure as failure:
+            self.fail(failure.problem)
 
     def action_verify(self) -> None:
         def report(scan: Scan) -> None:
@@ -165,15 +156,6 @@ class SegmentScreen(Listing[Line]):
         self.on_unmount()
         self._child = Child(inside.scan, self._file())
         self.errands.stream(self._child, report)
-
-
-def _batch_holding(file: SegmentFile, offset: int) -> int:
-    position = file.position_of(offset)
-    for batch, _ in islice(file.batches(position), 10_000):
-        position = batch.position
-        if batch.last_offset >= offset:
-            break
-    return position
 
 
 class _BatchScreen(Listing[Record]):
@@ -221,6 +203,7 @@ class _IndexScreen(Listing[Any]):
     def on_mount(self) -> None:
         def read() -> Table[Any]:
             file = self._file()
+            file.read(0, 1)  # Missing indexes read as empty, which would hide that all is gone.
             rows = [
                 _entry(row)
                 for kind in inside.INDEX_KINDS[::-1]

@@ -10,6 +10,7 @@ from textual.screen import Screen
 from kafkatui.model.problem import Problem
 from kafkatui.text.table import Cell, Tone
 from kafkatui.ui.background import Errands
+from kafkatui.ui.screens.banner import staleness
 from kafkatui.ui.widgets.keys import KeyBar, described
 from kafkatui.ui.widgets.prose import Notes
 from kafkatui.watch.observer import Observer
@@ -63,7 +64,12 @@ class View(Screen[None], inherit_bindings=False):
 
     def news(self) -> Cell:
         """What the message line shows when there is no message."""
-        return Cell("")
+        stale, problem = staleness(self.watcher), self.observer.snapshot.problem
+        return (
+            Cell(f"{stale.text}. {problem.message if problem else ''}", stale.tone)
+            if stale
+            else Cell("")
+        )
 
     def say(self, words: str, tone: Tone = Tone.ACCENT) -> None:
         self._message = Cell(words, tone), time.monotonic() + MESSAGE_S * (1 + (tone is Tone.BAD))

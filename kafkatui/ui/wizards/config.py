@@ -68,10 +68,15 @@ def setting_wizard(
 
 
 def _advised(
-    observer: Observer, topic: str, title: str, lasts: str, advise: Callable[[], advice.Advice]
+    observer: Observer,
+    topic: str,
+    title: str,
+    lasts: str,
+    advise: Callable[[int | None], advice.Advice],
 ) -> Wizard:
     def plan(values: Values) -> Plan:
-        temporary, found = _temporary(values), advise()
+        temporary = _temporary(values)
+        found = advise(temporary.for_ms if temporary else None)
         return ConfigPlan(
             observer, ConfigRequest(topic, found.values, temporary, (Cell(found.words),))
         )
@@ -82,12 +87,16 @@ def _advised(
 def free_wizard(observer: Observer, topic: str) -> Wizard:
     title = f"Free space in {topic}"
     return _advised(
-        observer, topic, title, UNTIL_DELETED, lambda: advice.shortest_safe(observer, topic)
+        observer,
+        topic,
+        title,
+        UNTIL_DELETED,
+        lambda lasts_ms: advice.shortest_safe(observer, topic, lasts_ms),
     )
 
 
 def save_wizard(observer: Observer, topic: str, group: str) -> Wizard:
     title = f"Save {group} on {topic}"
     return _advised(
-        observer, topic, title, FOR_GOOD, lambda: advice.to_save(observer, topic, group)
+        observer, topic, title, FOR_GOOD, lambda _: advice.to_save(observer, topic, group)
     )

@@ -41,7 +41,13 @@ class ExportDialog(Dialog[None]):
     BUTTONS = ("Export", "Cancel", "Close")
 
     def __init__(
-        self, observer: Observer, scope: str, *, spans: Sequence[Span] = (), group: str = ""
+        self,
+        observer: Observer,
+        scope: str,
+        *,
+        spans: Sequence[Span] = (),
+        group: str = "",
+        committed: bool = True,
     ) -> None:
         amount = (
             f"{units.count(sum(each.end - each.start for each in spans), 'offset')} of "
@@ -75,6 +81,13 @@ class ExportDialog(Dialog[None]):
                     "JSON Lines, on the machine that runs kafkatui. P loads it back.",
                 ),
                 *(() if spans else extent),
+                Field(
+                    "aborted",
+                    "Uncommitted too",
+                    YES_NO[not committed],
+                    "Records of aborted and open transactions.",
+                    YES_NO,
+                ),
                 Field(
                     "overwrite", "Overwrite", hint="Replace the file if it exists.", choices=YES_NO
                 ),
@@ -121,7 +134,12 @@ class ExportDialog(Dialog[None]):
         )
         spans = self._spans or rescue.spans_between(observer, topic, *self._extent(values))
         order = rescue.plan_export(
-            observer, topic, spans, values["path"].strip(), overwrite=values["overwrite"] == "yes"
+            observer,
+            topic,
+            spans,
+            values["path"].strip(),
+            committed=values["aborted"] == "no",
+            overwrite=values["overwrite"] == "yes",
         )
         if (warning := rescue.space_warning(order)) and values["force"] != "yes":
             raise Failure(Code.REFUSED, warning)

@@ -9,6 +9,7 @@ from textual.containers import Horizontal
 
 from kafkatui.changes.config import ConfigPlan
 from kafkatui.changes.plan import Changed, Outcome, Picture, Plan, apply
+from kafkatui.changes.reset import ResetPlan
 from kafkatui.changes.temporary import Guard, progress
 from kafkatui.model.problem import Code, Problem
 from kafkatui.text import strip, units
@@ -38,12 +39,15 @@ class Wizard(Dialog[None]):
         observer: Observer,
         title: str,
         fields: Sequence[Field],
-        planner: Callable[[Values], Plan],
+        planner: Callable[[Values], Plan | Guard],
         *,
         focus: str | None = None,
         preview_at_once: bool = False,
     ) -> None:
-        """`planner` runs in the background. `focus` names the field to start in."""
+        """`planner` runs in the background, and may give a running temporary change to follow.
+
+        `focus` names the field to start in.
+        """
         super().__init__(title)
         self.observer, self._title, self._planner, self._first_field = (
             observer,
@@ -62,8 +66,10 @@ class Wizard(Dialog[None]):
         self.plan: Plan | None = None
         self.outcome: Outcome | None = None
         self._guard: Guard | None = None
+        self._guarded: Sequence[Cell] = ()
         self._errands = Errands(self, self._failed)
-        self._rechecks = Errands(self, lambda _: None)
+        self._rechecks = Errands(self, self._recheck_failed)
+        self._unchecked = False
 
     def content(self) -> ComposeResult:
         yield from (self.form, self.rows, self.notes, self._name_row)
@@ -119,7 +125,13 @@ class Wizard(Dialog[None]):
         values = self.form.values
         self._enter("planning", [Cell("Working out what this would do…", Tone.DIM)])
         self.offer("Cancel", focus="Cancel")
-        self._errands.run(lambda: self._planner(values), self._preview)
+        self._errands.run(lambda: self._planner(values), self._planned)
+
+    def _planned(self, found: Plan | Guard) -> None:
+        if isinstance(found, Guard):
+            self._guarding(found, [Cell(f"Temporary: {found.entry().summary}", Tone.WARN)])
+        else:
+            self._preview(found)
 
     def _failed(self, problem: Problem) -> None:
         if self.stage == "planning" and self.form.fields:
@@ -127,10 +139,11 @@ class Wizard(Dialog[None]):
             self.form.complain(problem.message)
         else:
             self._enter("done", [Cell(problem.message, Tone.BAD)])
-            self.offer("Close", focus="Close")
+            self.entitle(self._title)
+            self.offer("Close", *["Back"] * bool(self.form.fields), focus="Close")
 
     def _preview(self, plan: Plan, *lead: Cell) -> None:
-        self.plan, preview = plan, plan.preview
+        self.plan, preview, self._unchecked = plan, plan.preview, False
         self._rechecks.drop()
         blocks: list[Block] = [*lead]
         if blocker := plan.blocker:
@@ -160,11 +173,16 @@ class Wizard(Dialog[None]):
         ):
             self._rechecks.run(self.plan.again, self._rechecked)
 
+    def _recheck_failed(self, problem: Problem) -> None:
+        if self.stage == "preview" and self.plan and self.is_active and not self._unchecked:
+            self._preview(self.plan, Cell(f"This may be out of date. {problem.message}", Tone.BAD))
+            self._unchecked = True
+
     def _rechecked(self, fresh: Plan) -> None:
         plan = self.plan
         if self.stage == "preview" and plan and self.is_active:
             objection = plan.objection(fresh)
-            if fresh.blocker != plan.blocker or (objection and fresh.blocker):
+            if self._unchecked or fresh.blocker != plan.blocker or (objection and fresh.blocker):
                 self._preview(fresh)
             elif objection:
                 self._preview(fresh, Cell(f"Previewed again: {objection}", Tone.WARN))
@@ -193,26 +211,27 @@ class Wizard(Dialog[None]):
             self._preview(outcome.fresh, Cell(str(outcome), Tone.WARN))
             return
         self.outcome = outcome
-        self._guard = self.plan.guard if isinstance(self.plan, ConfigPlan) and outcome.ok else None
-        if self._guard:
-            self._enter("guarding")
-            self.entitle(
-                self._title, "Closing this leaves the change running; quitting restores it"
-            )
-            self.offer("Close", "Restore now", focus="Close")
-            self._follow_guard()
+        if isinstance(self.plan, ConfigPlan) and self.plan.guard and outcome.ok:
+            self._guarding(self.plan.guard, outcome.notes)
         else:
             self._finish(outcome)
 
+    def _guarding(self, guard: Guard, notes: Sequence[Cell]) -> None:
+        self._guard, self._guarded = guard, notes
+        self._enter("guarding")
+        self.entitle(self._title, "It runs on if you close this; u or quitting restores it")
+        self.offer("Close", "Restore now", focus="Close")
+        self._follow_guard()
+
     def _follow_guard(self) -> None:
-        guard, outcome = self._guard, self.outcome
-        assert guard and outcome
+        guard = self._guard
+        assert guard
         if guard.finished:
             self._errands.run(guard.result, self._finish)
         elif not self._errands.busy:
             self._errands.run(
                 lambda: progress(guard.entry(), self.observer.now()),
-                lambda words: self.notes.show([*outcome.notes, Cell(words, Tone.STRONG)]),
+                lambda words: self.notes.show([*self._guarded, Cell(words, Tone.STRONG)]),
             )
 
     def _finish(self, outcome: Outcome) -> None:
@@ -238,8 +257,10 @@ class Wizard(Dialog[None]):
     def press_rescue_first(self) -> None:
         if self.plan:
             spans = self.plan.preview.at_stake
+            # A reset's preview lists aborted records too, as a consumer by default reads them.
+            topic, committed = spans[0].partition.tp.topic, not isinstance(self.plan, ResetPlan)
             self.app.push_screen(
-                ExportDialog(self.observer, spans[0].partition.tp.topic, spans=spans)
+                ExportDialog(self.observer, topic, spans=spans, committed=committed)
             )
 
     def press_close(self) -> None:

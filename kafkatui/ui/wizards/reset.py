@@ -1,5 +1,6 @@
 """The reset forms: the whole one, and those that start from a record."""
 
+import os
 from pathlib import Path
 
 from kafkatui.changes import reset_csv
@@ -33,7 +34,9 @@ _SCENARIOS = {
 def reset_wizard(subject: Subject) -> Wizard:
     observer, group = subject.observer, subject.line.name if subject.line else ""
     scope = "" if subject.whole_cluster else subject.scope
-    if skips := {each.tp: each.skip.start for each in subject.readings if each.skip}:
+    if scope and subject.topic.name not in [each.topic for each in read_selections(scope)]:
+        group = ""  # Other topics are marked, and it may never have read them.
+    if skips := {each.tp: each.skip.start for each in subject.readings if each.skip and group}:
         # A group that jumped to the end is offered the way back.
         topic = next(iter(skips)).topic
         scope = (
@@ -77,6 +80,8 @@ def reset_wizard(subject: Subject) -> Wizard:
         Field("export", "Save plan as CSV", hint="Optional: a new file for the previewed offsets."),
     ]
 
+    saved: set[str] = set()
+
     def plan(values: Values) -> Plan:
         scenario, name = _SCENARIOS[values["to"]], values["group"]
         value, caveat, listed = 0, "", {}
@@ -94,7 +99,9 @@ def reset_wizard(subject: Subject) -> Wizard:
             observer, ResetRequest(name, target, selections, SETTLE_MS, caveat, values["file"])
         )
         if path := values["export"].strip():
-            _save(path, reset_csv.write([(name, move) for move in made.moves], with_group=False))
+            text = reset_csv.write([(name, move) for move in made.moves], with_group=False)
+            _save(path, text, own=path in saved)
+            saved.add(path)
         return made
 
     return Wizard(
@@ -107,9 +114,9 @@ def reset_wizard(subject: Subject) -> Wizard:
     )
 
 
-def _save(path: str, text: str) -> None:
+def _save(path: str, text: str, *, own: bool) -> None:
     try:
-        with Path(path).expanduser().open("x") as file:
+        with open(os.path.expanduser(path), "w" if own else "x") as file:
             file.write(text)
     except OSError as error:
         raise Failure(
@@ -141,7 +148,7 @@ def record_wizard(
             Target(Scenario.OFFSET, record.offset + past),
             [Selection(topic, (record.partition,))],
             SETTLE_MS,
-            save_skipped=Path(values["save"].strip()).expanduser().absolute(),
+            save_skipped=Path(os.path.expanduser(values["save"].strip())).absolute(),
         )
         return ResetPlan(observer, request)
 

@@ -8,9 +8,10 @@ from typing import BinaryIO, Literal
 from kafkatui.changes.groups import DeleteGroupPlan
 from kafkatui.changes.plan import Plan
 from kafkatui.changes.produce import ProducePlan, ProduceRequest
+from kafkatui.changes.temporary import Guard, running_guard
 from kafkatui.changes.topics import CreatePlan, CreateRequest, DeleteTopicPlan
 from kafkatui.changes.trim import TrimPlan, TrimRequest
-from kafkatui.changes.undo import plan_undo
+from kafkatui.changes.undo import find_entry, plan_undo
 from kafkatui.model.problem import Code, Failure
 from kafkatui.records.loading import FORMATS, Format, open_input, parse_headers
 from kafkatui.text import catalogue, parse
@@ -161,4 +162,8 @@ def delete_wizard(subject: Subject) -> Wizard:
 
 
 def undo_wizard(observer: Observer, entry_id: str | None) -> Wizard:
-    return Wizard(observer, "Undo", [], lambda _: plan_undo(observer, entry_id, SETTLE_MS))
+    def plan(_: Values) -> Plan | Guard:
+        found = find_entry(observer, entry_id).id
+        return running_guard(found) or plan_undo(observer, found, SETTLE_MS)
+
+    return Wizard(observer, "Undo", [], plan)
