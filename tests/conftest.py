@@ -14,6 +14,12 @@ from tests.rig.kafka import Kafka, classpath
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """Files go to the workers in this order, so the long ones must not come last."""
+    long = ("rolling_restarts", "package", "forecast_comes_true", "topic_changes", "tests/app")
+    items.sort(key=lambda item: next((n for n, w in enumerate(long) if w in str(item.path)), 9))
+
+
 @contextlib.contextmanager
 def lone_broker(properties=None):
     with scratch_directory() as directory:

@@ -4,11 +4,12 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kafkatui.cluster import metadata
+from kafkatui.cluster import configs, metadata
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.fetch import Fetched, fetch
 from kafkatui.disk import decode
 from kafkatui.disk.batches import Batch, Damage, whole_batches
+from kafkatui.model.config import Retention
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.records import Record
 from kafkatui.model.topology import Partition
@@ -65,12 +66,19 @@ def chunks(
             elif batch.base_offset >= end:
                 yield Chunk(iter(()), end)
                 return
-        if start == before and fetched.data:
-            # A broker sends a lone partition's first batch whole, however large it is.
-            words = f"The batch at offset {start:,} of {partition.tp} is damaged on the broker."
-            raise Failure(Code.DAMAGED, f"{words} Start at a later offset, or dump its segment.")
         if start == before:
-            return  # An open transaction, or a gap that compaction left at the end.
+            if start >= fetched.end or _may_have_gaps(brokers, partition.tp.topic):
+                return  # An open transaction, or a gap that compaction left at the end.
+            raise Failure(
+                Code.DAMAGED,
+                f"The broker serves nothing at offset {start:,} of {partition.tp}, though its log "
+                "goes on. Start at a later offset, or look for damage in that segment.",
+            )
+
+
+def _may_have_gaps(brokers: Brokers, topic: str) -> bool:
+    values = configs.topic_values(brokers, [topic], ["cleanup.policy"])[topic]
+    return isinstance(values, Problem) or Retention.of(values).compacts
 
 
 def _records(

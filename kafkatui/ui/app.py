@@ -24,6 +24,7 @@ from kafkatui.watch.scheduler import Watcher
 
 FRAME_S = 0.2
 """The shortest time between two snapshots drawn."""
+COLLECT_S = 120
 KEY_S = 0.035
 """How long background work stands back after a key, so that its effect is drawn first."""
 
@@ -64,6 +65,8 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         self.set_interval(1, self._tick)
         # The modules and the first screen live for ever; no collection need walk them again.
         self.call_after_refresh(gc.freeze)
+        # Closed screens are cycles, which the collector's high thresholds would leave for hours.
+        self.set_interval(COLLECT_S, gc.collect)
 
     def on_unmount(self) -> None:
         self.watcher.stop()

@@ -19,7 +19,7 @@ PATIENCE_S = 0.5
 class OrderlyApp(App[None], inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
-        self._typed: asyncio.Queue[events.Event] = asyncio.Queue()
+        self.typed: asyncio.Queue[events.Event] = asyncio.Queue()
 
     def key_typed(self) -> None:
         """Called as each key arrives."""
@@ -30,19 +30,20 @@ class OrderlyApp(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.key_typed()
-            self._typed.put_nowait(event)
+            self.typed.put_nowait(event)
         else:
             await super().on_event(event)
 
     async def _deal(self) -> None:
         while True:
-            event = await self._typed.get()
+            event = await self.typed.get()
             path = (self.focused or self.screen).ancestors_with_self
             await super().on_event(event)
             # The key bubbles up to its binding; then what its action posted does; then a screen
             # that either has opened is mounted.
             await _drained([*path, *path])
             await _drained([self.screen, self])
+            self.typed.task_done()
 
 
 async def _drained(pumps: Iterable[MessagePump]) -> None:

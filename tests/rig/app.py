@@ -43,9 +43,9 @@ class Person:
         """Pilot's own waits for an idle processor after each key, which a live app never is."""
         for key in keys:
             name = _character_to_key(key) if len(key) == 1 else key
-            self.app.post_message(Key(name, key if len(key) == 1 else key_to_character(key)))
-            for _ in range(2):
-                await self.pilot.pause(0.005)
+            await self.app.on_event(Key(name, key if len(key) == 1 else key_to_character(key)))
+            await self.app.typed.join()
+        await self.pilot.pause(0.005)
 
     async def type(self, text):
         focused = self.app.focused
