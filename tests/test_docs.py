@@ -30,7 +30,7 @@ def shop():
     """The names that the manual uses. `orders` holds a day, and no group is in trouble."""
     with lone_broker() as kafka:
         for name, count in (("orders", 2), ("payments", 1)):
-            kafka.topic({"segment.ms": HOUR}, count, name)
+            kafka.topic({"segment.ms": HOUR, "retention.ms": 27 * HOUR}, count, name)
             for partition in range(count):
                 records = [
                     {"key": f"order-{n}", "value": "{}", "timestamp": now_ms() - n * HOUR // 10}

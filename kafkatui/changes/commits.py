@@ -59,7 +59,13 @@ def standing(
         before = settled(observer, [name], settle_ms)[name]
     group, commits = groups.look_up(observer.brokers, name)
     moved = before.moved_ms if before else None
-    if before and not before.group.live and not group.live and commits != before.commits:
+    # Commits that only vanish, by expiry or with their topic, are no sign of a reader.
+    if (
+        before
+        and not before.group.live
+        and not group.live
+        and commits.items() - before.commits.items()
+    ):
         moved = observer.now()
     moving = moved is not None and observer.now() - moved < COMMIT_INTERVAL_MS
     return Standing(group, commits, moved, moving)

@@ -139,7 +139,7 @@ class ConfigPlan(Plan):
         request = self.request
         if request.temporary is None:
             return None
-        if request.temporary.until_deleted and not (self.what_if.at_stake or self.what_if.blind):
+        if request.temporary.until_deleted and not (self.what_if.at_stake or self.what_if.unknown):
             return Problem(
                 Code.REFUSED, "Nothing would be deleted, so there is nothing to wait for."
             )

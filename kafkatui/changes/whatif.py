@@ -34,10 +34,13 @@ class WhatIf(NamedTuple):
         return dict(total.most_common())
 
     @property
+    def unknown(self) -> bool:
+        return any(effect.certainty is Certainty.UNKNOWN for effect in self.effects)
+
+    @property
     def blind(self) -> bool:
         """Some partition or group could not be seen, so no one can be called safe."""
-        unknown = any(effect.certainty is Certainty.UNKNOWN for effect in self.effects)
-        return unknown or bool(blind_spots(self.snapshot))
+        return self.unknown or bool(blind_spots(self.snapshot))
 
     @property
     def at_stake(self) -> list[Span]:

@@ -41,10 +41,11 @@ class Scene:
 
     def clear(self) -> None:
         self.stop_flow()
-        if self.topic in metadata.topology(self.observer.brokers).topics:
-            self._apply(DeleteTopicPlan(self.observer, self.topic))
+        # The group first: the topic would take its commits along, a moment later.
         if groups.look_up(self.observer.brokers, self.group)[0].exists:
             self._apply(DeleteGroupPlan(self.observer, self.group))
+        if self.topic in metadata.topology(self.observer.brokers).topics:
+            self._apply(DeleteTopicPlan(self.observer, self.topic))
 
     def create(self, values: Mapping[str, str], partitions: int = 1) -> None:
         self.clear()

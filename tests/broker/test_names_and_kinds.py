@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.conftest import lone_broker
 from tests.rig import heartbeats
 from tests.rig.kafka import VERSION, unique
 
@@ -29,9 +30,17 @@ def test_a_group_name_that_kafka_cannot_carry(kafka, name):
     assert "for Kafka." in kafka.cli("groups", name, code=1).err
 
 
+@pytest.fixture(scope="module")
+def apart():
+    """A share group would be a blind spot for every later test on the shared broker."""
+    with lone_broker() as cluster:
+        yield cluster
+
+
 @pytest.mark.skipif(VERSION.startswith("3."), reason="Kafka 3 has no share or streams groups")
 @pytest.mark.parametrize("kind", ["share", "streams"])
-def test_other_kinds_of_group_are_never_dead_or_resettable(kafka, kind):
+def test_other_kinds_of_group_are_never_dead_or_resettable(apart, kind):
+    kafka = apart
     topic, group, heartbeat = kafka.topic(), unique("group"), getattr(heartbeats, kind)
     kafka.produce(topic, [b"record"] * 3)
     kafka.commit(topic, {0: 1})  # which also makes sure of a coordinator

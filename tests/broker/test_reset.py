@@ -322,8 +322,7 @@ def test_a_deleted_group_comes_back(kafka, world):
     kafka.cli("delete-group", group, *AT_ONCE, "--execute")
     assert group not in {g.group_id for g in kafka.admin.list_consumer_groups().result().valid}
     assert "no group" in kafka.cli("delete-group", group, code=1).err
-    # Offsets 3 to 9 are left, whatever the commit says.
-    assert "7 to read" in kafka.cli("undo", "--execute").out
+    assert "out of range: the log holds 3–9" in kafka.cli("undo", "--execute").out
     assert groups.look_up(kafka.observer().brokers, group)[1] == before
 
 
