@@ -9,7 +9,7 @@ import pytest
 
 from tests.rig.batches import NAME, batch, old_batch, plain
 from tests.rig.docker import MOUNT
-from tests.rig.kafka import java, kafkatui, unique
+from tests.rig.kafka import VERSION, java, kafkatui, unique
 from tests.rig.records import COMPACT_AT_ONCE, Transactor, consume, directory_of
 from tests.rig.waiting import now_ms, until
 
@@ -103,7 +103,8 @@ def world(kafka, tmp_path_factory):
     files = [*root.glob(f"*-0/{NAME}"), *root.glob("transactions-0/*.txnindex")]
     files += root.glob(f"indexed-0/{20:020}.*index")
     listed = ",".join(map(str, files))
-    done = java("org.apache.kafka.tools.DumpLogSegments", "--print-data-log", "--files", listed)
+    package = "kafka.tools" if VERSION < "4.3" else "org.apache.kafka.tools"
+    done = java(f"{package}.DumpLogSegments", "--print-data-log", "--files", listed)
     assert done.returncode == 0, done.stderr
     parts = (part.splitlines() for part in done.stdout.split("Dumping ")[1:])
     said = {lines[0]: lines[1:] for lines in parts}
