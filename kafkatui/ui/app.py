@@ -3,16 +3,19 @@
 import gc
 import os
 import time
+import traceback
 from collections.abc import Sequence
 from typing import ClassVar
 
+from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter, NoColor
 
-from kafkatui.model.problem import Failure
+from kafkatui.model.problem import Failure, problem_of
 from kafkatui.settings.options import Options, resolve
 from kafkatui.settings.profiles import load_profiles, profiles_path
 from kafkatui.settings.settings import Settings
+from kafkatui.text.gate import visible_lines
 from kafkatui.text.table import Tone, text_table
 from kafkatui.ui.look import DARK, LIGHT, AsciiFilter
 from kafkatui.ui.screens.main import MainScreen
@@ -66,10 +69,19 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         # The modules and the first screen live for ever; no collection need walk them again.
         self.call_after_refresh(gc.freeze)
         # Closed screens are cycles, which the collector's high thresholds would leave for hours.
-        self.set_interval(COLLECT_S, gc.collect)
+        self.set_interval(COLLECT_S, lambda: gc.collect())
 
     def on_unmount(self) -> None:
         self.watcher.stop()
+
+    def _fatal_error(self) -> None:
+        """In place of Textual's traceback, whose local variables can hold secrets and records."""
+        error = self._exception
+        assert error
+        words = f"kafkatui stopped. {problem_of(error).message} KAFKATUI_DEBUG=1 shows where."
+        if os.environ.get("KAFKATUI_DEBUG"):
+            words = "".join(traceback.format_exception(error))
+        self.panic(Text(visible_lines(words)))
 
     def key_typed(self) -> None:
         self.watcher.observer.store.hush(KEY_S)

@@ -4,6 +4,7 @@ import base64
 import os
 import re
 import signal
+import sys
 
 import psutil
 import pytest
@@ -131,6 +132,26 @@ def test_keys_that_arrive_together_act_in_order(kafka):
     with open_on(kafka, topic) as screen:
         screen.send("2z1z" + "n" + "typed-ahead\t3\r")
         screen.see("Create typed-ahead(.|\n)*3 partitions")
+
+
+def test_housekeeping_is_harmless_and_a_fault_shows_no_traceback(kafka):
+    script = """
+import gc, kafkatui.ui.app as app
+from kafkatui.cli.main import main
+
+def fault(self):
+    secret = "hunter" + "2"
+    raise KeyError("flip")
+
+app.COLLECT_S, app.KafkaTui.action_flip_theme = 0.1, fault
+main()
+"""
+    with Terminal([sys.executable, "-c", script, "-b", kafka.address]) as screen:
+        screen.see(f"updated (?!{screen.see(r'updated (.{8})')[1]})")
+        screen.press("T")
+        screen.see("kafkatui stopped. Unexpected KeyError")
+        assert screen.process.wait(30) == 1
+        assert b"hunter2" not in screen.raw and b"Traceback" not in screen.raw
 
 
 def test_without_a_terminal_it_says_so():
