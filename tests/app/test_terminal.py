@@ -132,6 +132,12 @@ def test_keys_that_arrive_together_act_in_order(kafka):
     with open_on(kafka, topic) as screen:
         screen.send("2z1z" + "n" + "typed-ahead\t3\r")
         screen.see("Create typed-ahead(.|\n)*3 partitions")
+        screen.press("escape")
+        screen.see("Enter previews")
+        screen.press("escape")
+        screen.see("Create a topic", gone=True)
+        screen.send("r" + "fresh\to\t7\r")
+        screen.see("Reset fresh to offset 7")
 
 
 def test_housekeeping_is_harmless_and_a_fault_shows_no_traceback(kafka):

@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
+from textual.widget import Widget
 
 from kafkatui.model.problem import Failure
 from kafkatui.text.gate import visible
@@ -38,6 +39,11 @@ class Dialog(ModalScreen[T | None]):
             yield from self.content()
             if self.buttons:
                 yield Horizontal(*self.buttons.values(), id="buttons")
+
+    @property
+    def focus_chain(self) -> list[Widget]:
+        """As composed. Textual goes by position, which a field just revealed does not have yet."""
+        return sorted(super().focus_chain, key=self.walk_children(Widget).index)
 
     def entitle(self, title: str, keys: str = "Esc closes") -> None:
         width = min(self.app.size.width, 80 if self.box.has_class("narrow") else WIDEST)
