@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 FEW = 8
 MOST_WARNINGS = 20
 
+from_time_option = click.option(
+    "--from-datetime", metavar="TIME", help="Start at this time; UTC unless it has a zone."
+)
 isolation_option = click.option(
     "--isolation-level",
     type=click.Choice(["read_committed", "read_uncommitted"]),
@@ -80,9 +83,7 @@ def _print_record(record: Record, indent: str = "") -> None:
 @command("records")
 @click.argument("topic", type=SELECTION)
 @click.option("--offset", metavar="N|earliest|latest", help="Start here.  [default: earliest]")
-@click.option(
-    "--from-datetime", metavar="TIME", help="Start at this time; UTC unless it has a zone."
-)
+@from_time_option
 @click.option("--from-group", metavar="GROUP", help="Start at this group's commits.")
 @click.option(
     "--last", type=click.IntRange(1, 100_000), metavar="N", help="Start N records before the end."
@@ -181,9 +182,7 @@ def records(
     help="The JSON Lines file to write.",
 )
 @click.option("--offset", metavar="N", help="Start here.  [default: the oldest on hand]")
-@click.option(
-    "--from-datetime", metavar="TIME", help="Start at this time; UTC unless it has a zone."
-)
+@from_time_option
 @click.option("--from-group", metavar="GROUP", help="Save all that this group has yet to read.")
 @click.option("--to-offset", type=INTEGER, help="Stop before this offset.")
 @click.option("--to-datetime", metavar="TIME", help="Stop before this time.")

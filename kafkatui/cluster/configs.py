@@ -44,25 +44,31 @@ def topic_config(brokers: Brokers, name: str) -> Config:
     )
     require(_values(answer.results[0], "topic"))
     config = {each.name: _setting(each) for each in answer.results[0].configs}
-    for key, spellings in _SPELLINGS.items():
-        setting = config.get(key)
-        if setting and (setting.source is Source.DEFAULT or setting.inherited is None):
-            config[key] = _traced(brokers, setting, spellings)
-    return config
+    untraced = [
+        setting
+        for setting in map(config.get, _SPELLINGS)
+        if setting and (setting.source is Source.DEFAULT or setting.inherited is None)
+    ]
+    values = _broker_spellings(brokers) if untraced else {}
+    return config | {setting.name: _traced(setting, values) for setting in untraced}
 
 
-def _traced(brokers: Brokers, setting: Setting, spellings: Sequence[str]) -> Setting:
+def _broker_spellings(brokers: Brokers) -> dict[str, str]:
+    broker = min(brokers.known, key=lambda each: brokers.link(each).lagging)
+    try:
+        return broker_values(brokers, broker, [key for own in _SPELLINGS.values() for key in own])
+    except Failure as failure:
+        if failure.problem.code is not Code.NOT_AUTHORIZED:
+            raise
+        return {}
+
+
+def _traced(setting: Setting, values: dict[str, str]) -> Setting:
     """A topic's synonyms leave out what the broker holds in hours or minutes.
 
     The broker then calls such a value a default, although its operator set it.
     """
-    try:
-        broker = min(brokers.known, key=lambda each: brokers.link(each).lagging)
-        values = broker_values(brokers, broker, spellings)
-    except Failure as failure:
-        if failure.problem.code is not Code.NOT_AUTHORIZED:
-            raise
-        values = {}
+    spellings = _SPELLINGS[setting.name]
     key = next((key for key in spellings if key in values), None)
     if setting.source is Source.TOPIC:
         return replace(setting, inherited=key and _in_topic_unit(key, values[key]))
