@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from kafkatui.changes.journal import State as ChangeState
+from kafkatui.changes.journal import EntryState
 from kafkatui.cli.main import cli
 from kafkatui.model import config, disks, events, forecast, outlook, problem, reset, segments
 from tests.conftest import lone_broker
@@ -123,8 +123,14 @@ def test_the_documented_json_keys_are_those_printed(shop, tmp_path):
 @pytest.mark.parametrize(
     "values",
     [
-        *(forecast.Certainty, forecast.Reason, outlook.Status, outlook.Trend, segments.State),
-        *(segments.Stamp, config.Source, disks.Role, events.Kind, reset.Twist, ChangeState),
+        *(
+            forecast.Certainty,
+            forecast.Reason,
+            outlook.Status,
+            outlook.Trend,
+            segments.SegmentState,
+        ),
+        *(segments.Stamp, config.Origin, disks.Role, events.Kind, reset.Adjustment, EntryState),
     ],
 )
 def test_each_enumeration_is_listed_whole(values):

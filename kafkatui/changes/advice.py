@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from kafkatui.changes.temporary import default_timeout_ms
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.snapshot import PartitionView, Reading
 from kafkatui.model.topology import Selection
 from kafkatui.model.whatif import age_to_keep, round_up
-from kafkatui.text import units
-from kafkatui.text.groups import among
+from kafkatui.present.groups import among
 from kafkatui.watch.observer import Observer
 
 DECIDING_MS = 60_000

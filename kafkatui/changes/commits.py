@@ -4,20 +4,20 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from kafkatui.changes.journal import State
+from kafkatui.changes.journal import EntryState
 from kafkatui.changes.plan import Outcome
 from kafkatui.cluster import groups, writes
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.groups import Commits
 from kafkatui.cluster.writes import Refusals
+from kafkatui.model import units
 from kafkatui.model.groups import Commit, Group, Position
 from kafkatui.model.outlook import COMMIT_INTERVAL_MS
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.model.reset import Move, Twist
+from kafkatui.model.reset import Adjustment, Move
 from kafkatui.model.topology import TopicPartition
-from kafkatui.text import units
-from kafkatui.text.panes import error_of
-from kafkatui.text.table import Cell, Json, Table, Tone, text_table
+from kafkatui.present.panes import error_of
+from kafkatui.present.table import Cell, Json, Table, Tone, text_table
 from kafkatui.watch.observer import Observer
 
 
@@ -105,7 +105,7 @@ def move_row(group: str, move: Move) -> Json:
         "latest": move.range.latest,
         "replayed": move.replayed,
         "skipped": move.skipped,
-        "adjusted": move.twist,
+        "adjusted": move.adjustment,
     }
 
 
@@ -130,14 +130,14 @@ def _why(move: Move) -> Cell:
     gone = "was deleted" if asked >= 0 else "is before the start"
     words = {
         None: "",
-        Twist.DELETED: f"{asked:,} {gone}; {earliest:,} is the earliest",
-        Twist.BEYOND_END: f"{asked:,} is not written yet; {latest:,} is the latest",
-        Twist.NO_RECORD_AFTER: "no record after that time, so latest",
-        Twist.NO_COMMIT: "no commit to keep, so latest",
-        Twist.IN_RANGE: "left alone: not out of range",
-        Twist.WOULD_SKIP: "left alone: not a rewind",
-    }[move.twist]
-    if move.strands and not move.twist:
+        Adjustment.DELETED: f"{asked:,} {gone}; {earliest:,} is the earliest",
+        Adjustment.BEYOND_END: f"{asked:,} is not written yet; {latest:,} is the latest",
+        Adjustment.NO_RECORD_AFTER: "no record after that time, so latest",
+        Adjustment.NO_COMMIT: "no commit to keep, so latest",
+        Adjustment.IN_RANGE: "left alone: not out of range",
+        Adjustment.WOULD_SKIP: "left alone: not a rewind",
+    }[move.adjustment]
+    if move.strands and not move.adjustment:
         words = f"out of range: the log holds {units.offsets(earliest, latest)}"
     return Cell(words, Tone.DIM if move.left_alone else Tone.WARN)
 
@@ -192,12 +192,12 @@ def _outcome(
     group: str, moves: Sequence[Move], total: int, failures: Mapping[TopicPartition, Problem]
 ) -> Outcome:
     codes = {problem.code for problem in failures.values()}
-    state = State.APPLIED
+    state = EntryState.APPLIED
     note = Cell(f"'{group}': {units.count(total, 'partition')} written and read back.", Tone.GOOD)
     if failures:
         untouched = len(failures) == total and Code.CHANGED not in codes
-        state = State.FAILED if untouched else State.PARTIAL
-        state = State.UNKNOWN if Code.UNCONFIRMED in codes else state
+        state = EntryState.FAILED if untouched else EntryState.PARTIAL
+        state = EntryState.UNKNOWN if Code.UNCONFIRMED in codes else state
         first = next(iter(failures.values())).message
         failed = f"{len(failures):,} of {units.count(total, 'partition')}"
         note = Cell(f"'{group}': {failed} failed. {first}", Tone.BAD)

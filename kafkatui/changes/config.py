@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kafkatui.changes import temporary, whatif
-from kafkatui.changes.journal import Entry, Journal, State
+from kafkatui.changes.journal import Entry, EntryState, Journal
 from kafkatui.changes.overrides import (
     Overrides,
     overrides_of,
@@ -16,15 +16,16 @@ from kafkatui.changes.overrides import (
 from kafkatui.changes.plan import Outcome, Plan, Preview
 from kafkatui.changes.temporary import Temporary
 from kafkatui.cluster import configs, writes
+from kafkatui.model import units
 from kafkatui.model.config import Retention, values_of
 from kafkatui.model.outlook import Trend
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Selection
 from kafkatui.model.whatif import retention_effect
-from kafkatui.records.export import Span
-from kafkatui.text import catalogue, units
-from kafkatui.text.table import Cell, Tone
-from kafkatui.text.traps import change_traps, traps
+from kafkatui.present import catalogue
+from kafkatui.present.table import Cell, Tone
+from kafkatui.present.traps import change_traps, traps
+from kafkatui.records.export import OffsetRange
 from kafkatui.watch.observer import Observer
 
 
@@ -120,7 +121,9 @@ class ConfigPlan(Plan):
             self.guard = temporary.Guard(self.observer.settings, entry, lock)
             return self.guard.started()
         write_overrides(self.observer.brokers, self.request.topic, self.request.values)
-        return Outcome(State.APPLIED, [Cell(f"Written and read back. {entry.summary}", Tone.GOOD)])
+        return Outcome(
+            EntryState.APPLIED, [Cell(f"Written and read back. {entry.summary}", Tone.GOOD)]
+        )
 
     def _validate(self) -> Problem | None:
         """An account that may not write can still see what the change would do."""
@@ -153,10 +156,12 @@ class ConfigPlan(Plan):
                 return Problem(Code.REFUSED, f"{words} Wait for it, or undo it first.")
         return None
 
-    def _everything(self) -> list[Span]:
+    def _everything(self) -> list[OffsetRange]:
         views = self.topic.partitions
         return [
-            Span(view.partition, *view.range) for view in views if view.range and view.range.span
+            OffsetRange(view.partition, *view.range)
+            for view in views
+            if view.range and view.range.span
         ]
 
     def _arrow(self, key: str) -> str:

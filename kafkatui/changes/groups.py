@@ -2,12 +2,12 @@
 
 from kafkatui.changes import commits
 from kafkatui.changes.commits import Standing
-from kafkatui.changes.journal import Entry, State
+from kafkatui.changes.journal import Entry, EntryState
 from kafkatui.changes.plan import Outcome, Plan, Preview, read_back
 from kafkatui.cluster import groups, metadata, writes
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure
-from kafkatui.text import units
-from kafkatui.text.table import Cell, Tone, text_table
+from kafkatui.present.table import Cell, Tone, text_table
 from kafkatui.watch.observer import Observer
 
 
@@ -59,4 +59,4 @@ class DeleteGroupPlan(Plan):
         brokers = self.observer.brokers
         writes.delete_group(brokers, self.name)
         read_back(lambda: not groups.look_up(brokers, self.name)[0].exists, "The deletion")
-        return Outcome(State.APPLIED, [Cell(f"Deleted {self.name}.", Tone.GOOD)])
+        return Outcome(EntryState.APPLIED, [Cell(f"Deleted {self.name}.", Tone.GOOD)])

@@ -16,7 +16,7 @@ from dataclasses import replace
 from typing import Any
 
 from kafkatui.changes import whatif
-from kafkatui.changes.journal import Entry, Journal, State
+from kafkatui.changes.journal import Entry, EntryState, Journal
 from kafkatui.changes.overrides import (
     overrides_of,
     same,
@@ -26,12 +26,12 @@ from kafkatui.changes.overrides import (
 )
 from kafkatui.changes.plan import state_after
 from kafkatui.cluster import configs, metadata, offsets
+from kafkatui.model import units
 from kafkatui.model.config import Config, Retention, values_of
 from kafkatui.model.forecast import Certainty
 from kafkatui.model.problem import Code, Failure, problem_of
 from kafkatui.model.topology import Range, Selection
 from kafkatui.settings.settings import Settings
-from kafkatui.text import units
 from kafkatui.watch.observer import Observer
 
 POLL_S = 0.5
@@ -59,17 +59,19 @@ class Guardian:
         try:
             metadata.topology(self._observer.brokers, [])
             write_overrides(self._observer.brokers, self._topic, self._new)
-            self._note(State.APPLIED, deadline_ms=self._observer.now() + self._terms["limit_ms"])
+            self._note(
+                EntryState.APPLIED, deadline_ms=self._observer.now() + self._terms["limit_ms"]
+            )
         except Exception as error:
             problem = problem_of(error)
             self._note(state_after(problem), problem.message)
         with contextlib.suppress(OSError):
             os.write(1, b"\n")
-        if self._entry.state is State.FAILED:
+        if self._entry.state is EntryState.FAILED:
             return
         ended_by = "unconfirmed"
         try:
-            if self._entry.state is State.APPLIED:
+            if self._entry.state is EntryState.APPLIED:
                 ended_by = self._wait()
         finally:
             self._note(self._entry.state, ended_by=ended_by)
@@ -78,7 +80,7 @@ class Guardian:
     def _on_signal(self, *_: object) -> None:
         self._signalled = True
 
-    def _note(self, state: State, note: str = "", **terms: Any) -> None:
+    def _note(self, state: EntryState, note: str = "", **terms: Any) -> None:
         """A full disk must not stand in the way of the restore."""
         self._terms = {**self._terms, **terms}
         self._entry = replace(self._entry, state=state, note=note, temporary=self._terms)
@@ -104,7 +106,7 @@ class Guardian:
             if str(tp.partition) in targets
         )
         if reached != self._terms["reached"]:
-            self._note(State.APPLIED, reached=reached)
+            self._note(EntryState.APPLIED, reached=reached)
         # A bound promises no deletion on every partition, but a whole interval holds a check.
         checked = not self._terms["sure"] and elapsed_ms > self._terms["check_ms"] + CHECK_SLACK_MS
         return reached > 0 and (reached == len(targets) or checked)
@@ -113,7 +115,7 @@ class Guardian:
         deadline = time.monotonic() + KEEP_TRYING_S
         while True:
             try:
-                return self._note(State.RESTORED, self._restore())
+                return self._note(EntryState.RESTORED, self._restore())
             except HoldBack as reason:
                 return self._note(self._entry.state, str(reason))
             except Exception as error:

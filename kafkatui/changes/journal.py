@@ -20,9 +20,9 @@ from typing import Any
 
 from platformdirs import user_state_path
 
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.settings.settings import Settings
-from kafkatui.text import units
 
 FORMAT_VERSION = 1
 _KINDS: dict[str, type | UnionType] = {
@@ -35,7 +35,7 @@ _KINDS: dict[str, type | UnionType] = {
 """Of the fields that are not text."""
 
 
-class State(StrEnum):
+class EntryState(StrEnum):
     INTENDED = "intended"
     APPLIED = "applied"
     PARTIAL = "partial"
@@ -58,13 +58,16 @@ class Entry:
     cluster_id: str = ""
     who: str = ""
     at_ms: int = 0
-    state: State = State.INTENDED
+    state: EntryState = EntryState.INTENDED
     note: str = ""
 
     @property
     def pending(self) -> bool:
         """A temporary change that may still be in force."""
-        return self.temporary is not None and self.state not in (State.RESTORED, State.FAILED)
+        return self.temporary is not None and self.state not in (
+            EntryState.RESTORED,
+            EntryState.FAILED,
+        )
 
 
 def stamp(at_ms: int) -> dict[str, Any]:
@@ -188,4 +191,4 @@ def _parse(stored: dict[str, Any], path: Path) -> Entry:
         raise TypeError
     if values["id"] != path.stem or not all(isinstance(c, dict) for c in values["changes"]):
         raise ValueError
-    return Entry(**{**values, "state": State(values["state"])})
+    return Entry(**{**values, "state": EntryState(values["state"])})

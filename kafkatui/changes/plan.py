@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from kafkatui.changes.journal import Entry, Journal, State, stamp
+from kafkatui.changes.journal import Entry, EntryState, Journal, stamp
 from kafkatui.cluster import metadata
 from kafkatui.model.problem import Code, Failure, Problem, problem_of
 from kafkatui.model.snapshot import PartitionView
-from kafkatui.records.export import Span
-from kafkatui.text.gate import shell_command
-from kafkatui.text.table import Cell, Json, Table, Tone
+from kafkatui.present.gate import shell_command
+from kafkatui.present.table import Cell, Json, Table, Tone
+from kafkatui.records.export import OffsetRange
 from kafkatui.watch.observer import Observer
 
 READ_BACK_S = 6
@@ -39,7 +39,7 @@ class Preview:
     confirm_name: str | None = None
     """To be typed before something that cannot be undone."""
     picture: Picture | None = None
-    at_stake: Sequence[Span] = ()
+    at_stake: Sequence[OffsetRange] = ()
     """Records that the change deletes or skips, which can be saved first."""
     idle: bool = False
     """There is nothing to write."""
@@ -47,7 +47,7 @@ class Preview:
 
 @dataclass(frozen=True)
 class Outcome:
-    state: State
+    state: EntryState
     notes: Sequence[Cell]
     table: Table[Any] | None = None
     rows: Sequence[Json] | None = None
@@ -58,7 +58,7 @@ class Outcome:
 
     @property
     def ok(self) -> bool:
-        return self.state in (State.APPLIED, State.RESTORED)
+        return self.state in (EntryState.APPLIED, EntryState.RESTORED)
 
 
 class Plan(ABC):
@@ -109,7 +109,7 @@ def apply(plan: Plan) -> Outcome:
     if plan.preview.blocker:
         raise Failure.of(plan.preview.blocker)
     if plan.preview.idle:
-        return Outcome(State.APPLIED, [Cell("Nothing needed to change.", Tone.GOOD)])
+        return Outcome(EntryState.APPLIED, [Cell("Nothing needed to change.", Tone.GOOD)])
     try:
         fresh = plan.again()
     except Failure as failure:
@@ -132,9 +132,9 @@ def apply(plan: Plan) -> Outcome:
         return outcome if outcome.entry else _record(journal, entry, outcome)
 
 
-def state_after(problem: Problem) -> State:
+def state_after(problem: Problem) -> EntryState:
     unsure = problem.code in (Code.UNCONFIRMED, Code.INTERNAL)
-    return State.UNKNOWN if unsure else State.FAILED
+    return EntryState.UNKNOWN if unsure else EntryState.FAILED
 
 
 def _record(journal: Journal, entry: Entry, outcome: Outcome) -> Outcome:
@@ -144,7 +144,7 @@ def _record(journal: Journal, entry: Entry, outcome: Outcome) -> Outcome:
     try:
         journal.write(entry)
         if entry.undoes and outcome.ok:
-            journal.write(replace(journal.entry(entry.undoes), state=State.RESTORED))
+            journal.write(replace(journal.entry(entry.undoes), state=EntryState.RESTORED))
     except Failure as failure:
         notes.append(Cell(f"The result could not be recorded. {failure}", Tone.WARN))
     return replace(outcome, notes=notes, entry=entry)

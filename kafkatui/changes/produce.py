@@ -6,18 +6,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from kafkatui.changes.journal import Entry, State
+from kafkatui.changes.journal import Entry, EntryState
 from kafkatui.changes.plan import Outcome, Plan, Preview, state_after
 from kafkatui.cluster import configs, metadata, writes
+from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.records import Draft, Headers
 from kafkatui.model.topology import Selection
+from kafkatui.present.panes import error_of
+from kafkatui.present.records import brief
+from kafkatui.present.table import Cell, Tone, text_table
 from kafkatui.records.loading import Format, bad_line, drafts
-from kafkatui.text import units
-from kafkatui.text.panes import error_of
-from kafkatui.text.records import brief
-from kafkatui.text.table import Cell, Tone, text_table
 from kafkatui.watch.observer import Observer
 
 BATCH_BYTES = 256 << 10
@@ -229,8 +229,8 @@ class ProducePlan(Plan):
         sending: tuple[int, int] | None,
     ) -> Outcome:
         """`sending` is the partition and size of the batch that was on its way."""
-        state = state_after(failed) if failed else State.APPLIED
-        unsure = dict([sending]) if sending and state is State.UNKNOWN else {}
+        state = state_after(failed) if failed else EntryState.APPLIED
+        unsure = dict([sending]) if sending and state is EntryState.UNKNOWN else {}
         rows, lines, total = [], [], 0
         for partition, spans in sorted(written.items()):
             done, planned = sum(end - start for start, end in spans), self.counts[partition]
@@ -252,7 +252,7 @@ class ProducePlan(Plan):
             lines.append([f"{self.topic.name}-{partition}", f"{done:,} of {planned:,}", where])
         note = Cell(f"Wrote {units.count(total, 'record')}.", Tone.GOOD)
         if failed:
-            state = State.PARTIAL if total and state is State.FAILED else state
+            state = EntryState.PARTIAL if total and state is EntryState.FAILED else state
             words = f"{total:,} of {self.counts.total():,} records are written."
             for partition, count in unsure.items():
                 words += f" The next {count:,} for partition {partition} may be too."

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from kafkatui.disk.logs import LogReader
 from kafkatui.disk.source import Source
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
 from kafkatui.model.snapshot import PartitionView, TopicView
+from kafkatui.present.table import Cell, Tone
 from kafkatui.records import browse
 from kafkatui.records.browse import Cursor, Start
-from kafkatui.records.export import Export, Progress, Span, Stretch
+from kafkatui.records.export import Export, ExportPart, OffsetRange, Progress
 from kafkatui.records.stored import on_disk, salvage
-from kafkatui.text import units
-from kafkatui.text.table import Cell, Tone
 from kafkatui.watch.observer import Observer
 
 MOST_LISTED = 10
@@ -27,7 +27,9 @@ def first_on_hand(view: PartitionView) -> int:
     return min(earliest, on_disk(view.log)[0].base_offset) if view.log and waiting else earliest
 
 
-def spans_between(observer: Observer, topic: TopicView, start: Start, end: Start) -> list[Span]:
+def spans_between(
+    observer: Observer, topic: TopicView, start: Start, end: Start
+) -> list[OffsetRange]:
     """An offset, a time or a commit may lie below the earliest, if files still have it."""
     if end.kind != "latest" and end.value <= (start.value if start.kind == end.kind else 0):
         raise Failure(Code.USAGE, "The end must lie after the start; it is itself left out.")
@@ -52,7 +54,7 @@ def spans_between(observer: Observer, topic: TopicView, start: Start, end: Start
         }
 
     starts, ends = offsets(start), offsets(end)
-    return [Span(partition, starts[partition], ends[partition]) for partition in limits]
+    return [OffsetRange(partition, starts[partition], ends[partition]) for partition in limits]
 
 
 def _source(observer: Observer, view: PartitionView) -> Source | None:
@@ -74,14 +76,14 @@ def _at_time(observer: Observer, view: PartitionView, ms: int, served: int) -> i
 def plan_export(
     observer: Observer,
     topic: TopicView,
-    spans: Sequence[Span],
+    spans: Sequence[OffsetRange],
     path: str,
     *,
     committed: bool = True,
     overwrite: bool = False,
 ) -> Export:
     views = {view.tp: view for view in topic.partitions}
-    stretches = []
+    parts = []
     compacted = bool(topic.retention and topic.retention.compacts)
     for span in spans:
         view = views[span.partition.tp]
@@ -90,11 +92,9 @@ def plan_export(
         share = (span.end - span.start) / max(1, view.range.span if view.range else 0)
         size = None if view.size is None else int(view.size * min(1.0, share))
         if span.start < span.end:
-            stretches.append(Stretch(span, size, view.log, _source(observer, view), compacted))
+            parts.append(ExportPart(span, size, view.log, _source(observer, view), compacted))
     target = Path(os.path.expanduser(path)).absolute()
-    export = Export(
-        topic.name, stretches, target, committed, overwrite, observer.files.local_dirs()
-    )
+    export = Export(topic.name, parts, target, committed, overwrite, observer.files.local_dirs())
     export.refuse_bad_target()
     return export
 

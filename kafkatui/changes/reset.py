@@ -11,16 +11,16 @@ from kafkatui.changes.commits import Standing
 from kafkatui.changes.journal import Entry
 from kafkatui.changes.plan import Outcome, Plan, Preview
 from kafkatui.cluster import metadata, offsets
+from kafkatui.model import units
 from kafkatui.model.groups import Commit
 from kafkatui.model.problem import Code, Failure, require
-from kafkatui.model.reset import Move, Scenario, Target, Twist, clamp, move
+from kafkatui.model.reset import Adjustment, Move, Scenario, Target, clamp, move
 from kafkatui.model.topology import Partition, Range, Selection, TopicPartition
+from kafkatui.present.records import one_line
+from kafkatui.present.table import Cell, Tone
 from kafkatui.records import browse, export
 from kafkatui.records.child import Child
-from kafkatui.records.export import Export, Span, Stretch
-from kafkatui.text import units
-from kafkatui.text.records import one_line
-from kafkatui.text.table import Cell, Tone
+from kafkatui.records.export import Export, ExportPart, OffsetRange
 from kafkatui.watch.observer import Observer
 
 SHOWN_RECORDS = 3
@@ -54,7 +54,7 @@ class ResetPlan(Plan):
         self.partitions = {each.tp: each for each in self._partitions()}
         self.moves = self._moves()
         skipped = [
-            Span(self.partitions[m.tp], m.new.offset - m.skipped, m.new.offset)
+            OffsetRange(self.partitions[m.tp], m.new.offset - m.skipped, m.new.offset)
             for m in self.moves
             if m.skipped and m.new and m.new.offset <= m.range.latest
         ]
@@ -142,16 +142,16 @@ class ResetPlan(Plan):
             for tp in sorted(self.partitions)
         ]
 
-    def _export_of(self, skipped: Sequence[Span]) -> Export | None:
+    def _export_of(self, skipped: Sequence[OffsetRange]) -> Export | None:
         if not self.request.save_skipped or not skipped:
             return None
         if len(self.topic_ids) > 1:
             raise Failure(Code.USAGE, "Skipped records can be saved for one topic at a time.")
-        stretches = [Stretch(span) for span in skipped]
+        parts = [ExportPart(span) for span in skipped]
         path = Path(os.path.expanduser(self.request.save_skipped))
         self.observer.read_topology([])
         log_dirs = self.observer.files.local_dirs()
-        order = Export(skipped[0].partition.tp.topic, stretches, path, False, log_dirs=log_dirs)
+        order = Export(skipped[0].partition.tp.topic, parts, path, False, log_dirs=log_dirs)
         order.refuse_bad_target()
         return order
 
@@ -176,7 +176,7 @@ class ResetPlan(Plan):
             yield Cell(f"Group '{request.group}' does not exist yet; this creates it.", Tone.WARN)
         elif not self.standing.blocker:
             yield Cell(f"'{request.group}' is Empty: it has no members.", Tone.DIM)
-        if ended := [str(m.tp) for m in moves if m.twist is Twist.NO_RECORD_AFTER]:
+        if ended := [str(m.tp) for m in moves if m.adjustment is Adjustment.NO_RECORD_AFTER]:
             words = (
                 f"No record is that late on {units.names(ended)}: the group goes to the END there."
             )
@@ -196,10 +196,10 @@ class ResetPlan(Plan):
         if not any(each.writes for each in moves):
             yield Cell("No partition needs to move.", Tone.DIM)
 
-    def _samples(self, skipped: Sequence[Span]) -> Iterator[Cell]:
+    def _samples(self, skipped: Sequence[OffsetRange]) -> Iterator[Cell]:
         """A courtesy: the account may lack Read on the topic, and a reset does not depend on it."""
         coming = [
-            Span(self.partitions[m.tp], m.new.offset, m.range.latest)
+            OffsetRange(self.partitions[m.tp], m.new.offset, m.range.latest)
             for m in self.moves
             if m.new and not m.left_alone and m.range.earliest <= m.new.offset < m.range.latest
         ]

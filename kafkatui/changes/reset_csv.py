@@ -9,9 +9,9 @@ from itertools import islice, product
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.reset import Move
 from kafkatui.model.topology import TopicPartition
+from kafkatui.present.gate import csv_field, from_csv_field
+from kafkatui.settings import parse
 from kafkatui.settings.files import read_text
-from kafkatui.text import parse
-from kafkatui.text.gate import csv_field, from_csv_field
 
 LIMIT = 16 << 20
 TITLE_LINES = 20

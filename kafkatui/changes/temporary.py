@@ -6,16 +6,16 @@ import subprocess
 from dataclasses import dataclass
 from typing import Any
 
-from kafkatui.changes.journal import Entry, Journal, State
+from kafkatui.changes.journal import Entry, EntryState, Journal
 from kafkatui.changes.plan import Outcome
 from kafkatui.changes.whatif import WhatIf
+from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.forecast import Certainty
 from kafkatui.model.snapshot import TopicView
+from kafkatui.present.table import Cell, Tone
 from kafkatui.records.child import python_module
 from kafkatui.settings.settings import Settings
-from kafkatui.text import units
-from kafkatui.text.table import Cell, Tone
 
 GRACE_MS = 120_000
 _guards: list["Guard"] = []
@@ -106,13 +106,13 @@ class Guard:
         # The deadline is set once the write is read back; a brief change may be over already.
         if entry.temporary and entry.temporary["deadline_ms"] is not None:
             note = Cell(f"Written and read back. {entry.summary}", Tone.GOOD)
-            return Outcome(State.APPLIED, [note], entry=entry)
+            return Outcome(EntryState.APPLIED, [note], entry=entry)
         note = Cell(entry.note or "The guardian process did not report.", Tone.BAD)
-        if entry.state is State.FAILED:
-            return Outcome(State.FAILED, [note], entry=entry)
+        if entry.state is EntryState.FAILED:
+            return Outcome(EntryState.FAILED, [note], entry=entry)
         self.restore_now()
         words = "If it was written, it is being put back. `kafkatui history` shows when it is."
-        return Outcome(State.UNKNOWN, [note, Cell(words, Tone.WARN)], entry=entry)
+        return Outcome(EntryState.UNKNOWN, [note, Cell(words, Tone.WARN)], entry=entry)
 
     def entry(self) -> Entry:
         return self._journal.entry(self.id)
@@ -130,13 +130,13 @@ class Guard:
         """Once it has finished."""
         entry = self.entry()
         agreed = entry.temporary or {}
-        if entry.state is not State.RESTORED:
+        if entry.state is not EntryState.RESTORED:
             cause = entry.note or "Its guardian process was killed."
             words = f"NOT restored. {cause} `kafkatui undo {entry.id}` previews the way back."
-            return Outcome(State.PARTIAL, [Cell(words, Tone.BAD)], entry=entry)
+            return Outcome(EntryState.PARTIAL, [Cell(words, Tone.BAD)], entry=entry)
         if agreed["until_deleted"] and agreed["ended_by"] != "deleted":
             cause = "timed out" if agreed["ended_by"] == "deadline" else "was cut short"
             words = f"The wait {cause} before the deletion was seen. {entry.note}"
-            return Outcome(State.PARTIAL, [Cell(words, Tone.WARN)], entry=entry)
+            return Outcome(EntryState.PARTIAL, [Cell(words, Tone.WARN)], entry=entry)
         seen = "The deletion was seen. " * agreed["until_deleted"]
-        return Outcome(State.RESTORED, [Cell(seen + entry.note, Tone.GOOD)], entry=entry)
+        return Outcome(EntryState.RESTORED, [Cell(seen + entry.note, Tone.GOOD)], entry=entry)

@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from kafkatui.changes.journal import Entry, State
+from kafkatui.changes.journal import Entry, EntryState
 from kafkatui.changes.plan import Outcome, Plan, Preview, read_back
 from kafkatui.cluster import configs, metadata, offsets, writes
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Range, Selection
-from kafkatui.records.export import Span
-from kafkatui.text import catalogue, units
-from kafkatui.text.groups import blind_spots
-from kafkatui.text.panes import partition_row
-from kafkatui.text.table import UNKNOWN, Cell, Tone, text_table
+from kafkatui.present import catalogue
+from kafkatui.present.groups import blind_spots
+from kafkatui.present.panes import partition_row
+from kafkatui.present.table import UNKNOWN, Cell, Tone, text_table
+from kafkatui.records.export import OffsetRange
 from kafkatui.watch.observer import Observer
 
 
@@ -99,7 +100,7 @@ class CreatePlan(Plan):
         read_back(serving, "The topic")
         self.observer.read_topology([name])
         return Outcome(
-            State.APPLIED, [Cell(f"Created {name}; every partition answers.", Tone.GOOD)]
+            EntryState.APPLIED, [Cell(f"Created {name}; every partition answers.", Tone.GOOD)]
         )
 
 
@@ -111,7 +112,9 @@ class DeleteTopicPlan(Plan):
             raise Failure(
                 Code.REFUSED, f"'{name}' is one of Kafka's own topics; the cluster needs it."
             )
-        spans = [Span(v.partition, *v.range) for v in topic.partitions if v.range and v.range.span]
+        spans = [
+            OffsetRange(v.partition, *v.range) for v in topic.partitions if v.range and v.range.span
+        ]
         at_least = "at least " * bool(topic.unreadable)
         stored = units.count(sum(span.end - span.start for span in spans), "offset")
         size = "" if topic.size is None else f" ({units.size(topic.size)} on each replica)"
@@ -183,4 +186,4 @@ class DeleteTopicPlan(Plan):
             return found is None or found.topic.id != topic_id
 
         read_back(gone, "The deletion")
-        return Outcome(State.APPLIED, [Cell(f"Deleted {name}.", Tone.GOOD)])
+        return Outcome(EntryState.APPLIED, [Cell(f"Deleted {name}.", Tone.GOOD)])

@@ -4,20 +4,20 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
-from kafkatui.changes.journal import Entry, State
+from kafkatui.changes.journal import Entry, EntryState
 from kafkatui.changes.plan import Outcome, Plan, Preview
 from kafkatui.changes.whatif import WhatIf
 from kafkatui.cluster import offsets, writes
+from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.problem import Code, Failure, Problem, require
 from kafkatui.model.snapshot import PartitionView
 from kafkatui.model.topology import Partition, Range, Selection
 from kafkatui.model.whatif import trim_effect
-from kafkatui.text import units
-from kafkatui.text.gate import shell_word
-from kafkatui.text.groups import blind_spots
-from kafkatui.text.panes import error_of
-from kafkatui.text.table import Cell, Tone, text_table
+from kafkatui.present.gate import shell_word
+from kafkatui.present.groups import blind_spots
+from kafkatui.present.panes import error_of
+from kafkatui.present.table import Cell, Tone, text_table
 from kafkatui.watch.observer import Observer
 
 
@@ -112,11 +112,11 @@ class TrimPlan(Plan):
                 Cell(f"✗ {problem.message}", Tone.BAD) if problem else Cell("✓ trimmed", Tone.GOOD)
             )
             lines.append([str(tp), "?" if isinstance(at, Problem) else f"{at.earliest:,}", result])
-        state, note = State.APPLIED, Cell("Trimmed and read back.", Tone.GOOD)
+        state, note = EntryState.APPLIED, Cell("Trimmed and read back.", Tone.GOOD)
         if failures:
-            state = State.FAILED if len(failures) == len(wanted) else State.PARTIAL
+            state = EntryState.FAILED if len(failures) == len(wanted) else EntryState.PARTIAL
             if any(problem.code is Code.UNCONFIRMED for problem in failures.values()):
-                state = State.UNKNOWN
+                state = EntryState.UNKNOWN
             first = next(iter(failures.values())).message
             failed = f"{len(failures):,} of {units.count(len(wanted), 'partition')}"
             note = Cell(f"{failed} failed. {first}", Tone.BAD)

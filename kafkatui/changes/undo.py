@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kafkatui.changes.config import ConfigPlan, ConfigRequest
-from kafkatui.changes.journal import Entry, Journal, State
+from kafkatui.changes.journal import Entry, EntryState, Journal
 from kafkatui.changes.overrides import overrides_of, same
 from kafkatui.changes.plan import Plan
 from kafkatui.changes.reset import ResetPlan, ResetRequest
 from kafkatui.changes.temporary import progress
 from kafkatui.cluster import configs, metadata
+from kafkatui.model import units
 from kafkatui.model.groups import Commit
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.reset import Scenario, Target
 from kafkatui.model.topology import TopicPartition
-from kafkatui.text import units
-from kafkatui.text.table import Cell, Column, Json, Table, Tone
+from kafkatui.present.table import Cell, Column, Json, Table, Tone
 from kafkatui.watch.observer import Observer
 
 _FINAL = {
@@ -25,7 +25,11 @@ _FINAL = {
     "create-topic": "To take it back, delete the topic.",
 }
 _MAYBE_WRITTEN = (None, Code.UNCONFIRMED, Code.CHANGED)
-_TONES = {State.APPLIED: Tone.PLAIN, State.RESTORED: Tone.DIM, State.FAILED: Tone.DIM}
+_TONES = {
+    EntryState.APPLIED: Tone.PLAIN,
+    EntryState.RESTORED: Tone.DIM,
+    EntryState.FAILED: Tone.DIM,
+}
 
 
 def history_table(entries: Sequence[Entry]) -> Table[Entry]:
@@ -85,8 +89,8 @@ def plan_undo(observer: Observer, entry_id: str | None = None, settle_ms: int = 
     if journal.owned(entry.id):
         words = f"{entry.id} is still in hand. {progress(entry, observer.now())}"
         raise Failure(Code.REFUSED, f"{words} Ending the kafkatui that made it restores it now.")
-    if entry.state in (State.RESTORED, State.FAILED):
-        what = "was already taken back" if entry.state is State.RESTORED else "wrote nothing"
+    if entry.state in (EntryState.RESTORED, EntryState.FAILED):
+        what = "was already taken back" if entry.state is EntryState.RESTORED else "wrote nothing"
         raise Failure(Code.REFUSED, f"{entry.id} ({entry.summary}) {what}.")
     if entry.kind not in ("config", "reset", "delete-group"):
         raise Failure(Code.REFUSED, f"{entry.summary}: {_FINAL.get(entry.kind, 'it has no undo.')}")
@@ -95,7 +99,7 @@ def plan_undo(observer: Observer, entry_id: str | None = None, settle_ms: int = 
     gone = sorted(entry.topic_ids.keys() - kept)
     if not kept:
         if entry.pending and not observer.settings.read_only:
-            journal.write(replace(entry, state=State.RESTORED, note="The topic was deleted."))
+            journal.write(replace(entry, state=EntryState.RESTORED, note="The topic was deleted."))
         cause = f"{units.names(gone)} was deleted since" if gone else "it held no commits"
         raise Failure(Code.REFUSED, f"Nothing of {entry.id} can come back: {cause}.")
     try:
@@ -111,7 +115,7 @@ def find_entry(observer: Observer, entry_id: str | None) -> Entry:
     journal = Journal(observer.settings)
     entries = journal.entries(metadata.cluster_id(observer.brokers))
     if entry_id is None:
-        entries = [entry for entry in entries if entry.state is not State.FAILED][:1]
+        entries = [entry for entry in entries if entry.state is not EntryState.FAILED][:1]
         if journal.newest_unreadable[:15] >= (entries[0].id[:15] if entries else "0"):
             # It may be the last change, and undoing the one before it would be a surprise.
             words = f"The newest journal entry, {journal.newest_unreadable}, cannot be read."

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 from kafkatui.changes.plan import Picture
 from kafkatui.cluster import offsets
+from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.forecast import Certainty, least_certain
 from kafkatui.model.problem import Problem
 from kafkatui.model.snapshot import Snapshot, TopicView
 from kafkatui.model.whatif import Effect, retention_effect
-from kafkatui.records.export import Span
-from kafkatui.text import units
-from kafkatui.text.groups import among, blind_spots
-from kafkatui.text.panes import error_of
-from kafkatui.text.table import NOTHING, UNKNOWN, Cell, Json, Table, Tone, text_table
+from kafkatui.present.groups import among, blind_spots
+from kafkatui.present.panes import error_of
+from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Json, Table, Tone, text_table
+from kafkatui.records.export import OffsetRange
 from kafkatui.watch.observer import Observer
 
 _SIGNS = {Certainty.BOUND: "≤", Certainty.ESTIMATE: "~"}
@@ -43,9 +43,9 @@ class WhatIf(NamedTuple):
         return self.unknown or bool(blind_spots(self.snapshot))
 
     @property
-    def at_stake(self) -> list[Span]:
+    def at_stake(self) -> list[OffsetRange]:
         return [
-            Span(effect.view.partition, effect.view.range.earliest, effect.earliest_at_most)
+            OffsetRange(effect.view.partition, effect.view.range.earliest, effect.earliest_at_most)
             for effect in self.effects
             if effect.view.range and (effect.earliest_at_most or 0) > effect.view.range.earliest
             if effect.earliest_at_most

@@ -22,8 +22,9 @@ from kafkatui.cli.options import (
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.reset import Scenario, Target
 from kafkatui.model.topology import Selection
-from kafkatui.text import catalogue, parse
-from kafkatui.text.table import Cell
+from kafkatui.present import catalogue
+from kafkatui.present.table import Cell
+from kafkatui.settings import parse
 
 if TYPE_CHECKING:
     from kafkatui.changes.plan import Plan

@@ -12,10 +12,11 @@ from kafkatui.changes.config import ConfigPlan
 from kafkatui.changes.plan import Outcome, Plan, apply
 from kafkatui.changes.temporary import Guard, progress
 from kafkatui.cli import output
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure
-from kafkatui.text import strip, units
-from kafkatui.text.panes import error_of
-from kafkatui.text.table import Cell, Json, Tone
+from kafkatui.present import strip
+from kafkatui.present.panes import error_of
+from kafkatui.present.table import Cell, Json, Tone
 
 UNSURE = "`kafkatui history` shows what was written."
 

@@ -8,10 +8,10 @@ import click
 
 from kafkatui.cli import output
 from kafkatui.cli.options import DURATION, SELECTION, command, json_option, observe
+from kafkatui.model import units
 from kafkatui.model.problem import Failure, Problem
 from kafkatui.model.topology import Selection
-from kafkatui.text import units
-from kafkatui.text.table import Cell, Table, Tone, marked
+from kafkatui.present.table import Cell, Table, Tone, marked
 
 within_option = click.option(
     "--within",
@@ -27,7 +27,7 @@ within_option = click.option(
 @json_option
 def topics(internal: bool, as_json: bool) -> int:
     """List topics, with retention, size and their groups' state."""
-    from kafkatui.text.panes import topic_columns, topic_row
+    from kafkatui.present.panes import topic_columns, topic_row
     from kafkatui.watch.observer import Depth
 
     observer = observe()
@@ -52,7 +52,7 @@ def topics(internal: bool, as_json: bool) -> int:
 @json_option
 def partitions(topic: Selection, count: bool, as_json: bool) -> int:
     """Show each partition's leader, offset range and size."""
-    from kafkatui.text.panes import partition_columns, partition_row
+    from kafkatui.present.panes import partition_columns, partition_row
 
     observer = observe()
     view = observer.inspect(topic, readers=False, count=count or None)
@@ -75,8 +75,8 @@ def partitions(topic: Selection, count: bool, as_json: bool) -> int:
 @json_option
 def segments(topic: Selection, replica: int | None, as_json: bool) -> int:
     """Show segment files, and when and why each will go."""
-    from kafkatui.text import panes
-    from kafkatui.text.table import Column
+    from kafkatui.present import panes
+    from kafkatui.present.table import Column
 
     observer = observe()
     view = observer.inspect(topic, readers=False, replica=replica, sample=True)
@@ -106,8 +106,8 @@ def segments(topic: Selection, replica: int | None, as_json: bool) -> int:
 @json_option
 def groups(group: str | None, outlook: bool, within: int, sample: int, as_json: bool) -> int:
     """Show where groups stand: lag, readable and lost."""
-    from kafkatui.text import groups as text
-    from kafkatui.text.outlooks import on_restart
+    from kafkatui.present import groups as text
+    from kafkatui.present.outlooks import on_restart
     from kafkatui.watch.observer import BARE, HIDDEN_GROUPS, Depth
     from kafkatui.watch.verdict import judge
 
@@ -160,9 +160,9 @@ def check(
     else 0.
     """
     from kafkatui.model.outlook import Status
-    from kafkatui.text import groups as text
-    from kafkatui.text import outlooks
-    from kafkatui.text.panes import error_of
+    from kafkatui.present import groups as text
+    from kafkatui.present import outlooks
+    from kafkatui.present.panes import error_of
     from kafkatui.watch.observer import Depth
     from kafkatui.watch.verdict import judge
 
@@ -218,7 +218,7 @@ def check(
 @json_option
 def config(topic: Selection, everything: bool, as_json: bool) -> int:
     """Show a topic's settings, with their sources and traps."""
-    from kafkatui.text.catalogue import config_row, config_table
+    from kafkatui.present.catalogue import config_row, config_table
     from kafkatui.watch.explain import config_with_traps
 
     observer = observe()
@@ -241,9 +241,9 @@ def config(topic: Selection, everything: bool, as_json: bool) -> int:
 @json_option
 def why(topic: Selection, within: int, as_json: bool) -> int:
     """Say what goes next, and why old records are still there."""
-    from kafkatui.text import strip
-    from kafkatui.text.panes import error_of
-    from kafkatui.text.why import explain
+    from kafkatui.present import strip
+    from kafkatui.present.panes import error_of
+    from kafkatui.present.why import explain
     from kafkatui.watch.explain import cases
 
     observer = observe(within)
@@ -278,7 +278,7 @@ def disks(sample: int, as_json: bool) -> int:
     """Show what fills each log directory, and when it is full."""
     import time
 
-    from kafkatui.text.disks import disk_rows, disk_table, summary
+    from kafkatui.present.disks import disk_rows, disk_table, summary
     from kafkatui.watch.disks import DiskMeter
 
     observer = observe()
@@ -305,7 +305,7 @@ def disks(sample: int, as_json: bool) -> int:
 @json_option
 def watch(topic: Selection | None, within: int, as_json: bool) -> int:
     """Print events as they happen, until interrupted."""
-    from kafkatui.text.events import event_cell, event_row
+    from kafkatui.present.events import event_cell, event_row
     from kafkatui.watch.stream import happenings
 
     observer = observe(within)

@@ -14,7 +14,7 @@ from kafkatui import __version__
 from kafkatui.cli import change, look, output, records, start
 from kafkatui.cli.options import connection
 from kafkatui.model.problem import Code, problem_of
-from kafkatui.text.gate import visible, visible_lines
+from kafkatui.present.gate import visible, visible_lines
 
 # An unquoted JAAS line falls apart into arguments, which a usage error would repeat.
 _SECRET = re.compile(r"((?:password|secret)=).*", re.IGNORECASE | re.DOTALL)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kafkatui.model.problem import Failure
+from kafkatui.model.units import HOUR
+from kafkatui.settings import parse
 from kafkatui.settings.options import Options, resolve
 from kafkatui.settings.profiles import load_profiles
 from kafkatui.settings.settings import Settings
-from kafkatui.text import parse
-from kafkatui.text.units import HOUR
 
 if TYPE_CHECKING:
     from kafkatui.watch.observer import Observer

@@ -8,10 +8,10 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from kafkatui.text.gate import visible
-from kafkatui.text.layout import GAP, fit
-from kafkatui.text.table import Cell, Json, Table, Tone, marked
-from kafkatui.text.width import clip, pad, width_of
+from kafkatui.present.gate import visible
+from kafkatui.present.layout import GAP, fit
+from kafkatui.present.table import Cell, Json, Table, Tone, marked
+from kafkatui.present.width import clip, pad, width_of
 
 _SGR = {
     Tone.DIM: "2",

@@ -10,11 +10,12 @@ import click
 
 from kafkatui.cli import output
 from kafkatui.cli.options import INTEGER, SELECTION, command, given_options, json_option, observe
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
 from kafkatui.model.topology import Selection
-from kafkatui.text import parse, units
-from kafkatui.text.table import Cell, Tone
+from kafkatui.present.table import Cell, Tone
+from kafkatui.settings import parse
 
 if TYPE_CHECKING:
     from kafkatui.disk.batches import Damage
@@ -64,7 +65,7 @@ def _buffer_output() -> None:
 
 
 def _print_record(record: Record, indent: str = "") -> None:
-    from kafkatui.text.records import brief, stamp
+    from kafkatui.present.records import brief, stamp
 
     whole = output.UNLIMITED * 1000
     where = Cell(f"{indent}{record.partition}@{record.offset}", Tone.ACCENT)
@@ -256,18 +257,18 @@ def dump(file: str, with_records: bool, as_json: bool) -> int:
     from kafkatui.disk import indexes
     from kafkatui.disk.segment_file import SegmentFile
     from kafkatui.disk.source import LocalSource
-    from kafkatui.records import inside
+    from kafkatui.present.table import text_table
+    from kafkatui.records import contents
     from kafkatui.settings.options import resolve_disk
-    from kafkatui.text.table import text_table
 
     prefix = resolve_disk(given_options()).command
     if prefix:
         from kafkatui.disk.command import CommandSource
     segment = SegmentFile.open(CommandSource(prefix) if prefix else LocalSource(), file)
-    if (kind := inside.index_kind(file)) is None:
+    if (kind := contents.index_kind(file)) is None:
         return _dump_batches(segment, with_records, as_json)
-    rows = inside.index_rows(segment, kind)
-    if damage := inside.index_damage(segment, kind, rows):
+    rows = contents.index_rows(segment, kind)
+    if damage := contents.index_damage(segment, kind, rows):
         rows = rows[: damage.position // indexes.ENTRIES[kind].size]
     if as_json:
         for row in rows:
@@ -294,19 +295,19 @@ def _report(damage: "Damage", as_json: bool, *, aloud: bool) -> None:
 def _dump_batches(file: "SegmentFile", with_records: bool, as_json: bool) -> int:
     from kafkatui.disk import decode
     from kafkatui.disk.batches import Damage
-    from kafkatui.records import inside
+    from kafkatui.records import contents
     from kafkatui.records.shape import to_json
 
     def faults() -> Iterator[Damage]:
-        for found in inside.salvage(file):
+        for found in contents.salvage(file):
             if isinstance(found, Damage):
                 yield found
                 continue
             line, whole = found
             if as_json:
-                output.json_line(inside.batch_row(line))
+                output.json_line(contents.batch_row(line))
             else:
-                sys.stdout.write(inside.plain_line(line))
+                sys.stdout.write(contents.plain_line(line))
             if not line.crc_ok:
                 yield Damage(line.batch.position, "this batch's CRC is wrong")
             if with_records and not line.batch.control:
@@ -325,7 +326,7 @@ def _dump_batches(file: "SegmentFile", with_records: bool, as_json: bool) -> int
     if not file.length:
         output.say("The segment is empty.", stream=sys.stderr)
     elif not as_json:
-        output.say(inside.PLAIN_HEADING, Tone.STRONG)
+        output.say(contents.PLAIN_HEADING, Tone.STRONG)
     _buffer_output()
     count = 0
     for count, damage in enumerate(faults(), 1):

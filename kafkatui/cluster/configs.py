@@ -7,7 +7,7 @@ from typing import Any
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.errors import broker_problem
 from kafkatui.cluster.messages import DESCRIBE_CONFIGS
-from kafkatui.model.config import Config, Setting, Source
+from kafkatui.model.config import Config, Origin, Setting
 from kafkatui.model.problem import Code, Failure, Problem, require
 
 TOPIC, BROKER = 2, 4
@@ -47,7 +47,7 @@ def topic_config(brokers: Brokers, name: str) -> Config:
     untraced = [
         setting
         for setting in map(config.get, _SPELLINGS)
-        if setting and (setting.source is Source.DEFAULT or setting.inherited is None)
+        if setting and (setting.source is Origin.DEFAULT or setting.inherited is None)
     ]
     values = _broker_spellings(brokers) if untraced else {}
     return config | {setting.name: _traced(setting, values) for setting in untraced}
@@ -70,11 +70,11 @@ def _traced(setting: Setting, values: dict[str, str]) -> Setting:
     """
     spellings = _SPELLINGS[setting.name]
     key = next((key for key in spellings if key in values), None)
-    if setting.source is Source.TOPIC:
+    if setting.source is Origin.TOPIC:
         return replace(setting, inherited=key and _in_topic_unit(key, values[key]))
     if setting.value == _KAFKA_DEFAULTS[setting.name] and key in (None, spellings[-1]):
         return setting
-    return replace(setting, source=Source.BROKER, source_key=key or " or ".join(spellings[1:]))
+    return replace(setting, source=Origin.BROKER, source_key=key or " or ".join(spellings[1:]))
 
 
 def _resources(kind: int, names: Iterable[str], keys: Sequence[str] | None) -> list[Any]:
@@ -95,12 +95,12 @@ def _values(result: Any, kind: str) -> dict[str, str] | Problem:
 
 
 def _setting(entry: Any) -> Setting:
-    source = {_TOPIC_OVERRIDE: Source.TOPIC, _DEFAULT: Source.DEFAULT}.get(
-        entry.config_source, Source.BROKER
+    source = {_TOPIC_OVERRIDE: Origin.TOPIC, _DEFAULT: Origin.DEFAULT}.get(
+        entry.config_source, Origin.BROKER
     )
     value = None if entry.is_sensitive else entry.value
     inherited = value
-    if source is Source.TOPIC:
+    if source is Origin.TOPIC:
         below = next((each for each in entry.synonyms if each.source != _TOPIC_OVERRIDE), None)
         inherited = _in_topic_unit(below.name, below.value) if below and value is not None else None
     return Setting(

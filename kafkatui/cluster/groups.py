@@ -30,13 +30,13 @@ COORDINATOR_WAIT_S = 6
 LONGEST_NAME = 32_767
 
 
-class Listing(NamedTuple):
+class GroupList(NamedTuple):
     groups: dict[str, Group]
     problems: dict[int, Problem]
     """Brokers that did not answer, whose groups are therefore missing."""
 
 
-def list_groups(brokers: Brokers, among: Iterable[int]) -> Listing:
+def list_groups(brokers: Brokers, among: Iterable[int]) -> GroupList:
     """A broker that has left the cluster is not asked, yet may have taken its groups along."""
     among = set(among)
     listing = _list(brokers, among)
@@ -48,7 +48,7 @@ def list_groups(brokers: Brokers, among: Iterable[int]) -> Listing:
     return listing
 
 
-def _list(brokers: Brokers, among: Iterable[int]) -> Listing:
+def _list(brokers: Brokers, among: Iterable[int]) -> GroupList:
     def ask(broker: int) -> list[Group]:
         answer = brokers.call(broker, LIST_GROUPS, states_filter=[], types_filter=[])
         if answer.error_code:
@@ -58,7 +58,7 @@ def _list(brokers: Brokers, among: Iterable[int]) -> Listing:
             for g in answer.groups
         ]
 
-    listing = Listing({}, {})
+    listing = GroupList({}, {})
     for broker, found in brokers.each(among, ask).items():
         if isinstance(found, Problem):
             listing.problems[broker] = found

@@ -11,7 +11,7 @@ from kafkatui.cluster.errors import broker_problem
 from kafkatui.cluster.messages import DESCRIBE_CLUSTER, METADATA
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Broker, Partition, Selection, Topic, TopicPartition, Topology
-from kafkatui.text.units import count
+from kafkatui.model.units import count
 
 V = TypeVar("V")
 COMMITS_TOPIC = "__consumer_offsets"

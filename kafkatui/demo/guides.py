@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from kafkatui.demo.scene import Scene
-from kafkatui.text import units
-from kafkatui.text.records import brief
-from kafkatui.text.why import emptiness
+from kafkatui.model import units
+from kafkatui.present.records import brief
+from kafkatui.present.why import emptiness
 from kafkatui.watch.observer import wall_clock
 
 

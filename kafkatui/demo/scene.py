@@ -23,10 +23,10 @@ from kafkatui.model.records import Record
 from kafkatui.model.reset import Scenario, Target
 from kafkatui.model.snapshot import PartitionView
 from kafkatui.model.topology import Range, Selection
+from kafkatui.present import catalogue
 from kafkatui.records import browse
 from kafkatui.records.loading import Format
 from kafkatui.settings.settings import Settings
-from kafkatui.text import catalogue
 from kafkatui.watch.observer import Observer
 
 GIVE_UP_S = 45

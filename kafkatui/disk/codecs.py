@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 
 from kafkatui.disk.batches import LARGEST_BATCH, Batch, Bytes, Damage
-from kafkatui.text.units import size
+from kafkatui.model.units import size
 
 _XERIAL = b"\x82SNAPPY\x00"
 

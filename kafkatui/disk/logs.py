@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from kafkatui.disk import summary
 from kafkatui.disk.source import Listing, Read, Source
-from kafkatui.disk.summary import Files, Inquiry, Summary
+from kafkatui.disk.summary import Inquiry, SegmentFiles, Summary
 from kafkatui.model.problem import Code, Problem, require
-from kafkatui.model.segments import File, Log, Segment, Stamp, State
+from kafkatui.model.segments import File, Log, Segment, SegmentState, Stamp
 from kafkatui.model.topology import TopicPartition
 
 _NAME = re.compile(r"(\d{20})\.(log|index|timeindex|txnindex|snapshot)(\.deleted)?")
@@ -29,7 +29,7 @@ class Wanted(NamedTuple):
 
 
 @dataclass
-class _Known:
+class _CachedSummary:
     identity: object = None
     summary: Summary | None = None
     count_from: int | None = None
@@ -51,7 +51,7 @@ class _Partition:
     topic_id: str | None = None
     files: list[File] = field(default_factory=list)
     groups: dict[tuple[int, bool], dict[str, File]] = field(default_factory=dict)
-    known: dict[tuple[int, bool], _Known] = field(default_factory=dict)
+    known: dict[tuple[int, bool], _CachedSummary] = field(default_factory=dict)
     changed: tuple[int, int] | None = None
     """The newest ctime among its files, and our time just before they were last listed."""
 
@@ -197,7 +197,9 @@ def _inquire(partition: _Partition, want: Wanted) -> None:
     bases = [base for base, deleted in partition.groups if not deleted]
     ends = dict(pairwise(bases))
     size = sum(partition.groups[base, False]["log"].size for base in bases)
-    partition.known = {key: partition.known.get(key) or _Known() for key in partition.groups}
+    partition.known = {
+        key: partition.known.get(key) or _CachedSummary() for key in partition.groups
+    }
     for (base, deleted), known in partition.known.items():
         by_kind = partition.groups[base, deleted]
         is_active = not deleted and base == bases[-1]
@@ -207,7 +209,7 @@ def _inquire(partition: _Partition, want: Wanted) -> None:
         identity = (by_kind["log"], None if is_active else by_kind.get("timeindex"), is_active)
         if known.inquiry or (identity, count_from) == (known.identity, known.count_from):
             continue
-        files = Files(partition.directory, base, by_kind)
+        files = SegmentFiles(partition.directory, base, by_kind)
         if is_active:
             carried = known.summary if count_from in (None, known.count_from) else None
             known.inquiry = summary.active(files, carried, count_from)
@@ -220,7 +222,13 @@ def _inquire(partition: _Partition, want: Wanted) -> None:
 def _segment(partition: _Partition, base: int, deleted: bool, following: int | None) -> Segment:
     by_kind, known = partition.groups[base, deleted], partition.known[base, deleted]
     log, found = by_kind["log"], known.summary or Summary()
-    state = State.DELETED if deleted else State.ACTIVE if following is None else State.CLOSED
+    state = (
+        SegmentState.DELETED
+        if deleted
+        else SegmentState.ACTIVE
+        if following is None
+        else SegmentState.CLOSED
+    )
     return Segment(
         base,
         found.scanned if found.padded else log.size,

@@ -9,7 +9,7 @@ from kafkatui.disk import indexes
 from kafkatui.disk.batches import HEADER, LARGEST_BATCH, Batch, Damage, header
 from kafkatui.disk.source import Read, Source
 from kafkatui.model.problem import Code, Failure, require
-from kafkatui.text.units import size
+from kafkatui.model.units import size
 
 FIRST_WINDOW, WINDOW = 1 << 18, 4 << 20
 """Local reads stay small enough for the processor's cache; a command costs the same at any size."""

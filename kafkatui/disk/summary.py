@@ -34,7 +34,7 @@ class Summary(NamedTuple):
 Inquiry = Generator[Sequence[Read], Sequence[bytes], Summary]
 
 
-class Files(NamedTuple):
+class SegmentFiles(NamedTuple):
     directory: str
     base: int
     by_kind: Mapping[str, File]
@@ -48,7 +48,7 @@ class Files(NamedTuple):
         return Read(f"{self.directory}/{name}", max(0, start), length)
 
 
-def closed(files: Files, end: int | None, count_from: int | None) -> Inquiry:
+def closed(files: SegmentFiles, end: int | None, count_from: int | None) -> Inquiry:
     """The last time entry of a closed segment is its maximum, and the broker trusts it too."""
     if count_from is not None or not files.log.size:
         found = yield from _scan(files, Summary(records=0), count_from)
@@ -81,7 +81,7 @@ def closed(files: Files, end: int | None, count_from: int | None) -> Inquiry:
     return found
 
 
-def active(files: Files, known: Summary | None, count_from: int | None) -> Inquiry:
+def active(files: SegmentFiles, known: Summary | None, count_from: int | None) -> Inquiry:
     """Its time index lags, so the batches after the last indexed one are read too."""
     size = files.log.size
     if known is None or known.scanned > size or (count_from is not None and known.records is None):
@@ -114,7 +114,7 @@ def active(files: Files, known: Summary | None, count_from: int | None) -> Inqui
     return found._replace(stamp=Stamp.DOUBTFUL) if unindexed else found
 
 
-def _scan(files: Files, known: Summary, count_from: int | None) -> Inquiry:
+def _scan(files: SegmentFiles, known: Summary, count_from: int | None) -> Inquiry:
     """Carries `known` on through the batch headers from `known.scanned` to the end."""
     largest = -1 if known.largest_ms is None or known.stamp is Stamp.MTIME else known.largest_ms
     position, count = known.scanned, known.records
@@ -154,7 +154,7 @@ def _scan(files: Files, known: Summary, count_from: int | None) -> Inquiry:
 
 
 def _count(
-    files: Files, batch: Batch, start: int
+    files: SegmentFiles, batch: Batch, start: int
 ) -> Generator[Sequence[Read], Sequence[bytes], int]:
     if batch.last_offset < start:
         return 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Source(StrEnum):
+class Origin(StrEnum):
     TOPIC = "topic"
     BROKER = "broker"
     DEFAULT = "default"
@@ -15,7 +15,7 @@ class Source(StrEnum):
 class Setting:
     name: str
     value: str | None
-    source: Source
+    source: Origin
     source_key: str
     """The key that supplies the value, such as `log.retention.hours`."""
     sensitive: bool = False
@@ -25,7 +25,7 @@ class Setting:
 
     @property
     def override(self) -> str | None:
-        return self.value if self.source is Source.TOPIC else None
+        return self.value if self.source is Origin.TOPIC else None
 
 
 Config = Mapping[str, Setting]

@@ -30,7 +30,7 @@ class Target:
     only_rewind: bool = False
 
 
-class Twist(StrEnum):
+class Adjustment(StrEnum):
     """Why a partition does not go where the scenario points."""
 
     DELETED = "deleted"
@@ -48,11 +48,11 @@ class Move(NamedTuple):
     """None means no commit."""
     range: Range
     asked: int | None = None
-    twist: Twist | None = None
+    adjustment: Adjustment | None = None
 
     @property
     def left_alone(self) -> bool:
-        return self.twist in (Twist.IN_RANGE, Twist.WOULD_SKIP)
+        return self.adjustment in (Adjustment.IN_RANGE, Adjustment.WOULD_SKIP)
 
     @property
     def writes(self) -> bool:
@@ -88,32 +88,32 @@ def move(
     tp: TopicPartition, target: Target, old: Commit | None, at: Range, found: int | None = None
 ) -> Move:
     """`found` is the first offset stamped at or after the target's time, if there is one."""
-    asked, twist = _aim(tp, target, old, at, found)
+    asked, adjustment = _aim(tp, target, old, at, found)
     offset = asked if target.scenario is Scenario.CURRENT else clamp(asked, at)
     if offset != asked:
-        twist = Twist.DELETED if asked < offset else Twist.BEYOND_END
+        adjustment = Adjustment.DELETED if asked < offset else Adjustment.BEYOND_END
     in_range = old is None or at.earliest <= old.offset <= at.latest
     if target.only_out_of_range and in_range:
-        return Move(tp, old, old, at, asked, Twist.IN_RANGE)
+        return Move(tp, old, old, at, asked, Adjustment.IN_RANGE)
     if target.only_rewind and (old is None or offset > old.offset):
-        return Move(tp, old, old, at, asked, Twist.WOULD_SKIP)
-    return Move(tp, old, Commit(offset), at, asked, twist)
+        return Move(tp, old, old, at, asked, Adjustment.WOULD_SKIP)
+    return Move(tp, old, Commit(offset), at, asked, adjustment)
 
 
 def _aim(
     tp: TopicPartition, target: Target, old: Commit | None, at: Range, found: int | None
-) -> tuple[int, Twist | None]:
+) -> tuple[int, Adjustment | None]:
     match target.scenario:
         case Scenario.EARLIEST:
             return at.earliest, None
         case Scenario.LATEST:
             return at.latest, None
         case Scenario.CURRENT:
-            return (old.offset, None) if old else (at.latest, Twist.NO_COMMIT)
+            return (old.offset, None) if old else (at.latest, Adjustment.NO_COMMIT)
         case Scenario.OFFSET:
             return target.value, None
         case Scenario.TIME:
-            return (at.latest, Twist.NO_RECORD_AFTER) if found is None else (found, None)
+            return (at.latest, Adjustment.NO_RECORD_AFTER) if found is None else (found, None)
         case Scenario.LISTED:
             return target.offsets[tp], None
         case Scenario.SHIFT:

@@ -15,7 +15,7 @@ class File(NamedTuple):
     """ctime. Renaming sets it, so for a `.deleted` file it is the moment of deletion."""
 
 
-class State(StrEnum):
+class SegmentState(StrEnum):
     ACTIVE = "active"
     CLOSED = "closed"
     DELETED = "deleted"
@@ -35,7 +35,7 @@ class Stamp(StrEnum):
 class Segment(NamedTuple):
     base_offset: int
     size: int
-    state: State
+    state: SegmentState
     largest_ms: int | None
     stamp: Stamp = Stamp.RECORDS
     next_offset: int | None = None
@@ -49,7 +49,7 @@ class Segment(NamedTuple):
 
     @property
     def deleted_ms(self) -> int | None:
-        return self.files[0].changed_ms if self.state is State.DELETED else None
+        return self.files[0].changed_ms if self.state is SegmentState.DELETED else None
 
     def end(self, latest: int) -> int:
         """The first offset that is not in this segment."""

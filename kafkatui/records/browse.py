@@ -12,8 +12,8 @@ from kafkatui.model.problem import Code, Failure, Problem, require
 from kafkatui.model.records import Record
 from kafkatui.model.reset import clamp
 from kafkatui.model.topology import Partition, Range
+from kafkatui.present.why import emptiness
 from kafkatui.records.reader import PAGE_BYTES, chunks, weight
-from kafkatui.text.why import emptiness
 
 PAGE_MEMORY = 24 << 20
 LONGEST_STEP = 10_000

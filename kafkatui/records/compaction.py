@@ -7,13 +7,13 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from kafkatui.disk.source import Read, Source
+from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
 from kafkatui.model.segments import Log
 from kafkatui.model.topology import Range
 from kafkatui.records.stored import stored_records
-from kafkatui.text import units
 
 LARGEST = 256 << 20
 MOST_RECORDS = 1_000_000
@@ -21,7 +21,7 @@ MOST_SHOWN = 20_000
 PREVIEW_BYTES = 120
 
 
-class Standing(StrEnum):
+class Survival(StrEnum):
     LATEST = "latest"
     SUPERSEDED = "superseded"
     TOMBSTONE = "tombstone"
@@ -29,9 +29,9 @@ class Standing(StrEnum):
     GAP = "gap"
 
 
-class Entry(NamedTuple):
+class JudgedOffset(NamedTuple):
     offset: int
-    standing: Standing
+    survival: Survival
     record: Record | None = None
     """Key and value are cut short."""
     other: int | None = None
@@ -39,8 +39,8 @@ class Entry(NamedTuple):
 
 
 class Analysis(NamedTuple):
-    entries: list[Entry]
-    totals: dict[Standing, int]
+    entries: list[JudgedOffset]
+    totals: dict[Survival, int]
     cleaner: str
     cut_short: bool
 
@@ -62,7 +62,7 @@ def analyse(
             raise _too_large()
     newest: dict[bytes, int] = {}
     kept: list[tuple[Record, bytes]] = []
-    totals = dict.fromkeys(Standing, 0)
+    totals = dict.fromkeys(Survival, 0)
     tombstones: set[int] = set()
     keyed = 0
     for number, record in enumerate(stored_records(source, log, shown.earliest, end)):
@@ -79,15 +79,15 @@ def analyse(
             if record.value is None:
                 tombstones.add(record.offset)
         else:
-            totals[Standing.KEYLESS] += 1
+            totals[Survival.KEYLESS] += 1
         if len(kept) < MOST_SHOWN:
             kept.append((_abridged(record), digest))
     survivors = [offset for offset in newest.values() if offset < shown.latest]
-    totals[Standing.TOMBSTONE] = sum(offset in tombstones for offset in survivors)
-    totals[Standing.LATEST] = len(survivors) - totals[Standing.TOMBSTONE]
-    totals[Standing.SUPERSEDED] = keyed - len(survivors)
-    count = keyed + totals[Standing.KEYLESS]
-    totals[Standing.GAP] = shown.span - count
+    totals[Survival.TOMBSTONE] = sum(offset in tombstones for offset in survivors)
+    totals[Survival.LATEST] = len(survivors) - totals[Survival.TOMBSTONE]
+    totals[Survival.SUPERSEDED] = keyed - len(survivors)
+    count = keyed + totals[Survival.KEYLESS]
+    totals[Survival.GAP] = shown.span - count
     entries = list(_entries(kept, newest, shown, whole=count == len(kept)))
     cleaner = why_not_cleaned(log, at, config, _checkpoint(source, log), now_ms)
     if end < at.latest:
@@ -118,21 +118,21 @@ def _start_of(data: bytes) -> bytes:
 
 def _entries(
     kept: list[tuple[Record, bytes]], newest: Mapping[bytes, int], shown: Range, whole: bool
-) -> Iterator[Entry]:
+) -> Iterator[JudgedOffset]:
     expected = shown.earliest
     for record, digest in kept:
         if record.offset > expected:
-            yield Entry(expected, Standing.GAP, other=record.offset)
+            yield JudgedOffset(expected, Survival.GAP, other=record.offset)
         expected = record.offset + 1
         if not digest:
-            yield Entry(record.offset, Standing.KEYLESS, record)
+            yield JudgedOffset(record.offset, Survival.KEYLESS, record)
         elif newest[digest] > record.offset:
-            yield Entry(record.offset, Standing.SUPERSEDED, record, newest[digest])
+            yield JudgedOffset(record.offset, Survival.SUPERSEDED, record, newest[digest])
         else:
-            standing = Standing.TOMBSTONE if record.value is None else Standing.LATEST
-            yield Entry(record.offset, standing, record)
+            survival = Survival.TOMBSTONE if record.value is None else Survival.LATEST
+            yield JudgedOffset(record.offset, survival, record)
     if whole and expected < shown.latest:
-        yield Entry(expected, Standing.GAP, other=shown.latest)
+        yield JudgedOffset(expected, Survival.GAP, other=shown.latest)
 
 
 def _checkpoint(source: Source, log: Log) -> int | None:

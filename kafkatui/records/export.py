@@ -13,6 +13,7 @@ from typing import NamedTuple
 from kafkatui.cluster import metadata, offsets
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.disk.source import Source
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, require
 from kafkatui.model.records import Record
 from kafkatui.model.segments import Log
@@ -22,23 +23,22 @@ from kafkatui.records.search import REPORT_S
 from kafkatui.records.shape import FORMAT_VERSION, HEADER_KEY, TRAILER_KEY, to_json
 from kafkatui.records.stored import salvage
 from kafkatui.settings.settings import Settings
-from kafkatui.text import units
 
 KEEP_FREE = 64 << 20
 BYTES_PER_RECORD = 160
 """What JSON's field names add to each record."""
 
 
-class Span(NamedTuple):
+class OffsetRange(NamedTuple):
     partition: Partition
     start: int
     end: int
 
 
-class Stretch(NamedTuple):
+class ExportPart(NamedTuple):
     """A span, with the files that may still hold what the broker has dropped of it."""
 
-    span: Span
+    span: OffsetRange
     size: int | None = None
     """A guess at its bytes in the log."""
     log: Log | None = None
@@ -49,7 +49,7 @@ class Stretch(NamedTuple):
 @dataclass(frozen=True)
 class Export:
     topic: str
-    stretches: Sequence[Stretch]
+    parts: Sequence[ExportPart]
     path: Path
     committed: bool = True
     overwrite: bool = False
@@ -75,7 +75,7 @@ class Export:
     def expected_size(self) -> int:
         return sum(
             (each.size or 0) + (each.span.end - each.span.start) * BYTES_PER_RECORD
-            for each in self.stretches
+            for each in self.parts
         )
 
     @property
@@ -96,7 +96,7 @@ class Export:
 class Progress(NamedTuple):
     records: int
     share: float
-    missed: Sequence[Span] = ()
+    missed: Sequence[OffsetRange] = ()
     """Offsets that were gone before they could be read."""
     done: bool = False
 
@@ -110,26 +110,26 @@ def run(settings: Settings, export: Export) -> Iterator[Progress]:
         "cluster_id": metadata.cluster_id(brokers),
         "topic": export.topic,
         "exported_at_ms": int(time.time() * 1000),
-        "ranges": _listed([each.span for each in export.stretches]),
+        "ranges": _listed([each.span for each in export.parts]),
     }
-    total = sum(each.span.end - each.span.start for each in export.stretches) or 1
+    total = sum(each.span.end - each.span.start for each in export.parts) or 1
     count, done, reported = 0, 0, time.monotonic()
-    missed: list[Span] = []
+    missed: list[OffsetRange] = []
     partial = None
     try:
         handle, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
         with open(handle, "w", encoding="ascii") as file:
             print(json.dumps(head), file=file, flush=True)
-            for stretch in export.stretches:
-                for record in _records(brokers, stretch, export.committed, missed):
+            for part in export.parts:
+                for record in _records(brokers, part, export.committed, missed):
                     file.write(json.dumps(to_json(record)) + "\n")
                     count += 1
                     if time.monotonic() - reported > REPORT_S:
                         if export.free < KEEP_FREE:
                             raise OSError(0, f"less than {units.size(KEEP_FREE)} is left free")
-                        yield Progress(count, (done + record.offset - stretch.span.start) / total)
+                        yield Progress(count, (done + record.offset - part.span.start) / total)
                         reported = time.monotonic()
-                done += stretch.span.end - stretch.span.start
+                done += part.span.end - part.span.start
             print(
                 json.dumps({TRAILER_KEY: True, "records": count, "missed": _listed(missed)}),
                 file=file,
@@ -146,33 +146,33 @@ def run(settings: Settings, export: Export) -> Iterator[Progress]:
     yield Progress(count, 1.0, missed, done=True)
 
 
-def _listed(spans: Sequence[Span]) -> list[dict[str, int]]:
+def _listed(spans: Sequence[OffsetRange]) -> list[dict[str, int]]:
     return [{"partition": p.tp.partition, "start": start, "end": end} for p, start, end in spans]
 
 
 def _records(
-    brokers: Brokers, stretch: Stretch, committed: bool, missed: list[Span]
+    brokers: Brokers, part: ExportPart, committed: bool, missed: list[OffsetRange]
 ) -> Iterator[Record]:
     """Retention may run while this reads; each time, the files are tried for what it took."""
-    partition, start, end = stretch.span
+    partition, start, end = part.span
 
     def miss(first: int, stop: int) -> None:
         if missed and (missed[-1].partition, missed[-1].end) == (partition, first):
             first = missed.pop().start
         if first < stop:
-            missed.append(Span(partition, first, stop))
+            missed.append(OffsetRange(partition, first, stop))
 
     while start < end:
         at = require(offsets.ranges(brokers, [partition], stable=committed)[partition.tp])
         if start < (served := min(at.earliest, end)):
-            if stretch.log and stretch.source:
+            if part.log and part.source:
                 for each in salvage(
-                    stretch.source,
-                    stretch.log,
+                    part.source,
+                    part.log,
                     start,
                     served,
                     committed=committed,
-                    compacted=stretch.compacted,
+                    compacted=part.compacted,
                 ):
                     if isinstance(each, Record):
                         yield each
@@ -193,6 +193,6 @@ def _records(
                 raise
         else:
             # Held back by an open transaction, unless compaction left a gap at the end.
-            if at.latest < end or not stretch.compacted:
+            if at.latest < end or not part.compacted:
                 miss(start, end)
             return

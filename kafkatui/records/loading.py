@@ -14,9 +14,9 @@ from typing import BinaryIO
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Draft, Headers
+from kafkatui.model.units import size
 from kafkatui.records.shape import FORMAT_VERSION, HEADER_KEY, TRAILER_KEY, from_json
 from kafkatui.settings.files import encoding_of
-from kafkatui.text.units import size
 
 LONGEST_LINE = 32 << 20
 LARGEST_PIPE = 1 << 30

@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 from kafkatui.disk.batches import Batch, Damage
 from kafkatui.disk.segment_file import FIRST_WINDOW, SegmentFile
-from kafkatui.records.inside import Line, salvage
+from kafkatui.records.contents import BatchLine, salvage
 
 BATCHES = 200
 BYTES = 16 * FIRST_WINDOW
 
 
-class Page(NamedTuple):
-    lines: Sequence[Line]
+class BatchPage(NamedTuple):
+    lines: Sequence[BatchLine]
     damage: Sequence[Damage]
     length: int
     """Of the whole file."""
 
 
-def starting(file: SegmentFile, position: int) -> Page:
+def starting(file: SegmentFile, position: int) -> BatchPage:
     lines, damage = [], []
     for found in islice(salvage(file, position), BATCHES):
         if isinstance(found, Damage):
@@ -29,12 +29,12 @@ def starting(file: SegmentFile, position: int) -> Page:
         lines.append(found[0])
         if found[0].batch.end - position > BYTES:
             break
-    return Page(lines, damage, file.length)
+    return BatchPage(lines, damage, file.length)
 
 
-def before(file: SegmentFile, batch: Batch) -> Page:
+def before(file: SegmentFile, batch: Batch) -> BatchPage:
     """Batches cannot be walked backward, so this walks up to it from an index entry."""
-    lines: deque[Line] = deque(maxlen=BATCHES)
+    lines: deque[BatchLine] = deque(maxlen=BATCHES)
     damage = []
     start = file.position_before(batch.position - min(BYTES, BATCHES * batch.size))
     for found in salvage(file, start):
@@ -44,10 +44,10 @@ def before(file: SegmentFile, batch: Batch) -> Page:
             break
         else:
             lines.append(found[0])
-    return Page(list(lines), damage, file.length)
+    return BatchPage(list(lines), damage, file.length)
 
 
-def holding(file: SegmentFile, offset: int) -> Page:
+def holding(file: SegmentFile, offset: int) -> BatchPage:
     """From the batch with that offset, or the nearest."""
     position = file.position_of(offset)
     for found in salvage(file, position):

@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from kafkatui.model.records import Draft, Record
-from kafkatui.text.parse import LONG_MAX
+from kafkatui.settings.parse import LONG_MAX
 
 FORMAT_VERSION = 1
 HEADER_KEY, TRAILER_KEY = "kafkatui_export", "kafkatui_export_end"

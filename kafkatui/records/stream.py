@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 
 from kafkatui.cluster import metadata, offsets
 from kafkatui.cluster.brokers import Brokers
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.records import Record
 from kafkatui.model.topology import Partition, Range
 from kafkatui.records.browse import Cursor
 from kafkatui.records.matching import Pattern
 from kafkatui.records.reader import PASSING, chunks
-from kafkatui.text import units
 
 FOLLOW_S = 0.5
 

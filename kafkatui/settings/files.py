@@ -4,7 +4,7 @@ import codecs
 from pathlib import Path
 
 from kafkatui.model.problem import Code, Failure
-from kafkatui.text.units import size
+from kafkatui.model.units import size
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -89,9 +89,9 @@ def security(properties: Properties) -> tuple[Tls | None, Sasl | None]:
 
 
 def _tls(properties: Properties) -> Tls:
-    from kafkatui.settings.stores import Store, open_store, seal
+    from kafkatui.settings.stores import KeyStore, open_store, seal
 
-    def stores(files: tuple[str, ...], inline: tuple[str, ...], kind: str) -> list[Store]:
+    def stores(files: tuple[str, ...], inline: tuple[str, ...], kind: str) -> list[KeyStore]:
         passwords = properties.get(f"ssl.{kind}.password"), properties.get("ssl.key.password")
         found = []
         for key in (*files, *inline):
@@ -113,7 +113,7 @@ def _tls(properties: Properties) -> Tls:
     chain = [each for store in identity for each in store.certificates]
     # OpenSSL takes the first for our own, whatever order the store has.
     chain.sort(key=lambda each: not key or each.public_key() != key.public_key())
-    certificate = Store(chain).pem
+    certificate = KeyStore(chain).pem
     if identity and not (key and certificate):
         missing = "certificate" if key else "private key"
         raise Failure(Code.BAD_INPUT, f"Mutual TLS needs a {missing}, and none was given.")

@@ -18,7 +18,7 @@ _PEM = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END \1-----", re.DOTAL
 _JAVA_STORES = (b"\xfe\xed\xfe\xed", b"\xce\xce\xce\xce")
 
 
-class Store(NamedTuple):
+class KeyStore(NamedTuple):
     certificates: list[x509.Certificate]
     key: PrivateKeyTypes | None = None
 
@@ -30,7 +30,7 @@ class Store(NamedTuple):
 
 def open_store(
     data: bytes, what: str, password: str | None, key_password: str | None, *, with_key: bool
-) -> Store:
+) -> KeyStore:
     """`what` names the setting that the data came from, for errors."""
     try:
         if data.startswith(_JAVA_STORES):
@@ -38,7 +38,7 @@ def open_store(
         if b"-----BEGIN" in data:
             return _pem(data.decode(errors="replace"), key_password or password, with_key)
         with contextlib.suppress(ValueError):
-            return Store([x509.load_der_x509_certificate(data)])
+            return KeyStore([x509.load_der_x509_certificate(data)])
         return _pkcs12(data, password or key_password)
     except (ValueError, TypeError, UnsupportedAlgorithm):
         raise Failure(
@@ -59,7 +59,7 @@ def seal(key: PrivateKeyTypes) -> tuple[bytes, bytes]:
     return sealed, password
 
 
-def _java(data: bytes, password: str | None, key_password: str | None, with_key: bool) -> Store:
+def _java(data: bytes, password: str | None, key_password: str | None, with_key: bool) -> KeyStore:
     import jks
 
     try:
@@ -73,10 +73,10 @@ def _java(data: bytes, password: str | None, key_password: str | None, with_key:
     if not with_key:
         chain += [entry.cert for entry in store.certs.values()]
     key = serialization.load_der_private_key(own.pkey_pkcs8, None) if with_key and own else None
-    return Store([x509.load_der_x509_certificate(der) for der in chain], key)
+    return KeyStore([x509.load_der_x509_certificate(der) for der in chain], key)
 
 
-def _pem(text: str, password: str | None, with_key: bool) -> Store:
+def _pem(text: str, password: str | None, with_key: bool) -> KeyStore:
     certificates, key = [], None
     for label, body in _PEM.findall(text.replace("\\n", "\n")):
         # Continuation lines in a properties file drop the line breaks that PEM needs.
@@ -88,12 +88,12 @@ def _pem(text: str, password: str | None, with_key: bool) -> Store:
         elif with_key and label.endswith("PRIVATE KEY"):
             secret = (password or "").encode() if b"ENCRYPTED" in block else None
             key = serialization.load_pem_private_key(block, secret)
-    return Store(certificates, key)
+    return KeyStore(certificates, key)
 
 
-def _pkcs12(data: bytes, password: str | None) -> Store:
+def _pkcs12(data: bytes, password: str | None) -> KeyStore:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # keytool writes BER where DER is specified.
         store = pkcs12.load_pkcs12(data, password.encode() if password else None)
     held = [store.cert, *store.additional_certs] if store.cert else store.additional_certs
-    return Store([each.certificate for each in held], store.key)
+    return KeyStore([each.certificate for each in held], store.key)

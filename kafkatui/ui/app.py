@@ -12,14 +12,14 @@ from textual.binding import Binding, BindingType
 from textual.filter import LineFilter, NoColor
 
 from kafkatui.model.problem import Failure, problem_of
+from kafkatui.present.gate import visible_lines
+from kafkatui.present.table import Tone, text_table
 from kafkatui.settings.options import Options, resolve
 from kafkatui.settings.profiles import load_profiles, profiles_path
 from kafkatui.settings.settings import Settings
-from kafkatui.text.gate import visible_lines
-from kafkatui.text.table import Tone, text_table
-from kafkatui.ui.look import DARK, LIGHT, AsciiFilter
 from kafkatui.ui.screens.main import MainScreen
 from kafkatui.ui.screens.view import View
+from kafkatui.ui.theme import DARK, LIGHT, AsciiFilter
 from kafkatui.ui.typeahead import OrderlyApp
 from kafkatui.ui.widgets.lines import Lines
 from kafkatui.watch.observer import Observer
@@ -125,7 +125,7 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
                 options = Options(
                     profile=row[0], read_only=self._options.read_only, journal=self._options.journal
                 )
-                view.errands.run(lambda: resolve(options), self._connect)
+                view.jobs.run(lambda: resolve(options), self._connect)
 
         rows = [
             [name, each.bootstrap_server or "", "read-only" * each.read_only]

@@ -11,7 +11,7 @@ from kafkatui.model.problem import Problem, problem_of
 T = TypeVar("T")
 
 
-class Errands:
+class Jobs:
     """Runs jobs for one widget. Starting a job disowns the last, whose answer is then dropped."""
 
     def __init__(self, owner: MessagePump, failed: Callable[[Problem], None]) -> None:

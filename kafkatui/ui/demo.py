@@ -11,11 +11,11 @@ from kafkatui.demo.scene import Scene
 from kafkatui.demo.stage import Stage
 from kafkatui.model.events import Kind
 from kafkatui.model.problem import Problem
+from kafkatui.present import outlooks, strip
+from kafkatui.present.table import Cell, Tone
 from kafkatui.settings.options import Options
-from kafkatui.text import outlooks, strip
-from kafkatui.text.table import Cell, Tone
 from kafkatui.ui.app import KafkaTui
-from kafkatui.ui.background import Errands
+from kafkatui.ui.background import Jobs
 from kafkatui.ui.screens.main import MainScreen
 from kafkatui.ui.screens.view import View
 from kafkatui.ui.widgets.lines import Line, fitted
@@ -113,7 +113,7 @@ class GuideScreen(DemoScreen):
         self.scene = Scene(watcher.observer.settings, guide.topic, guide.group)
         self.caption = Caption(classes="fit")
         self.index, self.result = -1, Cell("")
-        self._acting = Errands(self, self._stumbled)
+        self._acting = Jobs(self, self._stumbled)
         self._again = False
 
     def content(self) -> ComposeResult:

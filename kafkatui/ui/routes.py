@@ -6,7 +6,7 @@ from typing import Any
 from textual.screen import Screen
 
 from kafkatui.model.problem import Failure
-from kafkatui.text.table import Tone
+from kafkatui.present.table import Tone
 from kafkatui.ui.screens.compaction import CompactionScreen
 from kafkatui.ui.screens.config import ConfigScreen
 from kafkatui.ui.screens.disks import DisksScreen

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.snapshot import PartitionView, Reading, TopicView
-from kafkatui.text.groups import GroupLine
-from kafkatui.text.panes import SegmentLine
+from kafkatui.present.groups import GroupLine
+from kafkatui.present.panes import SegmentLine
 from kafkatui.ui.screens.panes import Panes
 from kafkatui.watch.observer import Observer
 

@@ -7,7 +7,7 @@ import termios
 import threading
 
 from kafkatui.changes.journal import Journal
-from kafkatui.text.gate import visible
+from kafkatui.present.gate import visible
 from kafkatui.ui.app import KafkaTui
 
 GRACE_S = 1.5

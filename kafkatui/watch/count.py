@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection, TopicPartition
 from kafkatui.settings.settings import Settings
-from kafkatui.text import units
 from kafkatui.watch.observer import Observer
 
 

@@ -6,8 +6,8 @@ from kafkatui.disk.batches import Damage, whole_batches
 from kafkatui.model.config import Config, Retention, values_of
 from kafkatui.model.problem import Problem
 from kafkatui.model.snapshot import TopicView
-from kafkatui.text.traps import Trap, traps
-from kafkatui.text.why import Case
+from kafkatui.present.traps import Trap, traps
+from kafkatui.present.why import Case
 from kafkatui.watch.observer import Observer
 
 WORTH_COMPRESSING = 1024

@@ -14,8 +14,8 @@ from kafkatui.model.groups import Group
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.snapshot import Snapshot, TopicView
 from kafkatui.model.topology import Partition, Selection, TopicPartition, Topology
+from kafkatui.model.units import HOUR
 from kafkatui.settings.settings import Settings
-from kafkatui.text.units import HOUR
 from kafkatui.watch.files import Files
 from kafkatui.watch.markers import Markers
 from kafkatui.watch.schedules import COMMITS_TOPIC, Schedules

@@ -5,7 +5,7 @@ import pytest
 from confluent_kafka import Producer, TopicPartition
 
 from kafkatui.model.topology import Selection
-from kafkatui.text.units import DAY, HOUR, MINUTE
+from kafkatui.model.units import DAY, HOUR, MINUTE
 from tests.rig.kafka import kafkatui, repeating, unique
 from tests.rig.waiting import until
 from tests.rig.watching import aged

@@ -8,7 +8,7 @@ from confluent_kafka.admin import NewTopic, OffsetSpec
 
 from kafkatui.model.topology import Selection
 from kafkatui.model.topology import TopicPartition as Ours
-from kafkatui.text.units import DAY, HOUR, MINUTE
+from kafkatui.model.units import DAY, HOUR, MINUTE
 from kafkatui.watch.scheduler import Focus, Watcher
 from tests.conftest import lone_broker
 from tests.rig.waiting import now_ms, until

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from kafkatui.text.units import DAY
+from kafkatui.model.units import DAY
 from kafkatui.watch.disks import DiskMeter
 from tests.rig.kafka import VERSION, unique
 from tests.rig.waiting import until

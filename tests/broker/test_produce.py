@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from kafkatui.changes import produce
-from kafkatui.changes.journal import State
+from kafkatui.changes.journal import EntryState
 from kafkatui.changes.plan import Changed, apply
 from kafkatui.changes.produce import ProducePlan, ProduceRequest
 from kafkatui.cluster import writes
@@ -179,7 +179,7 @@ def test_a_file_changed_mid_write_reports_what_was_written(kafka, numbers, monke
     topic = kafka.topic(partitions=2)
     before_third_batch(monkeypatch, lambda: os.truncate(numbers.name, 0))
     outcome = apply(plan_for(kafka, topic, numbers))
-    assert outcome.state is State.PARTIAL and "file has changed" in outcome.notes[0].text
+    assert outcome.state is EntryState.PARTIAL and "file has changed" in outcome.notes[0].text
     assert_report_is_exact(kafka, topic, outcome)
 
 
@@ -187,7 +187,9 @@ def test_a_write_refused_midway_reports_what_was_written(kafka, numbers, monkeyp
     topic = kafka.topic(partitions=2)
     before_third_batch(monkeypatch, lambda: kafka.configure(topic, {"max.message.bytes": 2000}))
     outcome = apply(plan_for(kafka, topic, numbers))
-    assert outcome.state is State.PARTIAL and not any(row["unconfirmed"] for row in outcome.rows)
+    assert outcome.state is EntryState.PARTIAL and not any(
+        row["unconfirmed"] for row in outcome.rows
+    )
     assert_report_is_exact(kafka, topic, outcome)
 
 
@@ -195,7 +197,7 @@ def test_ctrl_c_mid_write_reports_what_was_written(kafka, numbers, monkeypatch):
     topic = kafka.topic(partitions=2)
     before_third_batch(monkeypatch, lambda: signal.default_int_handler(signal.SIGINT, None))
     outcome = apply(plan_for(kafka, topic, numbers))
-    assert outcome.state is State.UNKNOWN and "may be too" in outcome.notes[0].text
+    assert outcome.state is EntryState.UNKNOWN and "may be too" in outcome.notes[0].text
     assert_report_is_exact(kafka, topic, outcome)
 
 
@@ -203,7 +205,7 @@ def test_a_broker_lost_mid_write_reports_what_was_written(own_kafka, numbers, mo
     kafka, topic = own_kafka, own_kafka.topic(partitions=2)
     before_third_batch(monkeypatch, kafka.node.stop)
     outcome = apply(plan_for(kafka, topic, numbers))
-    assert outcome.state in (State.PARTIAL, State.UNKNOWN)
+    assert outcome.state in (EntryState.PARTIAL, EntryState.UNKNOWN)
     assert outcome.entry.changes == outcome.rows and all(row["error"] for row in outcome.rows)
     kafka.node.start()
     until(lambda: kafka.cli("partitions", topic, code=None).code == 0, "the partitions' leader")

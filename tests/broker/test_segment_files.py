@@ -7,8 +7,8 @@ import pytest
 from kafka import KafkaProducer
 
 from kafkatui.model.topology import TopicPartition
+from kafkatui.model.units import DAY, HOUR, MINUTE
 from kafkatui.settings.options import Options, resolve
-from kafkatui.text.units import DAY, HOUR, MINUTE
 from kafkatui.watch.observer import Observer
 from tests.rig.waiting import now_ms, until
 from tests.rig.watching import ANY_TIMESTAMP, aged, view_of

@@ -10,8 +10,8 @@ from kafkatui.changes.plan import Changed, apply
 from kafkatui.changes.topics import CreatePlan, CreateRequest, DeleteTopicPlan
 from kafkatui.changes.trim import TrimPlan, TrimRequest
 from kafkatui.model.topology import Selection
-from kafkatui.text import strip
-from kafkatui.text.table import Tone
+from kafkatui.present import strip
+from kafkatui.present.table import Tone
 from tests.rig.changing import (
     HOUR,
     KEEPS_ALL,

@@ -1,6 +1,6 @@
 """`kafkatui watch`. An overdue deletion needs a broker that skips checks, so it is elsewhere."""
 
-from kafkatui.text.units import HOUR, MINUTE
+from kafkatui.model.units import HOUR, MINUTE
 from tests.rig.waiting import now_ms
 from tests.rig.watching import aged, view_of, watching
 

@@ -1,6 +1,6 @@
 import pytest
 
-from kafkatui.text.units import DAY, HOUR, MINUTE
+from kafkatui.model.units import DAY, HOUR, MINUTE
 from tests.conftest import lone_broker
 from tests.rig.kafka import VERSION
 from tests.rig.waiting import now_ms, until

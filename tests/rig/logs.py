@@ -3,7 +3,7 @@
 from kafkatui.model.config import Retention
 from kafkatui.model.pace import Pace
 from kafkatui.model.schedule import Schedule
-from kafkatui.model.segments import File, Log, Segment, State
+from kafkatui.model.segments import File, Log, Segment, SegmentState
 from kafkatui.model.topology import Partition, TopicPartition
 
 NOW = 1_800_000_000_000
@@ -23,16 +23,20 @@ def segments(*ages, start=0):
     bases = range(start, start + 100 * len(ages), 100)
     found = [
         Segment(
-            base, 1000, State.CLOSED, None if age is None else NOW - age, next_offset=base + 100
+            base,
+            1000,
+            SegmentState.CLOSED,
+            None if age is None else NOW - age,
+            next_offset=base + 100,
         )
         for base, age in zip(bases, ages, strict=True)
     ]
-    return (*found[:-1], found[-1]._replace(state=State.ACTIVE, next_offset=None))
+    return (*found[:-1], found[-1]._replace(state=SegmentState.ACTIVE, next_offset=None))
 
 
 def renamed(segment, at_ms=NOW):
     file = File(f"{segment.base_offset:020}.log.deleted", segment.size, at_ms, at_ms)
-    return segment._replace(state=State.DELETED, files=(file,))
+    return segment._replace(state=SegmentState.DELETED, files=(file,))
 
 
 def log(live, deleted=(), broker=1):

@@ -6,8 +6,8 @@ from kafkatui.model.appraise import UNSEEN
 from kafkatui.model.problem import Code, Problem
 from kafkatui.model.snapshot import Reading
 from kafkatui.model.topology import Range, Topic, Topology
-from kafkatui.text.events import event_row
-from kafkatui.text.units import DAY, HOUR
+from kafkatui.model.units import DAY, HOUR
+from kafkatui.present.events import event_row
 from kafkatui.watch.store import Store
 from tests.rig.logs import NOW, PARTITION, SCHEDULE, TP, log, renamed, segments
 

@@ -3,12 +3,13 @@ from dataclasses import replace
 
 import pytest
 
+from kafkatui.model import units
 from kafkatui.model.forecast import KEPT, Certainty, Fate, Reason, check, earliest_after, forecast
 from kafkatui.model.schedule import CHECK_DURATION_MS, Schedule
 from kafkatui.model.segments import Stamp
 from kafkatui.model.topology import Range
-from kafkatui.text import fates, units
-from kafkatui.text.units import DAY, HOUR, MINUTE
+from kafkatui.model.units import DAY, HOUR, MINUTE
+from kafkatui.present import fates
 from tests.rig.logs import NOW, SCHEDULE, retention, segments
 
 TIME, SIZE, LOG_START = Reason.TIME, Reason.SIZE, Reason.LOG_START

@@ -7,7 +7,7 @@ import unicodedata
 
 import pytest
 
-from kafkatui.text import gate
+from kafkatui.present import gate
 
 
 @pytest.mark.parametrize(

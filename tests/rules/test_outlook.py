@@ -10,8 +10,8 @@ from kafkatui.model.pace import Pace
 from kafkatui.model.problem import Code, Problem
 from kafkatui.model.snapshot import PartitionView, Reading
 from kafkatui.model.topology import Range
-from kafkatui.text import outlooks
-from kafkatui.text.units import DAY, HOUR, MINUTE
+from kafkatui.model.units import DAY, HOUR, MINUTE
+from kafkatui.present import outlooks
 from tests.rig.logs import NOW, PARTITION, SCHEDULE, TP, log, pace, retention, segments
 
 TEN_MINUTES = retention(retention_ms=10 * MINUTE)

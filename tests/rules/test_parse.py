@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure
-from kafkatui.text import parse, units
+from kafkatui.settings import parse
 
 NOON = int(datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp() * 1000)
 HOUR = 3_600_000

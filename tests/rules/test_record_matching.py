@@ -9,8 +9,8 @@ from kafkatui.disk import decode
 from kafkatui.disk.batches import whole_batches
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
+from kafkatui.present.records import brief, detail
 from kafkatui.records.matching import Pattern
-from kafkatui.text.records import brief, detail
 from tests.rig.batches import batch, random_records, sealed
 
 # With the characters that Unicode's case rules tie to ASCII letters.

@@ -7,7 +7,7 @@ import pytest
 from kafkatui.changes import reset_csv
 from kafkatui.model.groups import Commit
 from kafkatui.model.problem import Code, Failure
-from kafkatui.model.reset import Move, Scenario, Target, Twist, move
+from kafkatui.model.reset import Adjustment, Move, Scenario, Target, move
 from kafkatui.model.topology import Range, TopicPartition
 
 TP, AT = TopicPartition("orders", 0), Range(3, 10)
@@ -20,21 +20,21 @@ TP, AT = TopicPartition("orders", 0), Range(3, 10)
         (Target(Scenario.EARLIEST), 0, (3, None, 0, 0)),
         (Target(Scenario.LATEST), 0, (10, None, 0, 7)),
         (Target(Scenario.CURRENT), 1, (1, None, 0, 0)),
-        (Target(Scenario.CURRENT), None, (10, Twist.NO_COMMIT, 0, 0)),
-        (Target(Scenario.OFFSET, -1), 5, (3, Twist.DELETED, 2, 0)),
-        (Target(Scenario.OFFSET, 11), 5, (10, Twist.BEYOND_END, 0, 5)),
-        (Target(Scenario.SHIFT, -2), 99, (10, Twist.BEYOND_END, 0, 0)),
+        (Target(Scenario.CURRENT), None, (10, Adjustment.NO_COMMIT, 0, 0)),
+        (Target(Scenario.OFFSET, -1), 5, (3, Adjustment.DELETED, 2, 0)),
+        (Target(Scenario.OFFSET, 11), 5, (10, Adjustment.BEYOND_END, 0, 5)),
+        (Target(Scenario.SHIFT, -2), 99, (10, Adjustment.BEYOND_END, 0, 0)),
         (Target(Scenario.SHIFT, 4), 0, (4, None, 0, 1)),
-        (Target(Scenario.TIME, 1), 5, (10, Twist.NO_RECORD_AFTER, 0, 5)),
+        (Target(Scenario.TIME, 1), 5, (10, Adjustment.NO_RECORD_AFTER, 0, 5)),
         (Target(Scenario.LISTED, offsets={TP: 4}), 5, (4, None, 1, 0)),
-        (Target(Scenario.LATEST, only_out_of_range=True), 3, (3, Twist.IN_RANGE, 0, 0)),
+        (Target(Scenario.LATEST, only_out_of_range=True), 3, (3, Adjustment.IN_RANGE, 0, 0)),
         (Target(Scenario.LATEST, only_out_of_range=True), 11, (10, None, 0, 0)),
-        (Target(Scenario.TIME, 1, only_rewind=True), 5, (5, Twist.WOULD_SKIP, 0, 0)),
+        (Target(Scenario.TIME, 1, only_rewind=True), 5, (5, Adjustment.WOULD_SKIP, 0, 0)),
     ],
 )
 def test_moves(target, old, expected):
     found = move(TP, target, None if old is None else Commit(old), AT)
-    assert (found.new.offset, found.twist, found.replayed, found.skipped) == expected
+    assert (found.new.offset, found.adjustment, found.replayed, found.skipped) == expected
 
 
 def test_what_holds_for_every_move():

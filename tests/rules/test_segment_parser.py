@@ -10,7 +10,7 @@ from kafkatui.disk import batches, codecs, decode, indexes, segment_file
 from kafkatui.disk.batches import Damage, whole_batches
 from kafkatui.model.problem import Failure
 from kafkatui.model.records import Record
-from kafkatui.records import inside
+from kafkatui.records import contents
 from tests.rig.batches import (
     CODECS,
     NAME,
@@ -39,7 +39,7 @@ def walk(file):
     """Each batch's base offset, and each damage as its position in a list."""
     return [
         [each.position] if isinstance(each, Damage) else each[0].batch.base_offset
-        for each in inside.salvage(file)
+        for each in contents.salvage(file)
     ]
 
 
@@ -74,7 +74,7 @@ def test_the_first_page_reads_only_the_start_of_a_large_file(tmp_path):
         file.length = grown.truncate(1 << 30)
     asked, read = [], file.source.read
     file.source.read = lambda reads: (asked.extend(reads), read(reads))[1]
-    assert len(list(zip(range(200), inside.lines(file), strict=False))) == 200
+    assert len(list(zip(range(200), contents.lines(file), strict=False))) == 200
     assert sum(each.length for each in asked) <= 1 << 20
 
 
@@ -102,7 +102,7 @@ def test_a_flipped_bit_costs_no_other_batch(tmp_path):
     for at in range(SECOND, THIRD):
         data = bytearray(b"".join(THREE))
         data[at] ^= 0x80
-        found = list(inside.salvage(segment(tmp_path, data)))
+        found = list(contents.salvage(segment(tmp_path, data)))
         sound = [e[0].batch.position for e in found if not isinstance(e, Damage) and e[0].crc_ok]
         # Kafka's CRC covers neither the base offset nor the leader epoch.
         unseen = at - SECOND in (*range(1, 8), *range(12, 16))
@@ -129,7 +129,7 @@ def test_dump_goes_on_after_a_wrong_crc(tmp_path):
     assert [row["crc_ok"] for row in rows if row["type"] == "batch"] == [True, False, True]
     assert [row["position"] for row in rows if row["type"] == "damage"] == [SECOND]
     assert "WRONG" in dump(tmp_path, data).out.splitlines()[2]
-    assert list(inside.scan(segment(tmp_path, data))) == [(1.0, 3, 5, [SECOND], None)]
+    assert list(contents.scan(segment(tmp_path, data))) == [(1.0, 3, 5, [SECOND], None)]
 
 
 def test_dump_names_zero_padding(tmp_path):
@@ -239,13 +239,13 @@ def test_fuzzed_segments_give_records_or_damage_and_never_another_error(tmp_path
         data = mutated(dice, dice.choice(seeds))
         if len(data) > 61 and data[16] == 2 and dice.random() < 0.8:
             data = sealed(data)
-        for found in inside.salvage(segment(tmp_path, data + THREE[2])):
+        for found in contents.salvage(segment(tmp_path, data + THREE[2])):
             if isinstance(found, Damage):
                 assert 0 <= found.position < len(data) + len(THREE[2])
                 continue
             line, whole = found
-            assert inside.batch_row(line) and inside.plain_line(line)
-            assert all(column.cell(line) for column in inside.batch_columns())
+            assert contents.batch_row(line) and contents.plain_line(line)
+            assert all(column.cell(line) for column in contents.batch_columns())
             for sieve in (None, lambda body: iter(range(0, len(body), 7))):
                 try:
                     read += len(list(decode.records(line.batch, whole, sieve=sieve)))
@@ -258,10 +258,16 @@ def test_an_abort_is_found_in_the_index_of_a_later_segment(tmp_path):
     parts = [batch(plain(0), producer=7), marker(1, 7, "commit"), batch(plain(2), producer=7)]
     file = segment(tmp_path, b"".join([*parts, batch(plain(3), producer=8), batch(plain(4))]))
     (tmp_path / f"{5:020}.txnindex").write_bytes(indexes.ABORT_ENTRY.pack(0, 7, 2, 5, 3))
-    lines = [line for line, _ in inside.lines(file)]
+    lines = [line for line, _ in contents.lines(file)]
     kinds = ["transactional", "commit marker", "aborted", "transactional", "data"]
     assert [line.kind for line in lines] == kinds
-    assert [inside.batch_row(line)["aborted"] for line in lines] == [None, False, True, None, False]
+    assert [contents.batch_row(line)["aborted"] for line in lines] == [
+        None,
+        False,
+        True,
+        None,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(

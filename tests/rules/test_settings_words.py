@@ -3,12 +3,12 @@
 import pytest
 
 from kafkatui.changes.overrides import same
-from kafkatui.model.config import Setting, Source
+from kafkatui.model.config import Origin, Setting
 from kafkatui.model.problem import Failure
 from kafkatui.model.snapshot import PartitionView, TopicView
 from kafkatui.model.topology import Partition, Topic, TopicPartition
-from kafkatui.text import catalogue
-from kafkatui.text.traps import change_traps, traps
+from kafkatui.present import catalogue
+from kafkatui.present.traps import change_traps, traps
 
 DEFAULTS = {
     "cleanup.policy": "delete",
@@ -131,7 +131,7 @@ def test_a_mistyped_key_gets_the_right_one(key, meant):
 
 
 def test_a_sensitive_value_is_masked():
-    secret = Setting("plugin.key", "hunter2", Source.TOPIC, "plugin.key", sensitive=True)
+    secret = Setting("plugin.key", "hunter2", Origin.TOPIC, "plugin.key", sensitive=True)
     table = catalogue.config_table({secret.name: secret}, everything=False)
     assert [column.cell(secret).text for column in table.columns][2] == "(hidden)"
 

@@ -5,12 +5,12 @@ import pytest
 from kafkatui.disk.source import LocalSource
 from kafkatui.model.problem import Failure
 from kafkatui.model.records import Record
-from kafkatui.model.segments import File, Log, Segment, State
+from kafkatui.model.segments import File, Log, Segment, SegmentState
 from kafkatui.model.topology import Range, TopicPartition
+from kafkatui.present.records import brief
 from kafkatui.records import compaction
-from kafkatui.records.compaction import Standing, analyse, why_not_cleaned
+from kafkatui.records.compaction import Survival, analyse, why_not_cleaned
 from kafkatui.records.stored import salvage
-from kafkatui.text.records import brief
 from tests.rig.batches import batch, marker, plain
 
 COMPACT = {"cleanup.policy": "compact"}
@@ -26,7 +26,7 @@ def log_of(directory, contents):
         name = f"{base:020}.log"
         file = File(name, (directory / name).write_bytes(b"".join(batches)), 0, 0)
         segments.append(
-            Segment(base, file.size, State.CLOSED, 0, next_offset=following, files=(file,))
+            Segment(base, file.size, SegmentState.CLOSED, 0, next_offset=following, files=(file,))
         )
     return Log(TP, 1, str(directory), tuple(segments))
 
@@ -79,7 +79,7 @@ def keyed(*fields):
 def test_each_offset_gets_its_standing(tmp_path):
     first = keyed((1, b"a", None), (2, None, b"v"), (3, b"", b""), (6, b"b", None))
     analysis = judged(log_of(tmp_path, {0: first, 8: keyed((8, b"a", b"v"))}), 9, Range(0, 8))
-    assert [(each.offset, each.standing, each.other) for each in analysis.entries] == [
+    assert [(each.offset, each.survival, each.other) for each in analysis.entries] == [
         (0, "gap", 1),
         (1, "superseded", 8),
         (2, "keyless", None),
@@ -88,7 +88,7 @@ def test_each_offset_gets_its_standing(tmp_path):
         (6, "tombstone", None),
         (7, "gap", 8),
     ]
-    assert analysis.totals == {**dict.fromkeys(Standing, 1), Standing.GAP: 4}
+    assert analysis.totals == {**dict.fromkeys(Survival, 1), Survival.GAP: 4}
 
 
 def test_the_limits_apply_to_what_is_shown(tmp_path, monkeypatch):
@@ -123,6 +123,9 @@ def test_a_long_text_is_still_text_in_the_view(tmp_path):
 )
 def test_why_the_cleaner_has_not_run(config, checkpoint, words):
     shapes = [(0, 300, 10), (10, 100, 20), (20, 5000, None)]
-    live = [Segment(base, size, State.CLOSED, 5000, next_offset=end) for base, size, end in shapes]
+    live = [
+        Segment(base, size, SegmentState.CLOSED, 5000, next_offset=end)
+        for base, size, end in shapes
+    ]
     log = Log(TP, 1, "", tuple(live))
     assert words in why_not_cleaned(log, Range(0, 30), COMPACT | config, checkpoint, 10_000)

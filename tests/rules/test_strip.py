@@ -5,11 +5,11 @@ import random
 import pytest
 
 from kafkatui.model.outlook import Outlook, Status
-from kafkatui.model.segments import Log, Segment, State
+from kafkatui.model.segments import Log, Segment, SegmentState
 from kafkatui.model.snapshot import PartitionView, Reading
 from kafkatui.model.topology import Partition, Range, TopicPartition
-from kafkatui.text import strip
-from kafkatui.text.width import width_of
+from kafkatui.present import strip
+from kafkatui.present.width import width_of
 
 TP = TopicPartition("orders", 0)
 
@@ -17,8 +17,11 @@ TP = TopicPartition("orders", 0)
 def view_of(bases, latest, groups=(), deleted=()):
     """`groups` are (name, commit, status)."""
     at, ends = Range(bases[0], latest), [*bases[1:], None]
-    live = [Segment(b, 1, State.CLOSED, 0, next_offset=e) for b, e in zip(bases, ends, strict=True)]
-    gone = [Segment(base, 1, State.DELETED, 0) for base in deleted]
+    live = [
+        Segment(b, 1, SegmentState.CLOSED, 0, next_offset=e)
+        for b, e in zip(bases, ends, strict=True)
+    ]
+    gone = [Segment(base, 1, SegmentState.DELETED, 0) for base in deleted]
     return PartitionView(
         Partition(TP, 1, (1,), (1,)),
         at,

@@ -2,9 +2,9 @@
 
 import pytest
 
-from kafkatui.text.layout import fit
-from kafkatui.text.table import Column, Table, figure
-from kafkatui.text.width import clip, clip_middle, clip_title, pad, width_of
+from kafkatui.present.layout import fit
+from kafkatui.present.table import Column, Table, figure
+from kafkatui.present.width import clip, clip_middle, clip_title, pad, width_of
 from kafkatui.ui.widgets.arrange import Arrangement, arranged
 
 COLUMNS = [

@@ -3,11 +3,11 @@
 from rich.style import Style
 from textual.containers import Horizontal
 
+from kafkatui.model import units
 from kafkatui.model.snapshot import Snapshot
-from kafkatui.text import units
-from kafkatui.text.table import Cell, Tone
-from kafkatui.ui.look import banner_style
-from kafkatui.ui.widgets.lines import Line, Lines, Span, spread
+from kafkatui.present.table import Cell, Tone
+from kafkatui.ui.theme import banner_style
+from kafkatui.ui.widgets.lines import Line, Lines, StyledText, spread
 from kafkatui.watch.scheduler import Watcher
 
 OLD_AFTER_REFRESHES = 3
@@ -32,7 +32,7 @@ class _Tinted(Lines):
         super().__init__()
         self._watcher = watcher
 
-    def style_of(self, span: Span) -> Style:
+    def style_of(self, span: StyledText) -> Style:
         colour = self._watcher.observer.settings.colour
         if colour and self.app.no_color:
             return super().style_of(span._replace(cursor=True))

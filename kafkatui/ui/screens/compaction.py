@@ -5,43 +5,43 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 
 from kafkatui.cluster import configs
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, require
-from kafkatui.model.segments import State
+from kafkatui.model.segments import SegmentState
 from kafkatui.model.topology import Range, Selection
+from kafkatui.present.records import brief
+from kafkatui.present.table import Cell, Column, Table, Tone
 from kafkatui.records.child import Child
-from kafkatui.records.compaction import Analysis, Entry, Standing, analyse
-from kafkatui.text import units
-from kafkatui.text.records import brief
-from kafkatui.text.table import Cell, Column, Table, Tone
-from kafkatui.ui.screens.listing import Listing
+from kafkatui.records.compaction import Analysis, JudgedOffset, Survival, analyse
+from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.subject import Subject
 
 
-def _standing(entry: Entry) -> Cell:
+def _survival(entry: JudgedOffset) -> Cell:
     return {
-        Standing.LATEST: Cell("latest for its key", Tone.GOOD),
-        Standing.SUPERSEDED: Cell(f"superseded by {entry.other or 0:,}", Tone.WARN),
-        Standing.TOMBSTONE: Cell("tombstone", Tone.ACCENT),
-        Standing.KEYLESS: Cell("no key: compaction would drop it", Tone.BAD),
-        Standing.GAP: Cell("gap: compacted away, or no data", Tone.DIM),
-    }[entry.standing]
+        Survival.LATEST: Cell("latest for its key", Tone.GOOD),
+        Survival.SUPERSEDED: Cell(f"superseded by {entry.other or 0:,}", Tone.WARN),
+        Survival.TOMBSTONE: Cell("tombstone", Tone.ACCENT),
+        Survival.KEYLESS: Cell("no key: compaction would drop it", Tone.BAD),
+        Survival.GAP: Cell("gap: compacted away, or no data", Tone.DIM),
+    }[entry.survival]
 
 
-def _offsets(entry: Entry) -> str:
+def _offsets(entry: JudgedOffset) -> str:
     return units.offsets(
         entry.offset, (entry.other or 0) if entry.record is None else entry.offset + 1
     )
 
 
-_COLUMNS: list[Column[Entry]] = [
+_COLUMNS: list[Column[JudgedOffset]] = [
     Column("Offset", _offsets, lambda entry: entry.offset, right=True),
-    Column("Standing", _standing),
+    Column("Standing", _survival),
     Column("Key", lambda entry: brief(entry.record.key) if entry.record else "", elastic=True),
     Column("Value", lambda entry: brief(entry.record.value) if entry.record else "", elastic=True),
 ]
 
 
-class CompactionScreen(Listing[Entry]):
+class CompactionScreen(TableScreen[JudgedOffset]):
     TITLE = "Compaction"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("R", "read", "read again", tooltip="Read the files again"),
@@ -50,7 +50,7 @@ class CompactionScreen(Listing[Entry]):
     def __init__(self, subject: Subject) -> None:
         self._tp = subject.partition.tp
         self._segment = subject.segment if subject.pane == "segments" else None
-        if self._segment and self._segment.segment.state is State.DELETED:
+        if self._segment and self._segment.segment.state is SegmentState.DELETED:
             raise Failure(
                 Code.USAGE, "That segment is deleted. Enter shows what its file still holds."
             )
@@ -68,7 +68,7 @@ class CompactionScreen(Listing[Entry]):
 
     def action_read(self) -> None:
         self.on_unmount()
-        self.errands.run(self._prepare, lambda child: self.errands.stream(child, self._take))
+        self.jobs.run(self._prepare, lambda child: self.jobs.stream(child, self._take))
 
     def _prepare(self) -> Child[Analysis]:
         observer, (topic, partition) = self.observer, self._tp
@@ -89,10 +89,10 @@ class CompactionScreen(Listing[Entry]):
     def _take(self, found: Analysis) -> None:
         totals = found.totals
         counts = (
-            f"{totals[Standing.LATEST]:,} latest, {totals[Standing.SUPERSEDED]:,} superseded, "
-            f"{units.count(totals[Standing.TOMBSTONE], 'tombstone')}, "
-            f"{totals[Standing.KEYLESS]:,} without a key, "
-            f"{units.count(totals[Standing.GAP], 'offset')} in gaps."
+            f"{totals[Survival.LATEST]:,} latest, {totals[Survival.SUPERSEDED]:,} superseded, "
+            f"{units.count(totals[Survival.TOMBSTONE], 'tombstone')}, "
+            f"{totals[Survival.KEYLESS]:,} without a key, "
+            f"{units.count(totals[Survival.GAP], 'offset')} in gaps."
         )
         cut = " Only the first are listed." * found.cut_short
         self._notes = [Cell(counts + cut, Tone.STRONG), Cell(found.cleaner)]

@@ -6,17 +6,17 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from kafkatui.model.config import Config, Setting, Source
+from kafkatui.model.config import Config, Origin, Setting
 from kafkatui.model.topology import Selection
-from kafkatui.text import catalogue
-from kafkatui.text.table import Cell, Tone
-from kafkatui.text.traps import Trap
-from kafkatui.ui.screens.listing import Listing
+from kafkatui.present import catalogue
+from kafkatui.present.table import Cell, Tone
+from kafkatui.present.traps import Trap
+from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.wizards.config import free_wizard, setting_wizard
 from kafkatui.watch.explain import config_with_traps
 
 
-class ConfigScreen(Listing[Setting]):
+class ConfigScreen(TableScreen[Setting]):
     TITLE = "Config"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
@@ -39,14 +39,14 @@ class ConfigScreen(Listing[Setting]):
         self._read()
 
     def tick(self) -> None:
-        if time.monotonic() > self._due and not self.errands.busy and not self.watcher.paused:
+        if time.monotonic() > self._due and not self.jobs.busy and not self.watcher.paused:
             self._read()
         super().tick()
 
     def _read(self) -> None:
         observer, selection = self.observer, Selection(self._topic)
         self._due = time.monotonic() + 2 * self.watcher.refresh_s
-        self.errands.run(
+        self.jobs.run(
             lambda: config_with_traps(observer, observer.inspect(selection, readers=False)),
             self._take,
         )
@@ -76,7 +76,7 @@ class ConfigScreen(Listing[Setting]):
 
     def action_remove(self) -> None:
         setting = self.list.selected
-        if setting and setting.source is Source.TOPIC:
+        if setting and setting.source is Origin.TOPIC:
             self.app.push_screen(setting_wizard(self.observer, self._topic, setting, remove=True))
         elif setting:
             self.say(f"{setting.name} has no override to remove.", Tone.WARN)

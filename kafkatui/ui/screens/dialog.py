@@ -11,8 +11,8 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from kafkatui.model.problem import Failure
-from kafkatui.text.gate import visible
-from kafkatui.text.width import clip_title
+from kafkatui.present.gate import visible
+from kafkatui.present.width import clip_title
 from kafkatui.ui.widgets.form import Button, Field, Form, Values
 
 T = TypeVar("T")

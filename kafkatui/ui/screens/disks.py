@@ -7,17 +7,17 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 
 from kafkatui.model.disks import LogDir
-from kafkatui.text.disks import DiskLine, disk_table, summary
-from kafkatui.text.table import Cell, Table, Tone
+from kafkatui.present.disks import DiskLine, disk_table, summary
+from kafkatui.present.table import Cell, Table, Tone
 from kafkatui.ui.screens.config import ConfigScreen
-from kafkatui.ui.screens.listing import Listing
+from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.wizards.config import free_wizard
 from kafkatui.ui.wizards.simple import trim_wizard
 from kafkatui.watch.disks import DiskMeter
 from kafkatui.watch.observer import Observer
 
 
-class DisksScreen(Listing[DiskLine]):
+class DisksScreen(TableScreen[DiskLine]):
     TITLE = "Disks"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
@@ -37,9 +37,9 @@ class DisksScreen(Listing[DiskLine]):
         self._due = 0.0
 
     def tick(self) -> None:
-        if time.monotonic() > self._due and not self.errands.busy:
+        if time.monotonic() > self._due and not self.jobs.busy:
             self._due = time.monotonic() + 2 + len(self.list.table.items) / 1000
-            self.errands.run(self._measure, self._take)
+            self.jobs.run(self._measure, self._take)
         super().tick()
 
     def _measure(self) -> tuple[Table[DiskLine], list[Cell]]:

@@ -1,10 +1,10 @@
 """The log of what was seen to happen."""
 
+from kafkatui.model import units
 from kafkatui.model.events import Event
-from kafkatui.text import units
-from kafkatui.text.events import event_cell
-from kafkatui.text.table import Cell, Column, Table, Tone
-from kafkatui.ui.screens.listing import Listing
+from kafkatui.present.events import event_cell
+from kafkatui.present.table import Cell, Column, Table, Tone
+from kafkatui.ui.screens.table_screen import TableScreen
 
 _COLUMNS: list[Column[Event]] = [
     Column(
@@ -15,7 +15,7 @@ _COLUMNS: list[Column[Event]] = [
 _NONE_YET = Cell("Nothing has happened since kafkatui started.", Tone.DIM)
 
 
-class EventsScreen(Listing[Event]):
+class EventsScreen(TableScreen[Event]):
     TITLE = "Events"
 
     def __init__(self) -> None:

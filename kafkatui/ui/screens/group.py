@@ -5,14 +5,14 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from kafkatui.text import outlooks
-from kafkatui.text.groups import GroupLine, group_columns, itemised, partition_column, summed
-from kafkatui.text.table import Cell, Table, Tone
-from kafkatui.ui.screens.listing import Listing
+from kafkatui.present import outlooks
+from kafkatui.present.groups import GroupLine, group_columns, itemised, partition_column, summed
+from kafkatui.present.table import Cell, Table, Tone
+from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.subject import Subject
 
 
-class GroupScreen(Listing[GroupLine]):
+class GroupScreen(TableScreen[GroupLine]):
     TITLE = "Group"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r", "open('reset')", "reset", tooltip="Reset its offsets"),

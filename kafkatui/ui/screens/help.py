@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from kafkatui.text import strip
-from kafkatui.text.table import Cell, Tone
+from kafkatui.present import strip
+from kafkatui.present.table import Cell, Tone
 from kafkatui.ui.screens.view import View, own_classes
 from kafkatui.ui.widgets.keys import described, keys_of
 from kafkatui.ui.widgets.panel import Panel

@@ -7,12 +7,12 @@ from textual.binding import Binding, BindingType
 from kafkatui.changes.journal import Entry, Journal
 from kafkatui.changes.undo import history_table
 from kafkatui.cluster.metadata import cluster_id
-from kafkatui.text.table import Cell, Tone
-from kafkatui.ui.screens.listing import Listing
+from kafkatui.present.table import Cell, Tone
+from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.wizards.simple import undo_wizard
 
 
-class HistoryScreen(Listing[Entry]):
+class HistoryScreen(TableScreen[Entry]):
     TITLE = "History"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
@@ -31,7 +31,7 @@ class HistoryScreen(Listing[Entry]):
             self._unreadable = [Cell(each.message, Tone.WARN) for each in journal.unreadable]
             self.list.show(history_table(entries))
 
-        self.errands.run(lambda: journal.entries(cluster_id(brokers)), take)
+        self.jobs.run(lambda: journal.entries(cluster_id(brokers)), take)
 
     def notes(self) -> list[Cell]:
         entry = self.list.selected

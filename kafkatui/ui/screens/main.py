@@ -10,12 +10,12 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
 from kafkatui.changes.journal import Entry, Journal
-from kafkatui.text import units
-from kafkatui.text.events import ROUTINE, event_cell
-from kafkatui.text.gate import visible
-from kafkatui.text.table import Cell, Tone, text_table
-from kafkatui.text.width import clip
-from kafkatui.ui.background import Errands
+from kafkatui.model import units
+from kafkatui.present.events import ROUTINE, event_cell
+from kafkatui.present.gate import visible
+from kafkatui.present.table import Cell, Tone, text_table
+from kafkatui.present.width import clip
+from kafkatui.ui.background import Jobs
 from kafkatui.ui.screens.banner import Banner
 from kafkatui.ui.screens.panes import Panes
 from kafkatui.ui.screens.view import View
@@ -82,7 +82,7 @@ class MainScreen(View):
         self.frame = Horizontal(id="panes")
         self._right = Vertical(id="right")
         self._journal = Journal(watcher.observer.settings)
-        self._reading_journal = Errands(self, self.fail)
+        self._reading_journal = Jobs(self, self.fail)
         self._journal_at = 0
         self._pending: list[tuple[Entry, Cell, bool]] = []
         self._journal_seen = False
@@ -272,4 +272,4 @@ class MainScreen(View):
 
         if (view := self.panes.partition) is not None:
             self.say(f"Counting the records of {view.tp}…")
-            self.errands.stream(Child(count_records, self.observer.settings, view.tp), self.say)
+            self.jobs.stream(Child(count_records, self.observer.settings, view.tp), self.say)

@@ -4,21 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from kafkatui.model import units
 from kafkatui.model.outlook import SEVERITY, Status
 from kafkatui.model.problem import Code, Problem
 from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.model.topology import TopicPartition
-from kafkatui.text import fates, outlooks, strip, units
-from kafkatui.text.groups import GroupLine, blind_spots, group_columns, summed
-from kafkatui.text.panes import (
+from kafkatui.present import fates, outlooks, strip
+from kafkatui.present.groups import GroupLine, blind_spots, group_columns, summed
+from kafkatui.present.panes import (
     SegmentLine,
     partition_columns,
     segment_columns,
     segment_lines,
     topic_columns,
 )
-from kafkatui.text.table import Cell, Table, Tone
-from kafkatui.ui.background import Errands
+from kafkatui.present.table import Cell, Table, Tone
+from kafkatui.ui.background import Jobs
 from kafkatui.ui.widgets.prose import laid_out
 from kafkatui.ui.widgets.table import TableView
 from kafkatui.watch.scheduler import Focus
@@ -47,7 +48,7 @@ class Panes:
         self._sources: dict[str, tuple[object, ...]] = {}
         self._subjects: dict[str, object] = {}
         self._topic_columns = topic_columns()
-        self._summing = Errands(self.groups, lambda _: None)
+        self._summing = Jobs(self.groups, lambda _: None)
         self._summed_at = 0
 
     @property

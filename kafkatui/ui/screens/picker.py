@@ -7,7 +7,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from kafkatui.text.table import Cell, Column, Table, Tone
+from kafkatui.present.table import Cell, Column, Table, Tone
 from kafkatui.ui.screens.dialog import Dialog
 from kafkatui.ui.widgets.keys import keys_of
 from kafkatui.ui.widgets.lines import Lines

@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from kafkatui.model.records import Record
+from kafkatui.present.records import detail
 from kafkatui.records.shape import encode, to_json
-from kafkatui.text.records import detail
 from kafkatui.ui.screens.view import View
 from kafkatui.ui.widgets.prose import Prose
 

@@ -7,22 +7,22 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 
 from kafkatui.cluster import metadata
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.records import Record
 from kafkatui.model.topology import Partition, Range
+from kafkatui.present.records import record_columns
+from kafkatui.present.table import Cell, Table, Tone
+from kafkatui.present.why import emptiness
 from kafkatui.records import browse, search
 from kafkatui.records.browse import Page, Start
 from kafkatui.records.child import Child
 from kafkatui.records.matching import Pattern
 from kafkatui.records.search import Matches
 from kafkatui.records.shape import to_json
-from kafkatui.text import units
-from kafkatui.text.records import record_columns
-from kafkatui.text.table import Cell, Table, Tone
-from kafkatui.text.why import emptiness
 from kafkatui.ui.screens.dialog import Ask
-from kafkatui.ui.screens.listing import Listing
 from kafkatui.ui.screens.record import RecordScreen
+from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import YES_NO, Field, Values
 from kafkatui.ui.widgets.table import TableView
@@ -34,7 +34,7 @@ PAGE = 200
 Limits = Mapping[Partition, Range]
 
 
-class RecordsScreen(Listing[Record]):
+class RecordsScreen(TableScreen[Record]):
     TITLE = "Records"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left_square_bracket", "turn(-1)", "older", tooltip="The page before"),
@@ -88,7 +88,7 @@ class RecordsScreen(Listing[Record]):
         self._stop_search()
 
     def tick(self) -> None:
-        if self._following and not self.errands.busy and self._page:
+        if self._following and not self.jobs.busy and self._page:
             page = self._page
             self._load(lambda limits: self._latest(limits, page), keep_place=True)
         super().tick()
@@ -160,7 +160,7 @@ class RecordsScreen(Listing[Record]):
                 self.list.action_jump(-1)
 
         self._stop_search()
-        self.errands.run(work, take)
+        self.jobs.run(work, take)
 
     def _show(self, records: list[Record], empty: Cell, *, afresh: bool) -> None:
         where = (
@@ -189,7 +189,7 @@ class RecordsScreen(Listing[Record]):
             self.app.push_screen(RecordScreen(self._topic, record))
 
     def on_table_view_overrun(self, event: TableView.Overrun) -> None:
-        if not (self._found or self._following or self.list.how.filter or self.errands.busy):
+        if not (self._found or self._following or self.list.how.filter or self.jobs.busy):
             self.action_turn(-event.direction if self._newest_first else event.direction)
 
     def action_turn(self, direction: int) -> None:
@@ -266,16 +266,16 @@ class RecordsScreen(Listing[Record]):
                 search.search, self.observer.settings, limits, pattern, self._committed
             )
             report(Matches([], 0))
-            self.errands.stream(self._child, report)
+            self.jobs.stream(self._child, report)
 
         self._stop_search()
         self._following = False
-        self.errands.run(self._limits, begin)
+        self.jobs.run(self._limits, begin)
 
     def action_back(self) -> None:
-        if self._child and self.errands.busy:
+        if self._child and self.jobs.busy:
             self._child.cancel()
-            self.errands.drop()
+            self.jobs.drop()
             self._found = self._found.replace("Esc stops.", "Stopped. Esc goes back.")
             self.tick()
         elif self._found:

@@ -9,19 +9,20 @@ from textual.binding import Binding, BindingType
 from kafkatui.disk import decode
 from kafkatui.disk.batches import Batch, Damage
 from kafkatui.disk.segment_file import SegmentFile
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, require
 from kafkatui.model.records import Record
-from kafkatui.records import inside, pages
+from kafkatui.present.records import record_columns
+from kafkatui.present.table import Cell, Table, Tone, text_table
+from kafkatui.records import contents, pages
 from kafkatui.records.child import Child
-from kafkatui.records.inside import Line, Scan
+from kafkatui.records.contents import BatchLine, Scan
 from kafkatui.records.stored import file_of
-from kafkatui.text import parse, units
-from kafkatui.text.records import record_columns
-from kafkatui.text.table import Cell, Table, Tone, text_table
+from kafkatui.settings import parse
 from kafkatui.ui.screens.compaction import CompactionScreen
 from kafkatui.ui.screens.dialog import Ask
-from kafkatui.ui.screens.listing import Listing
 from kafkatui.ui.screens.record import RecordScreen
+from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import Field
 from kafkatui.ui.widgets.table import TableView
@@ -29,7 +30,7 @@ from kafkatui.ui.widgets.table import TableView
 MOST_RECORDS = 20_000
 
 
-class SegmentScreen(Listing[Line]):
+class SegmentScreen(TableScreen[BatchLine]):
     TITLE = "Inside a segment"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left_square_bracket", "turn(-1)", "earlier", tooltip="The batches before"),
@@ -69,8 +70,10 @@ class SegmentScreen(Listing[Line]):
         if self._child:
             self._child.cancel()
 
-    def _load(self, read: Callable[[SegmentFile], pages.Page], *, at_end: bool = False) -> None:
-        def take(page: pages.Page) -> None:
+    def _load(
+        self, read: Callable[[SegmentFile], pages.BatchPage], *, at_end: bool = False
+    ) -> None:
+        def take(page: pages.BatchPage) -> None:
             self._length = page.length
             if not page.lines and not page.damage and self.list.rows:
                 self.say("There are no more batches that way.")
@@ -78,13 +81,13 @@ class SegmentScreen(Listing[Line]):
             self._damage = [Cell(str(each), Tone.BAD) for each in page.damage[:3]]
             empty = Cell("The segment holds no batch.", Tone.DIM)
             table = Table(
-                inside.batch_columns(), page.lines, lambda line: line.batch.position, empty
+                contents.batch_columns(), page.lines, lambda line: line.batch.position, empty
             )
             self.list.show(table, afresh=True)
             if at_end:
                 self.list.action_jump(-1)
 
-        self.errands.run(lambda: read(self._file()), take)
+        self.jobs.run(lambda: read(self._file()), take)
 
     def notes(self) -> list[Cell]:
         notes = []
@@ -96,7 +99,7 @@ class SegmentScreen(Listing[Line]):
         return [*notes, *self._damage, *[self._verdict] * bool(self._verdict.text)]
 
     def on_table_view_overrun(self, event: TableView.Overrun) -> None:
-        if not self.errands.busy:
+        if not self.jobs.busy:
             self.action_turn(event.direction)
 
     def action_turn(self, direction: int) -> None:
@@ -154,11 +157,11 @@ class SegmentScreen(Listing[Line]):
             self.list.redraw()
 
         self.on_unmount()
-        self._child = Child(inside.scan, self._file())
-        self.errands.stream(self._child, report)
+        self._child = Child(contents.scan, self._file())
+        self.jobs.stream(self._child, report)
 
 
-class _BatchScreen(Listing[Record]):
+class _BatchScreen(TableScreen[Record]):
     def __init__(
         self, topic: str, partition: int, batch: Batch, file: Callable[[], SegmentFile]
     ) -> None:
@@ -183,7 +186,7 @@ class _BatchScreen(Listing[Record]):
             return records
 
         empty = Cell("The batch holds no record.", Tone.DIM)
-        self.errands.run(
+        self.jobs.run(
             read, lambda records: self.list.show(Table(record_columns(), records, empty=empty))
         )
 
@@ -195,7 +198,7 @@ class _BatchScreen(Listing[Record]):
             self.app.push_screen(RecordScreen(self._topic, record))
 
 
-class _IndexScreen(Listing[Any]):
+class _IndexScreen(TableScreen[Any]):
     def __init__(self, file: Callable[[], SegmentFile]) -> None:
         super().__init__("Indexes · / filters by kind")
         self._file = file
@@ -206,8 +209,8 @@ class _IndexScreen(Listing[Any]):
             file.read(0, 1)  # Missing indexes read as empty, which would hide that all is gone.
             rows = [
                 _entry(row)
-                for kind in inside.INDEX_KINDS[::-1]
-                for row in inside.index_rows(file, kind)
+                for kind in contents.INDEX_KINDS[::-1]
+                for row in contents.index_rows(file, kind)
             ]
             table = text_table(["File", ">Offset", "Says"], rows)
             return Table(
@@ -216,7 +219,7 @@ class _IndexScreen(Listing[Any]):
                 empty=Cell("The indexes are sparse, and have no entry yet.", Tone.DIM),
             )
 
-        self.errands.run(read, self.list.show)
+        self.jobs.run(read, self.list.show)
 
 
 def _entry(row: dict[str, Any]) -> list[str]:

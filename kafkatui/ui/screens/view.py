@@ -8,8 +8,8 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from kafkatui.model.problem import Problem
-from kafkatui.text.table import Cell, Tone
-from kafkatui.ui.background import Errands
+from kafkatui.present.table import Cell, Tone
+from kafkatui.ui.background import Jobs
 from kafkatui.ui.screens.banner import staleness
 from kafkatui.ui.widgets.keys import KeyBar, described
 from kafkatui.ui.widgets.prose import Notes
@@ -36,7 +36,7 @@ class View(Screen[None], inherit_bindings=False):
 
     def __init__(self) -> None:
         super().__init__()
-        self.errands = Errands(self, self.fail)
+        self.jobs = Jobs(self, self.fail)
         self.status = Notes(classes="fit")
         self.keys = KeyBar()
         self._message: tuple[Cell, float] | None = None

@@ -7,9 +7,9 @@ from textual.binding import Binding, BindingType
 
 from kafkatui.model.problem import Problem
 from kafkatui.model.topology import Selection, TopicPartition
-from kafkatui.text import strip
-from kafkatui.text.table import Cell, Tone
-from kafkatui.text.why import Case, explain
+from kafkatui.present import strip
+from kafkatui.present.table import Cell, Tone
+from kafkatui.present.why import Case, explain
 from kafkatui.ui.screens.config import ConfigScreen
 from kafkatui.ui.screens.view import View
 from kafkatui.ui.widgets.prose import Block, Prose
@@ -40,13 +40,13 @@ class WhyScreen(View):
             view and view.range and (view.range.earliest, not view.range.span),
             topic and topic.retention,
         )
-        if facts != self._asked_about and not self.errands.busy:
+        if facts != self._asked_about and not self.jobs.busy:
             self._asked_about = facts
             selection = Selection(self._tp.topic, (self._tp.partition,))
-            self.errands.run(lambda: cases(observer, observer.inspect(selection)), self._take)
+            self.jobs.run(lambda: cases(observer, observer.inspect(selection)), self._take)
         if self._case is None:
             self.prose.show(self.prose.blocks or [Cell("Reading…", Tone.DIM)])
-        elif view and not self.errands.busy:
+        elif view and not self.jobs.busy:
             case = self._case._replace(snapshot=snapshot, view=view, now_ms=now)
             blocks: list[Block] = [lambda width: strip.draw(view, width, now) or []]
             for _, title, notes in explain(case):

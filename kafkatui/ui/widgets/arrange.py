@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from kafkatui.text.table import Table
+from kafkatui.present.table import Table
 
 T = TypeVar("T")
 

@@ -12,9 +12,9 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input
 
-from kafkatui.text.gate import visible
-from kafkatui.text.table import Cell, Tone
-from kafkatui.ui.widgets.lines import Line, Lines, Span, fitted
+from kafkatui.present.gate import visible
+from kafkatui.present.table import Cell, Tone
+from kafkatui.ui.widgets.lines import Line, Lines, StyledText, fitted
 from kafkatui.ui.widgets.prose import Notes
 
 Values = Mapping[str, str]
@@ -47,13 +47,13 @@ class Choice(Lines, can_focus=True):
         self.value = field.value or self.choices[0]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        chosen = Span(f"[{visible(self.value)}]", Tone.STRONG, self.has_focus or None)
+        chosen = StyledText(f"[{visible(self.value)}]", Tone.STRONG, self.has_focus or None)
         if sum(len(each) + 2 for each in self.choices) > width:
             place = f" ▸  {self.choices.index(self.value) + 1} of {len(self.choices)}"
-            return [[Span("◂ ", Tone.DIM), chosen, Span(place, Tone.DIM)]]
+            return [[StyledText("◂ ", Tone.DIM), chosen, StyledText(place, Tone.DIM)]]
         return [
             [
-                chosen if each == self.value else Span(f" {visible(each)} ", Tone.DIM)
+                chosen if each == self.value else StyledText(f" {visible(each)} ", Tone.DIM)
                 for each in self.choices
             ]
         ]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from textual.binding import Binding, BindingType
 from textual.keys import key_to_character
 
-from kafkatui.text.table import Cell, Tone
+from kafkatui.present.table import Cell, Tone
 from kafkatui.ui.widgets.lines import Line, Lines, fitted
 
 _SPELLED = {

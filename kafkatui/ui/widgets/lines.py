@@ -9,13 +9,13 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from kafkatui.text.gate import visible
-from kafkatui.text.table import Cell, Tone
-from kafkatui.text.width import clip, width_of
-from kafkatui.ui.look import style
+from kafkatui.present.gate import visible
+from kafkatui.present.table import Cell, Tone
+from kafkatui.present.width import clip, width_of
+from kafkatui.ui.theme import style
 
 
-class Span(NamedTuple):
+class StyledText(NamedTuple):
     """Text that has passed the gate."""
 
     text: str
@@ -23,7 +23,7 @@ class Span(NamedTuple):
     cursor: bool | None = None
 
 
-Line = list[Span]
+Line = list[StyledText]
 
 
 def fitted(cells: Sequence[Cell], width: int, cursor: bool | None = None) -> Line:
@@ -32,9 +32,9 @@ def fitted(cells: Sequence[Cell], width: int, cursor: bool | None = None) -> Lin
     for text, tone in cells:
         if text and width > 0:
             shown = clip(visible(text[: width * 4]), width)
-            line.append(Span(shown, tone, cursor))
+            line.append(StyledText(shown, tone, cursor))
             width -= width_of(shown)
-    return [*line, Span(" " * width, Tone.PLAIN, cursor)] if width > 0 else line
+    return [*line, StyledText(" " * width, Tone.PLAIN, cursor)] if width > 0 else line
 
 
 def spread(left: Sequence[Cell], right: Sequence[Cell], width: int) -> Line:
@@ -64,7 +64,7 @@ class Lines(Widget):
     def draw(self, width: int, height: int) -> list[Line]:
         return [fitted(self.cells, width)]
 
-    def style_of(self, span: Span) -> Style:
+    def style_of(self, span: StyledText) -> Style:
         return style(span.tone, self.app.current_theme.dark, self.app.no_color, span.cursor)
 
     def redraw(self) -> None:
@@ -83,7 +83,9 @@ class Lines(Widget):
         line = self._drawn[y] if y < len(self._drawn) else []
         segments = [Segment(span.text, self.style_of(span)) for span in line]
         return (
-            Strip(segments).adjust_cell_length(self.size.width, self.style_of(Span(""))).simplify()
+            Strip(segments)
+            .adjust_cell_length(self.size.width, self.style_of(StyledText("")))
+            .simplify()
         )
 
     @property

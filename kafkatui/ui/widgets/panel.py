@@ -5,11 +5,11 @@ from typing import ClassVar
 from textual import events
 from textual.binding import Binding, BindingType
 
-from kafkatui.text import units
-from kafkatui.text.gate import visible
-from kafkatui.text.table import Cell, Tone
-from kafkatui.text.width import clip_title, width_of
-from kafkatui.ui.widgets.lines import Line, Lines, Span
+from kafkatui.model import units
+from kafkatui.present.gate import visible
+from kafkatui.present.table import Cell, Tone
+from kafkatui.present.width import clip_title, width_of
+from kafkatui.ui.widgets.lines import Line, Lines, StyledText
 
 _FRAMES = {False: "╭╮╰╯─│┃", True: "┏┓┗┛━┃█"}
 
@@ -44,27 +44,27 @@ class Panel(Lines, can_focus=True):
         if width < 8 or height < 3:
             return []
         lines = self.body(width - 4, height - 2)
-        lines += [[Span(" " * (width - 4))]] * (height - 2 - len(lines))
+        lines += [[StyledText(" " * (width - 4))]] * (height - 2 - len(lines))
         # Without colour, only a heavier line can show the focus.
         frame = _FRAMES[self.has_focus and self.app.no_color]
         tone = Tone.ACCENT if self.has_focus else Tone.DIM
         left, right, thumb = (
-            Span(f"{frame[5]} ", tone),
-            Span(f" {frame[5]}", tone),
+            StyledText(f"{frame[5]} ", tone),
+            StyledText(f" {frame[5]}", tone),
             self._thumb(len(lines)),
         )
 
         def edge(corners: str, words: str, *, at_left: bool) -> Line:
             label = f" {clip_title(visible(words), width - 4)} " * bool(words)
-            rule = Span(frame[4] * (width - 2 - width_of(label)), tone)
-            named = Span(label, Tone.STRONG if at_left and self.has_focus else tone)
+            rule = StyledText(frame[4] * (width - 2 - width_of(label)), tone)
+            named = StyledText(label, Tone.STRONG if at_left and self.has_focus else tone)
             middle = [named, rule] if at_left else [rule, named]
-            return [Span(corners[0], tone), *middle, Span(corners[1], tone)]
+            return [StyledText(corners[0], tone), *middle, StyledText(corners[1], tone)]
 
         return [
             edge(frame[:2], self.heading, at_left=True),
             *(
-                [left, *line, Span(f" {frame[6]}", tone) if y == thumb else right]
+                [left, *line, StyledText(f" {frame[6]}", tone) if y == thumb else right]
                 for y, line in enumerate(lines)
             ),
             edge(frame[2:4], self.footing(), at_left=False),

@@ -6,9 +6,9 @@ from functools import lru_cache
 from rich.cells import chop_cells
 from textual.geometry import Size
 
-from kafkatui.text.gate import visible
-from kafkatui.text.table import MARKS, Cell, marked
-from kafkatui.text.width import width_of
+from kafkatui.present.gate import visible
+from kafkatui.present.table import MARKS, Cell, marked
+from kafkatui.present.width import width_of
 from kafkatui.ui.widgets.lines import Line, fitted
 from kafkatui.ui.widgets.panel import Panel, more
 

@@ -8,13 +8,13 @@ from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.message import Message
 
-from kafkatui.text.gate import visible
-from kafkatui.text.layout import GAP, fit
-from kafkatui.text.table import Cell, Table, Tone
-from kafkatui.text.width import clip, clip_middle, pad, width_of
-from kafkatui.ui.background import Errands
+from kafkatui.present.gate import visible
+from kafkatui.present.layout import GAP, fit
+from kafkatui.present.table import Cell, Table, Tone
+from kafkatui.present.width import clip, clip_middle, pad, width_of
+from kafkatui.ui.background import Jobs
 from kafkatui.ui.widgets.arrange import Arrangement, arranged
-from kafkatui.ui.widgets.lines import Line, Span, fitted
+from kafkatui.ui.widgets.lines import Line, StyledText, fitted
 from kafkatui.ui.widgets.panel import Panel
 from kafkatui.ui.widgets.prose import laid_out
 
@@ -60,7 +60,7 @@ class TableView(Panel, Generic[T]):
         self._markable = markable
         self._wanted: dict[str, int] = {}
         self._titles: list[str] = []
-        self._errands = Errands(self, lambda _: None)
+        self._jobs = Jobs(self, lambda _: None)
         self._follow: Hashable = None
 
     @property
@@ -93,10 +93,10 @@ class TableView(Panel, Generic[T]):
     def _arrange(self, *, at_once: bool = False, patient: bool = False) -> None:
         table, how = self.table, self.how
         if at_once or len(table.items) <= ARRANGE_AT_ONCE or not (how.filter or how.sort):
-            self._errands.drop()
+            self._jobs.drop()
             self._take(arranged(table, how))
-        elif not (patient and self._errands.busy):
-            self._errands.run(lambda: arranged(table, how), self._take)
+        elif not (patient and self._jobs.busy):
+            self._jobs.run(lambda: arranged(table, how), self._take)
             self.redraw()
 
     def _take(self, rows: Sequence[T]) -> None:
@@ -147,7 +147,7 @@ class TableView(Panel, Generic[T]):
             cursor = self.has_focus if selected else None
             marked = y and margin and self.table.key(shown[y - 1]) in self.marks
             line, left = (
-                [Span("● " if marked else " " * margin, Tone.ACCENT, cursor)],
+                [StyledText("● " if marked else " " * margin, Tone.ACCENT, cursor)],
                 width - margin,
             )
             for index, size in widths.items():
@@ -157,14 +157,14 @@ class TableView(Panel, Generic[T]):
                     cut = words[index][:1] if y else ""
                 gap = min(GAP, left - size)
                 line.append(
-                    Span(
+                    StyledText(
                         pad(cut, size, right=columns[index].right) + " " * gap,
                         row[index].tone,
                         cursor,
                     )
                 )
                 left -= size + gap
-            lines.append([*line, Span(" " * left, Tone.PLAIN, cursor)])
+            lines.append([*line, StyledText(" " * left, Tone.PLAIN, cursor)])
         return lines
 
     def footing(self) -> str:

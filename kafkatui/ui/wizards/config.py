@@ -7,8 +7,9 @@ from kafkatui.changes.config import ConfigPlan, ConfigRequest
 from kafkatui.changes.plan import Plan
 from kafkatui.changes.temporary import Temporary
 from kafkatui.model.config import Setting
-from kafkatui.text import catalogue, parse
-from kafkatui.text.table import Cell
+from kafkatui.present import catalogue
+from kafkatui.present.table import Cell
+from kafkatui.settings import parse
 from kafkatui.ui.widgets.form import Field, Values
 from kafkatui.ui.wizards.fields import chosen, read_assignments
 from kafkatui.ui.wizards.frame import Wizard

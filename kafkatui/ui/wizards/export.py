@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from textual.app import ComposeResult
 
 from kafkatui.changes import rescue
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Selection
+from kafkatui.present.table import Cell, Tone
 from kafkatui.records import export
 from kafkatui.records.browse import Start
 from kafkatui.records.child import Child
-from kafkatui.records.export import Export, Progress, Span
-from kafkatui.text import parse, units
-from kafkatui.text.table import Cell, Tone
-from kafkatui.ui.background import Errands
+from kafkatui.records.export import Export, OffsetRange, Progress
+from kafkatui.settings import parse
+from kafkatui.ui.background import Jobs
 from kafkatui.ui.screens.dialog import Dialog
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import YES_NO, Field, Form, Values
@@ -31,7 +32,7 @@ def export_dialog(subject: Subject) -> "ExportDialog":
     """For what the focused pane has selected: a group's unread records, a segment, or the rest."""
     observer, topic, line = subject.observer, subject.topic.name, subject.segment
     if subject.pane == "segments" and line:
-        span = Span(line.view.partition, line.segment.base_offset, line.end)
+        span = OffsetRange(line.view.partition, line.segment.base_offset, line.end)
         return ExportDialog(observer, topic, spans=[span])
     scope = f"{topic}:{subject.partition.tp.partition}" if subject.pane == "partitions" else topic
     return ExportDialog(observer, scope, group=subject.group if subject.pane == "groups" else "")
@@ -45,7 +46,7 @@ class ExportDialog(Dialog[None]):
         observer: Observer,
         scope: str,
         *,
-        spans: Sequence[Span] = (),
+        spans: Sequence[OffsetRange] = (),
         group: str = "",
         committed: bool = True,
     ) -> None:
@@ -100,7 +101,7 @@ class ExportDialog(Dialog[None]):
             ]
         )
         self.notes = Notes()
-        self._errands = Errands(self, self._failed)
+        self._jobs = Jobs(self, self._failed)
         self._child: Child[Progress] | None = None
 
     def content(self) -> ComposeResult:
@@ -120,8 +121,8 @@ class ExportDialog(Dialog[None]):
 
     def press_export(self) -> None:
         values = self.form.values
-        if not self._errands.busy:
-            self._errands.run(lambda: self._plan(values), self._start)
+        if not self._jobs.busy:
+            self._jobs.run(lambda: self._plan(values), self._start)
 
     def press_close(self) -> None:
         self.close()
@@ -163,7 +164,7 @@ class ExportDialog(Dialog[None]):
         self.notes.show([Cell("Starting…", Tone.DIM)])
         self.offer("Cancel", focus="Cancel")
         self._child = Child(export.run, self._observer.settings, order)
-        self._errands.stream(self._child, report)
+        self._jobs.stream(self._child, report)
 
     def _failed(self, problem: Problem) -> None:
         self.notes.show([Cell(problem.message, Tone.BAD)])

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
+from kafkatui.present import catalogue
 from kafkatui.records.browse import Start
-from kafkatui.text import catalogue, parse
+from kafkatui.settings import parse
 from kafkatui.ui.widgets.form import Field, Values
 
 

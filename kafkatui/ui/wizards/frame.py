@@ -11,10 +11,11 @@ from kafkatui.changes.config import ConfigPlan
 from kafkatui.changes.plan import Changed, Outcome, Picture, Plan, apply
 from kafkatui.changes.reset import ResetPlan
 from kafkatui.changes.temporary import Guard, progress
+from kafkatui.model import units
 from kafkatui.model.problem import Code, Problem
-from kafkatui.text import strip, units
-from kafkatui.text.table import Cell, Table, Tone
-from kafkatui.ui.background import Errands
+from kafkatui.present import strip
+from kafkatui.present.table import Cell, Table, Tone
+from kafkatui.ui.background import Jobs
 from kafkatui.ui.screens.dialog import WIDEST, Dialog
 from kafkatui.ui.widgets.form import Field, Form, Values, text_input
 from kafkatui.ui.widgets.lines import Lines
@@ -67,8 +68,8 @@ class Wizard(Dialog[None]):
         self.outcome: Outcome | None = None
         self._guard: Guard | None = None
         self._guarded: Sequence[Cell] = ()
-        self._errands = Errands(self, self._failed)
-        self._rechecks = Errands(self, self._recheck_failed)
+        self._jobs = Jobs(self, self._failed)
+        self._rechecks = Jobs(self, self._recheck_failed)
         self._unchecked = False
 
     def content(self) -> ComposeResult:
@@ -114,7 +115,7 @@ class Wizard(Dialog[None]):
         self.set_focus(self.buttons["Apply"])
 
     def press_back(self) -> None:
-        self._errands.drop()
+        self._jobs.drop()
         self._enter("form")
         self.entitle(self._title, "↑↓ field · ◂▸ choice · Enter previews · Esc closes")
         self.offer("Preview", "Cancel")
@@ -125,7 +126,7 @@ class Wizard(Dialog[None]):
         values = self.form.values
         self._enter("planning", [Cell("Working out what this would do…", Tone.DIM)])
         self.offer("Cancel", focus="Cancel")
-        self._errands.run(lambda: self._planner(values), self._planned)
+        self._jobs.run(lambda: self._planner(values), self._planned)
 
     def _planned(self, found: Plan | Guard) -> None:
         if isinstance(found, Guard):
@@ -204,7 +205,7 @@ class Wizard(Dialog[None]):
         self._enter("applying", [Cell("Checking once more, journalling, writing…", Tone.DIM)])
         self.offer()
         self.set_focus(None)
-        self._errands.run(attempt, self._applied)
+        self._jobs.run(attempt, self._applied)
 
     def _applied(self, outcome: Outcome | Changed) -> None:
         if isinstance(outcome, Changed):
@@ -227,9 +228,9 @@ class Wizard(Dialog[None]):
         guard = self._guard
         assert guard
         if guard.finished:
-            self._errands.run(guard.result, self._finish)
-        elif not self._errands.busy:
-            self._errands.run(
+            self._jobs.run(guard.result, self._finish)
+        elif not self._jobs.busy:
+            self._jobs.run(
                 lambda: progress(guard.entry(), self.observer.now()),
                 lambda words: self.notes.show([*self._guarded, Cell(words, Tone.STRONG)]),
             )

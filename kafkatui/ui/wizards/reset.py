@@ -10,7 +10,7 @@ from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
 from kafkatui.model.reset import Scenario, Target
 from kafkatui.model.topology import Selection
-from kafkatui.text import parse
+from kafkatui.settings import parse
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import YES_NO, Field, Values
 from kafkatui.ui.wizards.export import file_name

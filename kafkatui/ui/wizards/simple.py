@@ -13,8 +13,9 @@ from kafkatui.changes.topics import CreatePlan, CreateRequest, DeleteTopicPlan
 from kafkatui.changes.trim import TrimPlan, TrimRequest
 from kafkatui.changes.undo import find_entry, plan_undo
 from kafkatui.model.problem import Code, Failure
+from kafkatui.present import catalogue
 from kafkatui.records.loading import FORMATS, Format, open_input, parse_headers
-from kafkatui.text import catalogue, parse
+from kafkatui.settings import parse
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import Field, Values
 from kafkatui.ui.wizards import fields as shared

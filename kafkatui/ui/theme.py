@@ -8,7 +8,7 @@ from textual.color import Color
 from textual.filter import LineFilter
 from textual.theme import Theme
 
-from kafkatui.text.table import Tone
+from kafkatui.present.table import Tone
 
 # All are among the 256 standard colours, so that they look the same over any SSH client.
 DARK = Theme("dark", "#5fafd7", foreground="#dadada", background="#121212", surface="#303030")

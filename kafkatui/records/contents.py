@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from kafkatui.disk import decode, indexes
 from kafkatui.disk.batches import Batch, Damage
 from kafkatui.disk.segment_file import LARGEST_INDEX, SegmentFile
-from kafkatui.text import units
-from kafkatui.text.records import stamp
-from kafkatui.text.table import NOTHING, Cell, Column, Json, Tone, figure
+from kafkatui.model import units
+from kafkatui.present.records import stamp
+from kafkatui.present.table import NOTHING, Cell, Column, Json, Tone, figure
 
 PLAIN_HEADING = "       First         Last Records     At byte    Bytes Codec   Producer CRC   Kind"
 _PLAIN_LINE = "%12s %12d %7s %11d %8d %-6s %9s %-5s %s\n"
@@ -18,7 +18,7 @@ _PLAIN_LINE = "%12s %12d %7s %11d %8d %-6s %9s %-5s %s\n"
 INDEX_KINDS = ("index", "timeindex", "txnindex")
 
 
-class Line(NamedTuple):
+class BatchLine(NamedTuple):
     batch: Batch
     crc_ok: bool
     marker: str | None
@@ -36,12 +36,12 @@ class Line(NamedTuple):
         return "aborted" if self.aborted else "transactional"
 
 
-def lines(file: SegmentFile, position: int = 0) -> Iterator[tuple[Line, memoryview]]:
+def lines(file: SegmentFile, position: int = 0) -> Iterator[tuple[BatchLine, memoryview]]:
     aborted: dict[int, list[tuple[int, int]]] | None = None
     for batch, whole in file.batches(position):
         sound = batch.crc_ok(whole)
         if not batch.attributes & 48:
-            yield Line(batch, sound, None, False), whole
+            yield BatchLine(batch, sound, None, False), whole
             continue
         if aborted is None:
             aborted = {}
@@ -55,10 +55,10 @@ def lines(file: SegmentFile, position: int = 0) -> Iterator[tuple[Line, memoryvi
             marker = decode.marker(batch, whole)
         except Damage:
             marker = "damaged"
-        yield Line(batch, sound, marker, undone), whole
+        yield BatchLine(batch, sound, marker, undone), whole
 
 
-def salvage(file: SegmentFile, start: int = 0) -> Iterator[tuple[Line, memoryview] | Damage]:
+def salvage(file: SegmentFile, start: int = 0) -> Iterator[tuple[BatchLine, memoryview] | Damage]:
     """Like `lines`, but tells of damage and goes on at the next sound batch."""
     position: int | None = start
     while position is not None:
@@ -70,7 +70,7 @@ def salvage(file: SegmentFile, start: int = 0) -> Iterator[tuple[Line, memoryvie
             position = file.resume_after(damage.position)
 
 
-def batch_row(line: Line) -> Json:
+def batch_row(line: BatchLine) -> Json:
     batch = line.batch
     has_producer = batch.producer_id >= 0
     return {
@@ -99,7 +99,7 @@ def batch_row(line: Line) -> Json:
     }
 
 
-def plain_line(line: Line) -> str:
+def plain_line(line: BatchLine) -> str:
     """In fixed columns, for a stream whose later rows are not known yet."""
     batch = line.batch
     first, count = ("?", "?") if batch.opaque else (batch.base_offset, batch.record_count)
@@ -109,8 +109,8 @@ def plain_line(line: Line) -> str:
     return _PLAIN_LINE % (*where, batch.codec, producer, crc, line.kind)
 
 
-def batch_columns() -> list[Column[Line]]:
-    def span(line: Line) -> str:
+def batch_columns() -> list[Column[BatchLine]]:
+    def span(line: BatchLine) -> str:
         batch = line.batch
         return (
             f"…{batch.last_offset:,}"
@@ -118,17 +118,17 @@ def batch_columns() -> list[Column[Line]]:
             else units.offsets(batch.base_offset, batch.last_offset + 1)
         )
 
-    def producer(line: Line) -> Cell | str:
+    def producer(line: BatchLine) -> Cell | str:
         batch = line.batch
         return NOTHING if batch.producer_id < 0 else f"{batch.producer_id}/{batch.producer_epoch}"
 
-    def kind(line: Line) -> Cell:
+    def kind(line: BatchLine) -> Cell:
         odd = line.aborted or line.marker == "abort"
         return Cell(
             line.kind, Tone.WARN if odd else Tone.DIM if line.kind == "data" else Tone.PLAIN
         )
 
-    def newest(line: Line) -> Cell:
+    def newest(line: BatchLine) -> Cell:
         return stamp(None if line.batch.max_timestamp == -1 else line.batch.max_timestamp)
 
     return [

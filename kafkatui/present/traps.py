@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.snapshot import TopicView
-from kafkatui.text import units
 
 PRODUCER_REQUEST_LIMIT = 1_048_588
 """The default of `max.message.bytes`, which a producer's default `max.request.size` just fits."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kafkatui.text.table import Column
+from kafkatui.present.table import Column
 
 GAP = 2
 COMFORTABLE, NARROWEST = 22, 6

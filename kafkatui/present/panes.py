@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.forecast import Certainty, Fate
 from kafkatui.model.problem import Code, Problem
-from kafkatui.model.segments import Log, Segment, State
+from kafkatui.model.segments import Log, Segment, SegmentState
 from kafkatui.model.snapshot import PartitionView, TopicView
-from kafkatui.text import fates, outlooks, units
-from kafkatui.text.table import NOTHING, UNKNOWN, Cell, Column, Json, Tone, figure
+from kafkatui.present import fates, outlooks
+from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Column, Json, Tone, figure
 
 _IN_BRIEF = {
     Code.NOT_AUTHORIZED: "not authorised",
@@ -153,11 +154,11 @@ def segment_lines(view: PartitionView) -> list[SegmentLine]:
 
 def segment_columns(retention: Retention | None, now_ms: int) -> list[Column[SegmentLine]]:
     def tone(line: SegmentLine) -> Tone:
-        return Tone.DIM if line.segment.state is State.DELETED else Tone.PLAIN
+        return Tone.DIM if line.segment.state is SegmentState.DELETED else Tone.PLAIN
 
     def fate(line: SegmentLine) -> Cell:
         now = now_ms + line.view.schedule.skew_ms
-        if line.segment.state is State.DELETED:
+        if line.segment.state is SegmentState.DELETED:
             return fates.deleted_cell(line.segment, retention, now)
         local_only = line.view.leader_log is None or bool(retention and retention.tiered)
         return fates.fate_cell(line.fate, now, local_only=local_only) if line.fate else UNKNOWN
@@ -188,7 +189,7 @@ def segment_columns(retention: Retention | None, now_ms: int) -> list[Column[Seg
 
 def segment_row(line: SegmentLine) -> Json:
     segment, fate = line.segment, line.fate
-    gone = segment.state is State.DELETED
+    gone = segment.state is SegmentState.DELETED
     return {
         **line.view.tp._asdict(),
         "broker": line.log.broker,

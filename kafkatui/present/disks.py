@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from kafkatui.model import units
 from kafkatui.model.disks import LogDir, Replica, Role
-from kafkatui.text import units
-from kafkatui.text.panes import error_of
-from kafkatui.text.table import NOTHING, Cell, Column, Json, Table, Tone, figure
+from kafkatui.present.panes import error_of
+from kafkatui.present.table import NOTHING, Cell, Column, Json, Table, Tone, figure
 
 _LOW = 0.1
 

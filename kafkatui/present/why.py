@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kafkatui.model.config import Config, Retention, Source
+from kafkatui.model import units
+from kafkatui.model.config import Config, Origin, Retention
 from kafkatui.model.forecast import Reason
 from kafkatui.model.outlook import Status
 from kafkatui.model.segments import Log, Stamp
 from kafkatui.model.snapshot import PartitionView, Snapshot
 from kafkatui.model.topology import Range
-from kafkatui.text import catalogue, fates, outlooks, units
-from kafkatui.text.groups import among, blind_spots
-from kafkatui.text.table import Cell, Tone
+from kafkatui.present import catalogue, fates, outlooks
+from kafkatui.present.groups import among, blind_spots
+from kafkatui.present.table import Cell, Tone
 
 _UNBLOCK = (
     "Trim past it or set retention.bytes; message.timestamp.after.max.ms keeps such records out."
@@ -61,11 +62,11 @@ def explain(case: Case) -> list[Section]:
 def _setting(config: Config, key: str) -> str:
     setting = config[key]
     source = {
-        Source.TOPIC: "a topic override",
-        Source.BROKER: f"from the broker's {setting.source_key}",
-        Source.DEFAULT: "Kafka's default",
+        Origin.TOPIC: "a topic override",
+        Origin.BROKER: f"from the broker's {setting.source_key}",
+        Origin.DEFAULT: "Kafka's default",
     }[setting.source]
-    if setting.source is Source.TOPIC and setting.inherited not in (None, setting.value):
+    if setting.source is Origin.TOPIC and setting.inherited not in (None, setting.value):
         source += f", which wins over the broker's {catalogue.human(key, setting.inherited)}"
     return f"{key} is {catalogue.human(key, setting.value)} ({source})."
 

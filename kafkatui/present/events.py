@@ -1,10 +1,11 @@
 """Events as sentences and as JSON."""
 
+from kafkatui.model import units
 from kafkatui.model.events import Event, Kind
-from kafkatui.text import fates, units
-from kafkatui.text.catalogue import human
-from kafkatui.text.outlooks import way_back
-from kafkatui.text.table import Cell, Json, Tone
+from kafkatui.present import fates
+from kafkatui.present.catalogue import human
+from kafkatui.present.outlooks import way_back
+from kafkatui.present.table import Cell, Json, Tone
 
 
 def event_cell(event: Event) -> Cell:

@@ -2,13 +2,13 @@
 
 from shlex import quote
 
+from kafkatui.model import units
 from kafkatui.model.forecast import Certainty
 from kafkatui.model.groups import Group
 from kafkatui.model.outlook import Outlook, Status, Trend
 from kafkatui.model.snapshot import Reading
-from kafkatui.text import units
-from kafkatui.text.fates import CAUSES
-from kafkatui.text.table import Cell, Tone
+from kafkatui.present.fates import CAUSES
+from kafkatui.present.table import Cell, Tone
 
 TONES = {
     Status.SAFE: Tone.GOOD,

@@ -1,10 +1,10 @@
 """Retention and each segment's fate, in words. `~` marks an estimate and `≤` a bound."""
 
+from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.forecast import CALENDAR_END_MS, Certainty, Fate, Reason
 from kafkatui.model.segments import Segment, Stamp
-from kafkatui.text import units
-from kafkatui.text.table import Cell, Tone
+from kafkatui.present.table import Cell, Tone
 
 CAUSES = {Reason.TIME: "retention.ms", Reason.SIZE: "retention.bytes", Reason.LOG_START: "a trim"}
 SOON_MS = 60_000

@@ -3,9 +3,9 @@
 import json
 import re
 
+from kafkatui.model import units
 from kafkatui.model.records import Record
-from kafkatui.text import units
-from kafkatui.text.table import Cell, Column, Tone, figure
+from kafkatui.present.table import Cell, Column, Tone, figure
 
 LONGEST_LINE = 300
 LONGEST_DETAIL = 1 << 16

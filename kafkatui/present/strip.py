@@ -8,14 +8,14 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import NamedTuple
 
+from kafkatui.model import units
 from kafkatui.model.outlook import SEVERITY, Status
 from kafkatui.model.snapshot import PartitionView
 from kafkatui.model.topology import Range
-from kafkatui.text import units
-from kafkatui.text.gate import visible
-from kafkatui.text.outlooks import SIGNS, TONES
-from kafkatui.text.table import Cell, Tone
-from kafkatui.text.width import clip, width_of
+from kafkatui.present.gate import visible
+from kafkatui.present.outlooks import SIGNS, TONES
+from kafkatui.present.table import Cell, Tone
+from kafkatui.present.width import clip, width_of
 
 GONE, UNLINKING, DUE = Cell("·", Tone.DIM), Cell("░", Tone.DIM), Cell("▒", Tone.WARN)
 CLOSED, ACTIVE, BORDER = Cell("█", Tone.ACCENT), Cell("▓", Tone.GOOD), "▐"
@@ -29,13 +29,13 @@ LEGEND = {
 }
 NEXT_MS = 10_000
 LONGEST_LABEL = 18
-Line = list[Cell]
+StripLine = list[Cell]
 
 
 class Strip(NamedTuple):
-    bar: Line
-    bookmarks: Line
-    axis: Line
+    bar: StripLine
+    bookmarks: StripLine
+    axis: StripLine
 
 
 class _Scale(NamedTuple):
@@ -87,7 +87,7 @@ def _left_edge(view: PartitionView, at: Range) -> int:
     return max(0, wanted, at.earliest - max(at.span, 3))
 
 
-def _bar(view: PartitionView, at: Range, scale: _Scale, now_ms: int | None) -> Line:
+def _bar(view: PartitionView, at: Range, scale: _Scale, now_ms: int | None) -> StripLine:
     live = view.log.live if view.log else ()
     waiting = [each for each in view.log.deleted if not each.replaced] if view.log else []
     on_disk = min([each.base_offset for each in (*waiting[:1], *live[:1])], default=at.earliest)
@@ -115,7 +115,7 @@ def _worst_first(mark: tuple[str, tuple[int, Status]]) -> tuple[int, int, str]:
     return -SEVERITY[status], offset, name
 
 
-def _bookmarks(marks: Mapping[str, tuple[int, Status]], scale: _Scale) -> Line:
+def _bookmarks(marks: Mapping[str, tuple[int, Status]], scale: _Scale) -> StripLine:
     """Every commit gets its mark. Names follow, worst first, wherever there is room."""
     at_column: dict[int, list[tuple[str, Status]]] = {}
     for name, (offset, status) in sorted(marks.items(), key=_worst_first):
@@ -143,7 +143,7 @@ def _bookmarks(marks: Mapping[str, tuple[int, Status]], scale: _Scale) -> Line:
     return [cell or Cell(" ") for cell in line]
 
 
-def _axis(at: Range, scale: _Scale) -> Line:
+def _axis(at: Range, scale: _Scale) -> StripLine:
     left, right = f"earliest {units.number(at.earliest)}", f"latest {units.number(at.latest)}"
     room = scale.width - len(left) - len(right) - 2
     if room < 0:
@@ -152,6 +152,6 @@ def _axis(at: Range, scale: _Scale) -> Line:
     return [Cell(" " * indent + left + " " * (room - indent + 2) + right, Tone.DIM)]
 
 
-def _joined(cells: Line) -> Line:
+def _joined(cells: StripLine) -> StripLine:
     runs = groupby(cells, key=lambda cell: cell.tone)
     return [Cell("".join(cell.text for cell in run), tone) for tone, run in runs]

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from textual.app import ComposeResult
 
 from kafkatui.model.problem import Problem
-from kafkatui.text.table import Cell, Table, Tone
+from kafkatui.present.table import Cell, Table, Tone
 from kafkatui.ui.screens.view import View
 from kafkatui.ui.widgets.prose import laid_out
 from kafkatui.ui.widgets.table import TableView
@@ -15,7 +15,7 @@ from kafkatui.ui.widgets.table import TableView
 T = TypeVar("T")
 
 
-class Listing(View, Generic[T]):
+class TableScreen(View, Generic[T]):
     def __init__(self, title: str) -> None:
         super().__init__()
         self.list: TableView[T] = TableView(title)

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from kafkatui.model import units
 from kafkatui.model.groups import Group
 from kafkatui.model.outlook import Outlook, Status
 from kafkatui.model.problem import Problem
 from kafkatui.model.snapshot import Reading, Snapshot
 from kafkatui.model.topology import TopicPartition
-from kafkatui.text import outlooks, units
-from kafkatui.text.panes import error_of, in_brief
-from kafkatui.text.table import NOTHING, UNKNOWN, Cell, Column, Json, Tone
+from kafkatui.present import outlooks
+from kafkatui.present.panes import error_of, in_brief
+from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Column, Json, Tone
 
 NO_COMMIT = Cell("no commit", Tone.DIM)
 

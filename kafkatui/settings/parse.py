@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
-from kafkatui.text.units import DAY, EPOCH, HOUR, MINUTE, SECOND
+from kafkatui.model.units import DAY, EPOCH, HOUR, MINUTE, SECOND
 
 LONG_MAX = 2**63 - 1
 _DURATION_UNITS = {

@@ -4,10 +4,11 @@ import difflib
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from kafkatui.model.config import Config, Setting, Source
+from kafkatui.model import units
+from kafkatui.model.config import Config, Origin, Setting
 from kafkatui.model.problem import Code, Failure
-from kafkatui.text import parse, units
-from kafkatui.text.table import Cell, Column, Json, Table, Tone
+from kafkatui.present.table import Cell, Column, Json, Table, Tone
+from kafkatui.settings import parse
 
 GROUPS = {
     "Retention": {
@@ -149,9 +150,9 @@ def explanation(setting: Setting) -> str:
 
 
 def origin(setting: Setting) -> str:
-    if setting.source is Source.BROKER:
+    if setting.source is Origin.BROKER:
         return f"broker: {setting.source_key}"
-    return "topic override" if setting.source is Source.TOPIC else "default"
+    return "topic override" if setting.source is Origin.TOPIC else "default"
 
 
 def config_table(config: Config, *, everything: bool) -> Table[Setting]:
@@ -159,15 +160,15 @@ def config_table(config: Config, *, everything: bool) -> Table[Setting]:
     others = [
         config[key]
         for key in sorted(config.keys() - _GROUP_OF.keys())
-        if everything or config[key].source is Source.TOPIC
+        if everything or config[key].source is Origin.TOPIC
     ]
 
     def value(setting: Setting) -> Cell:
         words = "(hidden)" if setting.sensitive else human(setting.name, setting.value)
-        return Cell(words, Tone.STRONG if setting.source is Source.TOPIC else Tone.PLAIN)
+        return Cell(words, Tone.STRONG if setting.source is Origin.TOPIC else Tone.PLAIN)
 
     def source(setting: Setting) -> Cell:
-        tones = {Source.TOPIC: Tone.ACCENT, Source.DEFAULT: Tone.DIM}
+        tones = {Origin.TOPIC: Tone.ACCENT, Origin.DEFAULT: Tone.DIM}
         return Cell(origin(setting), tones.get(setting.source, Tone.PLAIN))
 
     columns: list[Column[Setting]] = [
