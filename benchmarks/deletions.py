@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from confluent_kafka import Producer
 
-from kafkatui.model.events import Kind
+from kafkatui.model.events import EventKind
 from kafkatui.model.forecast import Certainty, Fate, Reason
 from kafkatui.model.topology import TopicPartition
 from kafkatui.watch.scheduler import Focus, Watcher
@@ -118,13 +118,13 @@ def covering(events, kinds, key):
 def report(deleted, shown, events, end_ms):
     leads, errors, early, miscalled = [], [], 0, 0
     for key, deletion in deleted.items():
-        told = covering(events, (Kind.ANNOUNCED, Kind.ELIGIBLE), key)
+        told = covering(events, (EventKind.ANNOUNCED, EventKind.ELIGIBLE), key)
         if told and told[0].at_ms < deletion.at_ms:
             leads.append(deletion.at_ms - told[0].at_ms)
         before = [each for each in shown[key] if each.at_ms <= deletion.at_ms]
         dated = [each.fate for each in before if each.fate.eligible_ms and not each.fate.projected]
         early += any(deletion.at_ms < fate.eligible_ms for fate in dated)
-        causes = {event.reason for event in covering(events, (Kind.DELETED,), key)}
+        causes = {event.reason for event in covering(events, (EventKind.DELETED,), key)}
         miscalled += causes != {deletion.reason} and deletion.at_ms < end_ms - 5000
         last = [each for each in before if each.at_ms <= deletion.at_ms - NOTICE_MS][-1:]
         if deletion.reason == Reason.TIME and last and last[0].phased:

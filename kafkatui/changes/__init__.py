@@ -1,1 +1,1 @@
-"""Each change as plan and apply, and the journal."""
+"""Each change is gathered, planned as a value, and applied. Only this package writes."""

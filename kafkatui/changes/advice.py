@@ -1,87 +1,79 @@
 """The what-if in reverse: which retention frees the most, or saves a group."""
 
-from typing import NamedTuple
+import math
 
-from kafkatui.changes.temporary import default_timeout_ms
+from kafkatui.changes.plans.config import (
+    ConfigRequest,
+    SavesGroup,
+    ShortestSafe,
+    Temporary,
+    default_timeout_ms,
+)
 from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.snapshot import PartitionView, Reading
 from kafkatui.model.topology import Selection
 from kafkatui.model.whatif import age_to_keep, round_up
-from kafkatui.present.groups import among
-from kafkatui.watch.observer import Observer
+from kafkatui.session.session import Session
+from kafkatui.session.topics import look_at_topic
 
 DECIDING_MS = 60_000
 """Time to read the preview in."""
+MIB = 1 << 20
 
 
-class Advice(NamedTuple):
-    values: dict[str, str | None]
-    words: str
-
-
-def shortest_safe(observer: Observer, name: str, lasts_ms: int | None = None) -> Advice:
-    """Safe for as long as a temporary change lasts; a stopped group's records go on ageing."""
-    topic = observer.inspect(Selection(name))
-    snapshot = observer.snapshot
+def shortest_safe(session: Session, name: str, temporary: Temporary | None) -> ConfigRequest:
+    """Safe only while a temporary change lasts, because a stopped group's records go on ageing."""
+    topic, now_ms = look_at_topic(session, Selection(name)).topic, session.now()
     if topic.retention is None or not topic.retention.deletes:
         cause = topic.config_problem.message if topic.config_problem else "Its policy lacks delete."
         raise Failure(Code.REFUSED, f"retention.ms cannot free space in '{name}'. {cause}")
-    ages = [
-        _age(observer, view, each) for view in topic.partitions for each in view.readings.values()
-    ]
+    ages = [_age(view, each, now_ms) for view in topic.partitions for each in view.readings.values()]
     if None in ages or topic.unreadable:
-        raise Failure(
-            Code.REFUSED, f"The age of some group's next record in '{name}' cannot be read."
-        )
-    margin = max(default_timeout_ms(topic), lasts_ms or 0) + DECIDING_MS
-    limit = round_up(max((age or 0 for age in ages), default=0) + margin)
-    groups = among(len(topic.groups), snapshot) if topic.groups else "no visible group"
-    if topic.retention.ms is not None and limit >= topic.retention.ms:
+        message = f"The age of some group's next record in '{name}' cannot be read."
+        raise Failure(Code.REFUSED, message)
+    lasts_ms = temporary.for_ms if temporary else None
+    margin_ms = max(default_timeout_ms(topic), lasts_ms or 0) + DECIDING_MS
+    limit_ms = round_up(max((age or 0 for age in ages), default=0) + margin_ms)
+    if topic.retention.ms is not None and limit_ms >= topic.retention.ms:
         raise Failure(
             Code.REFUSED,
-            f"No shorter retention is safe: {groups} on '{name}' would need "
-            f"{units.duration(limit)}, and it keeps {units.duration(topic.retention.ms)}.",
+            f"No shorter retention is safe: '{name}' would need {units.duration(limit_ms)} for "
+            f"{units.count(len(topic.groups), 'visible group')}, and it keeps "
+            f"{units.duration(topic.retention.ms)}.",
         )
-    costs = f"costs {groups} nothing" if topic.groups else "spares what is written meanwhile"
-    by_size = " retention.bytes goes on deleting as before." * (topic.retention.bytes is not None)
-    return Advice(
-        {"retention.ms": str(limit)},
-        f"{units.duration(limit)} is the shortest retention that {costs} over the next "
-        f"{units.age(margin)}. Unread records go on ageing, so make it temporary.{by_size}",
-    )
+    values = {"retention.ms": str(limit_ms)}
+    return ConfigRequest(name, values, temporary, ShortestSafe(limit_ms, margin_ms))
 
 
-def to_save(observer: Observer, name: str, group: str) -> Advice:
+def to_save(session: Session, name: str, group: str, temporary: Temporary | None) -> ConfigRequest:
     """Gives the group a day more than it is behind, and room for what is written in an hour."""
-    topic = observer.inspect(Selection(name))
-    own = [(view, view.readings[group]) for view in topic.partitions if group in view.readings]
+    topic, now_ms = look_at_topic(session, Selection(name)).topic, session.now()
+    views = [view for view in topic.partitions if group in view.readings]
     retention = topic.retention
-    if not own or retention is None or retention.unlimited:
-        raise Failure(
-            Code.REFUSED, f"No retention limit of '{name}' is known to threaten '{group}'."
-        )
-    values: dict[str, str | None] = {}
+    if not views or retention is None or retention.unlimited:
+        message = f"No retention limit of '{name}' is known to threaten '{group}'."
+        raise Failure(Code.REFUSED, message)
+    values = {}
     if retention.ms is not None:
-        ages = [_age(observer, *each) for each in own]
+        ages = [_age(view, view.readings[group], now_ms) for view in views]
         behind = max(retention.ms if age is None else age for age in ages)
         if behind + units.DAY > retention.ms:
             values["retention.ms"] = str(round_up(behind + units.DAY))
     if retention.bytes is not None:
-        values["retention.bytes"] = str(max(_room(view, retention.bytes) for view, _ in own))
+        values["retention.bytes"] = str(max(_room(view, retention.bytes) for view in views))
     if not values:
         words = f"'{name}' already keeps records a day longer than '{group}' is behind."
         raise Failure(Code.REFUSED, f"{words} No retention brings back what is deleted.")
-    words = f"This keeps what '{group}' has not yet read, and gives it time to catch up."
-    return Advice(values, f"{words} It cannot bring back what is already deleted.")
+    return ConfigRequest(name, values, temporary, SavesGroup(group))
 
 
 def _room(view: PartitionView, limit: int) -> int:
     needed = max(2 * limit, (view.size or 0) + (view.bytes_per_s or 0) * 3600)
-    return -(-int(needed) // 2**20) * 2**20
+    return math.ceil(needed / MIB) * MIB
 
 
-def _age(observer: Observer, view: PartitionView, reading: Reading) -> int | None:
+def _age(view: PartitionView, reading: Reading, now_ms: int) -> int | None:
     position = reading.position
     if position is None or reading.problem:
         return None
@@ -90,5 +82,5 @@ def _age(observer: Observer, view: PartitionView, reading: Reading) -> int | Non
         return 0
     if view.leader_log:
         start = max(reading.committed, position.range.earliest)
-        return age_to_keep(view.leader_log.live, start, observer.now() + view.schedule.skew_ms)
+        return age_to_keep(view.leader_log.live, start, now_ms + view.schedule.skew_ms)
     return reading.outlook.behind_ms

@@ -1,62 +1,143 @@
-"""Deleting a group."""
+"""Gathers what a reset or a group's deletion needs, and writes it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from kafkatui.changes import commits
-from kafkatui.changes.commits import Standing
-from kafkatui.changes.journal import Entry, EntryState
-from kafkatui.changes.plan import Outcome, Plan, Preview, read_back
-from kafkatui.cluster import groups, metadata, writes
-from kafkatui.model import units
-from kafkatui.model.problem import Code, Failure
-from kafkatui.present.table import Cell, Tone, text_table
-from kafkatui.watch.observer import Observer
+from kafkatui.changes.entry import with_problem
+from kafkatui.changes.outcome import Written, read_back, state_of_changes
+from kafkatui.changes.plans.groups import (
+    SHOWN_RECORDS,
+    DeleteGroupStep,
+    ResetRequest,
+    ResetStep,
+    Restore,
+    Standing,
+    reset_step,
+)
+from kafkatui.cluster import groups, metadata, offsets, points, writes
+from kafkatui.model.points import Answers, AtCommit, AtOffsets
+from kafkatui.model.problem import Code, Failure, require
+from kafkatui.model.records import Record
+from kafkatui.model.topology import OffsetRange, Partition, Range, Selection, selections_of
+from kafkatui.records import export
+from kafkatui.records.child import Child
+from kafkatui.records.export import Export, ExportPart
+from kafkatui.session.export import local_log_dirs
+from kafkatui.session.session import Session
+
+SAMPLED_PARTITIONS = 3
 
 
-class DeleteGroupPlan(Plan):
-    watched = True
+def plan_resets(
+    session: Session, requests: Sequence[ResetRequest], settle_ms: int = 0
+) -> list[ResetStep]:
+    """All the groups share one wait of `settle_ms` for a reader that has not joined them."""
+    before = commits.settle(session, [request.group for request in requests], settle_ms)
+    return [plan_reset(session, request, before[request.group]) for request in requests]
 
-    def __init__(
-        self, observer: Observer, name: str, before: Standing | None = None, settle_ms: int = 0
-    ) -> None:
-        self.observer, self.name = observer, name
-        self.standing = commits.standing(observer, name, before, settle_ms)
-        if not self.standing.group.exists:
-            raise Failure(Code.UNKNOWN_GROUP, f"There is no group '{name}'.")
-        own = sorted(self.standing.commits.items())
-        goes = f"Its {units.count(len(own), 'commit goes', 'commits go')}"
-        self.preview = Preview(
-            title=f"Delete group {name}",
-            as_of_ms=observer.now(),
-            notes=[
-                Cell(f"{goes} with it; no record does.", Tone.WARN),
-                Cell("A consumer that joins it later starts where its auto.offset.reset says."),
-                Cell("The commits are journalled, and undo puts them back.", Tone.DIM),
-            ],
-            table=text_table(
-                ["Partition", ">Commit"], [[str(tp), f"{c.offset:,}"] for tp, c in own]
-            ),
-            rows=[{"group": name, **tp._asdict(), "committed": each.offset} for tp, each in own],
-            commands=[self.tool("kafka-consumer-groups.sh", "--delete", "--group", name)],
-            blocker=self.standing.blocker,
-        )
 
-    def again(self) -> "DeleteGroupPlan":
-        return DeleteGroupPlan(self.observer, self.name, self.standing)
+def plan_reset(
+    session: Session, request: ResetRequest, before: Standing | None = None
+) -> ResetStep:
+    brokers = session.brokers
+    standing = commits.standing(session, request.group, before)
+    selections = _selections(request, standing)
+    known = metadata.topology(brokers, {each.topic for each in selections}).topics
+    topic_ids, partitions = {}, []
+    for selection in selections:
+        topic = known.get(selection.topic) or metadata.topic(brokers, selection.topic)
+        topic_ids[topic.name] = topic.id
+        partitions += metadata.select(topic, selection)
+    answers = _answers(session, request, standing, partitions)
+    found = offsets.ranges(brokers, partitions)
+    ranges = {partition: require(found[partition.tp]) for partition in partitions}
+    step = reset_step(request, standing, topic_ids, ranges, answers)
+    if export_of_skipped := _export_of_skipped(session, step):
+        export_of_skipped.refuse_bad_target()
+    # One more than is shown, to tell whether there are more.
+    skipped = _first_records(session, step.at_stake, step.most_skipped_shown + 1)
+    coming = _first_records(session, step.to_read, SHOWN_RECORDS)
+    return replace(step, skipped_records=skipped, next_records=coming)
 
-    def objection(self, fresh: "DeleteGroupPlan") -> str | None:
-        changed = fresh.standing.commits != self.standing.commits
-        return "its commits have changed since the preview." if changed else None
 
-    def entry(self) -> Entry:
-        own = self.standing.commits
-        topics = metadata.topology(self.observer.brokers, {tp.topic for tp in own}).topics
-        changes = [
-            {**tp._asdict(), "old": commits.stored(own[tp]), "new": None} for tp in sorted(own)
-        ]
-        ids = {name: topic.id for name, topic in topics.items()}
-        return Entry("delete-group", self.name, self.preview.title, changes, ids)
+def _selections(request: ResetRequest, standing: Standing) -> Sequence[Selection]:
+    target = request.target
+    if isinstance(target, Restore):
+        return selections_of(target.commits)
+    if isinstance(target.point, AtOffsets):
+        return selections_of(target.point.offsets)
+    selections = request.selections or selections_of(standing.commits)
+    if not selections and standing.group.resettable:
+        raise Failure(Code.REFUSED, f"'{request.group}' has no commits yet. Name a topic.")
+    return selections
 
-    def write(self, entry: Entry, lock: int) -> Outcome:
-        brokers = self.observer.brokers
-        writes.delete_group(brokers, self.name)
-        read_back(lambda: not groups.look_up(brokers, self.name)[0].exists, "The deletion")
-        return Outcome(EntryState.APPLIED, [Cell(f"Deleted {self.name}.", Tone.GOOD)])
+
+def _answers(
+    session: Session, request: ResetRequest, standing: Standing, partitions: Sequence[Partition]
+) -> Answers:
+    if isinstance(request.target, Restore):
+        return {}
+    if request.target.point == AtCommit(request.group):
+        return {tp: commit.offset for tp, commit in standing.commits.items()}
+    return points.ask(session.brokers, request.target.point, partitions)
+
+
+def _first_records(session: Session, ranges: Sequence[OffsetRange], count: int) -> list[Record]:
+    """Empty if they cannot be read: a reset does not depend on them."""
+    if not ranges:
+        return []
+    limits = {each.partition: Range(each.start, each.end) for each in ranges[:SAMPLED_PARTITIONS]}
+    starts = {partition: at.earliest for partition, at in limits.items()}
+    browser = session.browser(ranges[0].partition.tp.selection, committed=False)
+    try:
+        return browser.forward(limits, starts, count).records
+    except Failure:
+        return []
+
+
+def _export_of_skipped(session: Session, step: ResetStep) -> Export | None:
+    if step.request.save_skipped is None or not step.at_stake:
+        return None
+    topic, parts = step.at_stake[0].partition.tp.topic, [ExportPart(each) for each in step.at_stake]
+    path = Path(os.path.expanduser(step.request.save_skipped))
+    return Export(topic, parts, path, committed=False, log_dirs=local_log_dirs(session))
+
+
+def write_reset(session: Session, step: ResetStep) -> Written:
+    saved_records = None
+    if export_of_skipped := _export_of_skipped(session, step):
+        *_, done = Child(export.run, session.settings, export_of_skipped)
+        if done.missed:
+            raise Failure(Code.CHANGED, "Not all that would be skipped could be saved.")
+        saved_records = done.records
+    moves = [move for move in step.moves if move.writes]
+    failures = commits.write_moves(session.brokers, step.subject, moves)
+    changes = [with_problem(change, failures.get(change.tp)) for change in step.changes()]
+    return Written(step, state_of_changes(changes), changes, saved_records=saved_records)
+
+
+def plan_delete_groups(
+    session: Session, names: Sequence[str], settle_ms: int = 0
+) -> list[DeleteGroupStep]:
+    before = commits.settle(session, names, settle_ms)
+    return [plan_delete_group(session, name, before[name]) for name in names]
+
+
+def plan_delete_group(
+    session: Session, name: str, before: Standing | None = None
+) -> DeleteGroupStep:
+    standing = commits.standing(session, name, before)
+    if not standing.group.exists:
+        raise Failure(Code.UNKNOWN_GROUP, f"There is no group '{name}'.")
+    topics = metadata.topology(session.brokers, {tp.topic for tp in standing.commits}).topics
+    return DeleteGroupStep(standing, {topic.name: topic.id for topic in topics.values()})
+
+
+def write_delete_group(session: Session, step: DeleteGroupStep) -> Written:
+    brokers, name = session.brokers, step.subject
+    writes.delete_group(brokers, name)
+    read_back(lambda: not groups.look_up(brokers, name)[0].exists, "The deletion")
+    return Written.whole(step)

@@ -6,93 +6,54 @@ that is working on an entry holds a lock on it, which the system drops when that
 
 import contextlib
 import fcntl
-import getpass
 import json
 import os
 import re
-import socket
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, fields
-from enum import StrEnum
 from pathlib import Path
-from types import UnionType
-from typing import Any
+from typing import NamedTuple
 
 from platformdirs import user_state_path
 
+from kafkatui.changes.entry import FORMAT_VERSION, JournalEntry, from_json, to_json
 from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.settings.settings import Settings
 
-FORMAT_VERSION = 1
-_KINDS: dict[str, type | UnionType] = {
-    "at_ms": int,
-    "changes": list,
-    "topic_ids": dict,
-    "temporary": dict | None,
-    "undoes": str | None,
-}
-"""Of the fields that are not text."""
+_FILE_NAME = re.compile(r"(\d{8}-\d{6}-\w+)\.json")
 
 
-class EntryState(StrEnum):
-    INTENDED = "intended"
-    APPLIED = "applied"
-    PARTIAL = "partial"
-    UNKNOWN = "unknown"
-    FAILED = "failed"
-    RESTORED = "restored"
+class History(NamedTuple):
+    entries: list[JournalEntry]
+    """Newest first."""
+    unreadable: dict[str, Problem]
+    """By id: the files that had to be passed over, whichever cluster they are for."""
 
 
-@dataclass(frozen=True)
-class Entry:
-    kind: str
-    subject: str
-    """The group or topic."""
-    summary: str
-    changes: list[dict[str, Any]] = field(default_factory=list)
-    topic_ids: dict[str, str] = field(default_factory=dict)
-    temporary: dict[str, Any] | None = None
-    undoes: str | None = None
-    id: str = ""
-    cluster_id: str = ""
-    who: str = ""
-    at_ms: int = 0
-    state: EntryState = EntryState.INTENDED
-    note: str = ""
+class Pending(NamedTuple):
+    """A temporary change that may still be in force."""
 
-    @property
-    def pending(self) -> bool:
-        """A temporary change that may still be in force."""
-        return self.temporary is not None and self.state not in (
-            EntryState.RESTORED,
-            EntryState.FAILED,
-        )
+    entry: JournalEntry
+    abandoned: bool
+    """No process is looking after it."""
 
 
-def stamp(at_ms: int) -> dict[str, Any]:
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):
-        user = str(os.getuid())
-    return {
-        "id": f"{units.moment(at_ms):%Y%m%d-%H%M%S}-{os.urandom(3).hex()}",
-        "who": f"{user}@{socket.gethostname()}",
-        "at_ms": at_ms,
-    }
+def new_id(at_ms: int) -> str:
+    return f"{units.moment(at_ms):%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
+
+
+def second_of(entry_id: str) -> str:
+    """The part of an id that tells when it was made. Later ones sort higher."""
+    return entry_id.rpartition("-")[0]
 
 
 class Journal:
     def __init__(self, settings: Settings) -> None:
         self.directory = settings.journal or user_state_path("kafkatui") / "journal"
-        self.unreadable: list[Problem] = []
-        """Files that the last listing had to pass over."""
-        self.newest_unreadable = ""
-        """The id of the newest of those."""
-        self._read: dict[str, tuple[int, Entry]] = {}
+        self._read: dict[str, tuple[object, JournalEntry]] = {}
 
-    def write(self, entry: Entry) -> None:
-        text = json.dumps({"version": FORMAT_VERSION, **asdict(entry)}, indent=1)
+    def write(self, entry: JournalEntry) -> None:
+        text = json.dumps(to_json(entry), indent=1)
         draft = self.directory / f".{entry.id}.{os.getpid()}.tmp"
         with self._writing():
             try:
@@ -128,8 +89,7 @@ class Journal:
             return isinstance(error, BlockingIOError)
         return False
 
-    def entries(self, cluster_id: str) -> list[Entry]:
-        """This cluster's, newest first."""
+    def history(self, cluster_id: str) -> History:
         try:
             names = os.listdir(self.directory)
         except (FileNotFoundError, NotADirectoryError):
@@ -139,33 +99,34 @@ class Journal:
             raise Failure(Code.JOURNAL, message) from None
         found, unreadable = [], {}
         for name in names:
-            if re.fullmatch(r"\d{8}-\d{6}-\w+\.json", name):
+            if matched := _FILE_NAME.fullmatch(name):
                 try:
-                    found.append(self.entry(name.removesuffix(".json")))
+                    found.append(self.entry(matched[1]))
                 except Failure as failure:
-                    unreadable[name.removesuffix(".json")] = failure.problem
-        self.unreadable = list(unreadable.values())
-        self.newest_unreadable = max(unreadable, default="")
+                    unreadable[matched[1]] = failure.problem
         own = [entry for entry in found if entry.cluster_id == cluster_id]
-        return sorted(own, key=lambda entry: (entry.at_ms, entry.id), reverse=True)
+        own.sort(key=lambda entry: (entry.at_ms, entry.id), reverse=True)
+        return History(own, unreadable)
 
-    def pending(self, cluster_id: str) -> list[Entry]:
-        """Only looking must work even where the journal does not."""
-        try:
-            return [entry for entry in self.entries(cluster_id) if entry.pending]
-        except Failure:
-            return []
+    def pending(self, cluster_id: str) -> list[Pending]:
+        """Empty if the journal cannot be read: looking at a cluster must work without it."""
+        found = []
+        with contextlib.suppress(Failure):
+            for listed in self.history(cluster_id).entries:
+                if listed.pending:
+                    abandoned = not self.owned(listed.id)
+                    # Read again, because its guardian may have finished just before that test.
+                    if (entry := self.entry(listed.id)).pending:
+                        found.append(Pending(entry, abandoned))
+        return found
 
-    def abandoned(self, cluster_id: str) -> list[Entry]:
-        return [entry for entry in self.pending(cluster_id) if not self.owned(entry.id)]
-
-    def entry(self, entry_id: str) -> Entry:
+    def entry(self, entry_id: str) -> JournalEntry:
         path = self.directory / f"{entry_id}.json"
         try:
-            facts = path.stat()
-            version = hash((facts.st_ino, facts.st_mtime_ns, facts.st_size))
-            if self._read.get(entry_id, (None,))[0] != version:
-                self._read[entry_id] = version, _parse(json.loads(path.read_bytes()), path)
+            status = path.stat()
+            revision = status.st_ino, status.st_mtime_ns, status.st_size
+            if entry_id not in self._read or self._read[entry_id][0] != revision:
+                self._read[entry_id] = revision, _parse(path)
             return self._read[entry_id][1]
         except (OSError, ValueError, KeyError, TypeError, RecursionError):
             raise Failure(Code.JOURNAL, f"The journal entry {path} cannot be read.") from None
@@ -183,12 +144,11 @@ class Journal:
             ) from None
 
 
-def _parse(stored: dict[str, Any], path: Path) -> Entry:
+def _parse(path: Path) -> JournalEntry:
+    stored = json.loads(path.read_bytes())
     if stored["version"] > FORMAT_VERSION:
         raise Failure(Code.JOURNAL, f"{path} is from a newer kafkatui. Upgrade to read it.")
-    values = {each.name: stored[each.name] for each in fields(Entry)}
-    if not all(isinstance(value, _KINDS.get(key, str)) for key, value in values.items()):
-        raise TypeError
-    if values["id"] != path.stem or not all(isinstance(c, dict) for c in values["changes"]):
+    entry = from_json(stored)
+    if entry.id != path.stem:
         raise ValueError
-    return Entry(**{**values, "state": EntryState(values["state"])})
+    return entry

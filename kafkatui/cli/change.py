@@ -2,8 +2,9 @@
 
 import functools
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -15,19 +16,32 @@ from kafkatui.cli.options import (
     Command,
     Parsed,
     command,
+    connect,
     exactly_one,
     json_option,
-    observe,
 )
+from kafkatui.cli.points import LONG_AGO, OFFSET, TIME, warn_of_caveats
+from kafkatui.model.points import AtCommit, AtOffset, AtOffsets, AtTime, Earliest, Latest, Point
 from kafkatui.model.problem import Code, Failure
-from kafkatui.model.reset import Scenario, Target
 from kafkatui.model.topology import Selection
-from kafkatui.present import catalogue
-from kafkatui.present.table import Cell
-from kafkatui.settings import parse
+from kafkatui.settings import parse, topic_values
 
 if TYPE_CHECKING:
-    from kafkatui.changes.plan import Plan
+    from kafkatui.changes.plans.plan import Plan, Step
+    from kafkatui.session.session import Session
+
+
+class Planned(NamedTuple):
+    session: "Session"
+    plan: "Plan"
+    csv: str | None = None
+    """For standard output, in place of the preview, unless the change fails."""
+
+
+def _planned(session: "Session", steps: Iterable["Step"], csv: str | None = None) -> Planned:
+    from kafkatui.changes.steps import plan_of
+
+    return Planned(session, plan_of(session, steps), csv)
 
 
 def _whole_topic(text: str) -> str:
@@ -47,7 +61,7 @@ settle_option = click.option(
 
 
 def changing(planner: Command) -> Command:
-    """Turns a function that gives plans into a command that previews and applies them."""
+    """Turns a function that gives a plan into a command that previews and applies them."""
 
     @click.option("--execute", is_flag=True, help="Make the change.")
     @click.option("--dry-run", is_flag=True, help="Only show it, which is the default.")
@@ -57,28 +71,19 @@ def changing(planner: Command) -> Command:
     def run(execute: bool, dry_run: bool, yes: bool, as_json: bool, **arguments: Any) -> int:
         if execute and dry_run:
             raise click.UsageError("Give --execute or --dry-run, not both.")
-        exporting = arguments.pop("export", False)
-        if exporting and as_json:
+        if arguments.get("export") and as_json:
             raise click.UsageError("Give --export or --json, not both.")
-        plans = planner(**arguments)
+        session, plan, csv = planner(**arguments)
         from kafkatui.cli import executing
 
-        status = executing.execute(plans, really=execute, yes=yes, as_json=as_json, quiet=exporting)
-        if exporting and not status:
-            from kafkatui.changes import reset_csv
-
-            moves = [(plan.request.group, move) for plan in plans for move in plan.moves]
-            with_group = len(plans) > 1 or arguments["all_groups"]
-            sys.stdout.write(reset_csv.write(moves, with_group=with_group))
+        status = executing.execute(
+            session, plan, really=execute, yes=yes, as_json=as_json, quiet=csv is not None
+        )
+        if csv is not None and status == 0:
+            sys.stdout.write(csv)
         return status
 
     return run
-
-
-def _instant(text: str) -> parse.Instant:
-    from kafkatui.watch.observer import wall_clock
-
-    return parse.instant(text, wall_clock())
 
 
 @command("reset")
@@ -90,14 +95,14 @@ def _instant(text: str) -> parse.Instant:
 @click.option("--to-earliest", is_flag=True, help="To the first readable offset.")
 @click.option("--to-latest", is_flag=True, help="To the end, skipping everything.")
 @click.option("--to-current", is_flag=True, help="To the commit that it has.")
-@click.option("--to-offset", type=INTEGER, help="To this offset, kept within the log.")
+@click.option("--to-offset", type=OFFSET, help="To this offset, kept within the log.")
 @click.option("--shift-by", type=INTEGER, help="Forward or, if negative, back.")
 @click.option(
-    "--to-datetime", metavar="TIME", help="Like '2026-03-01 14:00'; UTC unless it has a zone."
+    "--to-datetime", type=TIME, help="Like '2026-03-01 14:00'; UTC unless it has a zone."
 )
 @click.option(
     "--by-duration",
-    type=Parsed("duration", parse.duration_ms),
+    type=LONG_AGO,
     help="To this long ago: 2h or PT2H.",
 )
 @click.option("--from-file", metavar="CSV", help="To the offsets in this file.")
@@ -118,55 +123,77 @@ def reset(
     only_out_of_range: bool,
     only_rewind: bool,
     save_skipped: Path | None,
+    export: bool,
     settle: int,
-    **scenarios: Any,
-) -> list["Plan"]:
+    to_earliest: bool,
+    to_latest: bool,
+    to_current: bool,
+    to_offset: AtOffset | None,
+    shift_by: int | None,
+    to_datetime: AtTime | None,
+    by_duration: AtTime | None,
+    from_file: str | None,
+) -> Planned:
     """Move a group's commits. The flags are those of kafka-consumer-groups.sh."""
     exactly_one(group=names or None, all_groups=all_groups)
-    chosen = exactly_one(**dict(sorted(scenarios.items(), reverse=True)))
-    value, caveat = scenarios[chosen], ""
-    if chosen != "from_file":
+    exactly_one(
+        to_offset=to_offset,
+        to_latest=to_latest,
+        to_earliest=to_earliest,
+        to_datetime=to_datetime,
+        to_current=to_current,
+        shift_by=shift_by,
+        from_file=from_file,
+        by_duration=by_duration,
+    )
+    if from_file is None:
         exactly_one(topic=selections or None, all_topics=all_topics)
     if save_skipped and len(names) != 1:
         raise click.UsageError("--save-skipped works for one --group.")
-    if chosen == "to_datetime":
-        value, caveat = _instant(value)
-    from kafkatui.changes import commits, reset_csv
-    from kafkatui.changes.reset import ResetPlan, ResetRequest
+    from kafkatui.changes.groups import plan_resets
+    from kafkatui.changes.plans.groups import ResetRequest
+    from kafkatui.model.reset import Target
+    from kafkatui.settings import offsets_csv
 
-    observer = observe()
-    groups = list(dict.fromkeys(names))
-    if all_groups:
-        observer.read_topology([])
-        found = observer.read_commits(observer.list_groups())
-        groups = sorted(name for name, own in found.items() if own)
-        if problem := observer.snapshot.listing_problem:
-            output.warn(problem.message)
-        if not groups:
-            raise Failure(Code.REFUSED, "No group has a commit. Name one with --group.")
-    if chosen == "by_duration":
-        value = parse.ago(observer.now(), value)
-    listed = reset_csv.read(value, groups, any_of=all_groups) if chosen == "from_file" else {}
-    groups = list(listed) or groups
-    scenario = {
-        "shift_by": Scenario.SHIFT,
-        "to_datetime": Scenario.TIME,
-        "by_duration": Scenario.TIME,
-        "from_file": Scenario.LISTED,
-    }.get(chosen) or Scenario(chosen.removeprefix("to_"))
-
-    def plan(group: str) -> "Plan":
-        number = value if type(value) is int else 0
-        target = Target(scenario, number, listed.get(group, {}), only_out_of_range, only_rewind)
-        file = value if listed else ""
-        request = ResetRequest(group, target, selections, settle, caveat, file, save_skipped)
-        return ResetPlan(observer, request, before[group])
-
+    session = connect()
+    groups = _groups_with_commits(session) if all_groups else list(dict.fromkeys(names))
+    points: dict[str, Point]
+    if from_file is not None:
+        listed = offsets_csv.read(from_file, groups, any_of=all_groups)
+        points = {group: AtOffsets(offsets, from_file) for group, offsets in listed.items()}
+    elif to_current or shift_by is not None:
+        points = {group: AtCommit(group) for group in groups}
+    else:
+        end = Earliest() if to_earliest else Latest()
+        points = dict.fromkeys(groups, to_offset or to_datetime or by_duration or end)
+    requests = [
+        ResetRequest(
+            group, Target(point, shift_by, only_out_of_range, only_rewind), selections, save_skipped
+        )
+        for group, point in points.items()
+    ]
     output.progress("Checking that no consumer is committing…")
-    before = commits.settled(observer, groups, settle)
-    plans = [plan(group) for group in groups]
+    steps = plan_resets(session, requests, settle)
     output.progress("")
-    return plans
+    csv = None
+    if export:
+        moves = [(step.subject, move) for step in steps for move in step.moves]
+        csv = offsets_csv.write(moves, with_group=all_groups or len(steps) > 1)
+    return _planned(session, steps, csv)
+
+
+def _groups_with_commits(session: "Session") -> list[str]:
+    from kafkatui.model.scope import NAMES, Groups, Scope
+
+    snapshot = session.look(Scope(groups=Groups.ALL), NAMES)
+    if snapshot.listing_problem:
+        output.warn(snapshot.listing_problem.message)
+    # A group whose commits cannot be read is not passed over: planning it says what is wrong.
+    groups = {name for name, topics in snapshot.group_topics.items() if topics}
+    groups.update(snapshot.group_problems)
+    if not groups:
+        raise Failure(Code.REFUSED, "No group has a commit. Name one with --group.")
+    return sorted(groups)
 
 
 @command("set-config")
@@ -190,60 +217,65 @@ def set_config(
     save_group: str | None,
     for_ms: int | None,
     until_deleted: bool,
-) -> list["Plan"]:
+) -> Planned:
     """Change a topic's settings, after seeing what that deletes.
 
     Values may be written like 7d and 1GiB. With --until-deleted, --for is the time-out, which is
     otherwise the broker's check interval plus two minutes.
     """
-    values: dict[str, str | None] = dict(catalogue.assignments(pairs))
+    values: dict[str, str | None] = dict(topic_values.assignments(pairs))
     for key in (key.strip() for listed in delete_config for key in listed.split(",")):
         if values.setdefault(key, None) is not None:
             raise click.UsageError(f"{key} cannot be both set and removed.")
     if not (values or shortest_safe or save_group):
         raise click.UsageError("Give KEY=VALUE, --delete-config, --shortest-safe or --save-group.")
-    from kafkatui.changes import advice
-    from kafkatui.changes.config import ConfigPlan, ConfigRequest
-    from kafkatui.changes.temporary import Temporary
+    from dataclasses import replace
 
-    observer, advised = observe(), None
+    from kafkatui.changes import advice
+    from kafkatui.changes.config import plan_config
+    from kafkatui.changes.plans.config import ConfigRequest, Temporary
+
+    session = connect()
+    temporary = Temporary(for_ms, until_deleted) if for_ms is not None or until_deleted else None
+    request = ConfigRequest(topic, values, temporary)
     if shortest_safe or save_group:
         exactly_one(shortest_safe=shortest_safe, save_group=save_group)
-        advised = (
-            advice.to_save(observer, topic, save_group)
-            if save_group
-            else advice.shortest_safe(observer, topic, for_ms)
-        )
+        if save_group:
+            advised = advice.to_save(session, topic, save_group, temporary)
+        else:
+            advised = advice.shortest_safe(session, topic, temporary)
         if both := values.keys() & advised.values.keys():
             raise click.UsageError(f"{min(both)} cannot be both given and worked out.")
-        values |= advised.values
-    temporary = Temporary(for_ms, until_deleted) if for_ms is not None or until_deleted else None
-    notes = (Cell(advised.words),) if advised else ()
-    return [ConfigPlan(observer, ConfigRequest(topic, values, temporary, notes))]
+        request = replace(advised, values={**values, **advised.values})
+    return _planned(session, [plan_config(session, request)])
 
 
 @command("trim")
 @changing
 @click.argument("topic", type=SELECTION)
-@click.option("--to-offset", type=INTEGER, help="This becomes the earliest offset.")
+@click.option("--to-offset", type=OFFSET, help="This becomes the earliest offset.")
 @click.option(
-    "--to-datetime", metavar="TIME", help="Keep from this time on; UTC unless it has a zone."
+    "--to-datetime", type=TIME, help="Keep from this time on; UTC unless it has a zone."
 )
 @click.option("--to-slowest", is_flag=True, help="Keep what any group has yet to read.")
 @click.option("--to-latest", is_flag=True, help="Keep nothing.")
-def trim(topic: Selection, **targets: Any) -> list["Plan"]:
+def trim(
+    topic: Selection,
+    to_offset: AtOffset | None,
+    to_datetime: AtTime | None,
+    to_slowest: bool,
+    to_latest: bool,
+) -> Planned:
     """Delete the records below a point."""
-    chosen = exactly_one(**dict(sorted(targets.items())))
-    kinds: dict[str, Literal["offset", "time", "slowest", "latest"]] = {
-        "to_offset": "offset",
-        "to_datetime": "time",
-        "to_slowest": "slowest",
-        "to_latest": "latest",
-    }
-    value, caveat = _instant(targets[chosen]) if chosen == "to_datetime" else (targets[chosen], "")
-    from kafkatui.changes.trim import TrimPlan, TrimRequest
+    exactly_one(
+        to_datetime=to_datetime, to_latest=to_latest, to_offset=to_offset, to_slowest=to_slowest
+    )
+    from kafkatui.changes.plans.trim import SlowestGroup, TrimRequest
+    from kafkatui.changes.trim import plan_trim
 
-    return [TrimPlan(observe(), TrimRequest(topic, kinds[chosen], int(value), caveat))]
+    to = to_offset or to_datetime or (SlowestGroup() if to_slowest else Latest())
+    session = connect()
+    return _planned(session, [plan_trim(session, TrimRequest(topic, to))])
 
 
 @command("produce")
@@ -263,7 +295,7 @@ def trim(topic: Selection, **targets: Any) -> list["Plan"]:
 @click.option(
     "--header", "headers", multiple=True, metavar="NAME=VALUE", help="Add to every record."
 )
-@click.option("--timestamp", metavar="TIME", help="Stamp every record so.")
+@click.option("--timestamp", type=TIME, help="Stamp every record so.")
 @click.option("--allow-incomplete", is_flag=True, help="Load an export that was interrupted.")
 def produce(
     topic: str,
@@ -273,25 +305,26 @@ def produce(
     null_marker: str | None,
     partition: int | None,
     headers: tuple[str, ...],
-    timestamp: str | None,
+    timestamp: AtTime | None,
     allow_incomplete: bool,
-) -> list["Plan"]:
+) -> Planned:
     """Write records from FILE or standard input. All are checked before any is sent."""
     if not separator:
         raise click.UsageError("--separator cannot be empty.")
-    from kafkatui.changes.produce import ProducePlan, ProduceRequest
+    from kafkatui.changes.plans.produce import ProduceRequest
+    from kafkatui.changes.produce import plan_produce
     from kafkatui.records.loading import Format, open_input, parse_headers
 
-    stamp = None
     if timestamp:
-        stamp, caveat = _instant(timestamp)
-        output.notes([Cell(caveat)] * bool(caveat), sys.stderr)
-    observer, listed = observe(), parse_headers(headers)
+        warn_of_caveats(timestamp)
+    session, listed = connect(), parse_headers(headers)
     if file in (None, "-") and sys.stdin.isatty():
         output.say("Type one record a line, then Ctrl+D.", stream=sys.stderr)
     layout = Format(form, separator, null_marker, allow_incomplete)
     source = click.get_current_context().with_resource(open_input(file or "-"))
-    return [ProducePlan(observer, ProduceRequest(topic, source, layout, partition, listed, stamp))]
+    stamp = timestamp.ms if timestamp else None
+    request = ProduceRequest(topic, source, layout, partition, listed, stamp)
+    return _planned(session, [plan_produce(session, request)])
 
 
 @command("create-topic")
@@ -304,7 +337,7 @@ def produce(
     "--replication-factor", type=click.IntRange(1), metavar="N", help="If not the broker's default."
 )
 @click.option(
-    "--preset", type=click.Choice(list(catalogue.PRESETS)), help="Settings to start from."
+    "--preset", type=click.Choice(list(topic_values.PRESETS)), help="Settings to start from."
 )
 @click.option("--config", "pairs", multiple=True, metavar="KEY=VALUE", help="May be repeated.")
 def create_topic(
@@ -313,46 +346,51 @@ def create_topic(
     replication_factor: int | None,
     preset: str | None,
     pairs: tuple[str, ...],
-) -> list["Plan"]:
+) -> Planned:
     """Create a topic."""
-    from kafkatui.changes.topics import CreatePlan, CreateRequest
+    from kafkatui.changes.plans.topics import CreateRequest
+    from kafkatui.changes.topics import plan_create
 
     request = CreateRequest(
-        topic, partitions, replication_factor, preset, catalogue.assignments(pairs)
+        topic, partitions, replication_factor, preset, topic_values.assignments(pairs)
     )
-    return [CreatePlan(observe(), request)]
+    session = connect()
+    return _planned(session, [plan_create(session, request)])
 
 
 @command("delete-topic")
 @changing
 @click.argument("topic", type=TOPIC)
-def delete_topic(topic: str) -> list["Plan"]:
+def delete_topic(topic: str) -> Planned:
     """Delete a topic, after seeing what goes with it."""
-    from kafkatui.changes.topics import DeleteTopicPlan
+    from kafkatui.changes.topics import plan_delete_topic
 
-    return [DeleteTopicPlan(observe(), topic)]
+    session = connect()
+    return _planned(session, [plan_delete_topic(session, topic)])
 
 
 @command("delete-group")
 @changing
 @click.argument("group")
 @settle_option
-def delete_group(group: str, settle: int) -> list["Plan"]:
+def delete_group(group: str, settle: int) -> Planned:
     """Delete a group. Its commits are journalled."""
-    from kafkatui.changes.groups import DeleteGroupPlan
+    from kafkatui.changes.groups import plan_delete_groups
 
-    return [DeleteGroupPlan(observe(), group, settle_ms=settle)]
+    session = connect()
+    return _planned(session, plan_delete_groups(session, [group], settle))
 
 
 @command("undo")
 @changing
 @click.argument("entry", required=False, metavar="[ID]")
 @settle_option
-def undo(entry: str | None, settle: int) -> list["Plan"]:
+def undo(entry: str | None, settle: int) -> Planned:
     """Take back a change: the last one, unless ID names another."""
-    from kafkatui.changes.undo import plan_undo
+    from kafkatui.changes.undo import find_entry, plan_undo
 
-    return [plan_undo(observe(), entry, settle)]
+    session = connect()
+    return Planned(session, plan_undo(session, find_entry(session, entry), settle))
 
 
 @command("history")
@@ -360,16 +398,14 @@ def undo(entry: str | None, settle: int) -> list["Plan"]:
 def history(as_json: bool) -> int:
     """List the changes made to this cluster, newest first."""
     from kafkatui.changes.journal import Journal
-    from kafkatui.changes.undo import history_row, history_table
-    from kafkatui.cluster.metadata import cluster_id
+    from kafkatui.present.changes.journal import history_row, history_table
 
-    observer = observe()
-    journal = Journal(observer.settings)
-    entries = journal.entries(cluster_id(observer.brokers))
+    session = connect()
+    entries, unreadable = Journal(session.settings).history(session.cluster_id())
     output.listing(history_table(entries), [history_row(each) for each in entries], as_json)
-    for problem in journal.unreadable:
+    for problem in unreadable.values():
         output.warn(problem.message)
-    return int(bool(journal.unreadable))
+    return 1 if unreadable else 0
 
 
 COMMANDS = (

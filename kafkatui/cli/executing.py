@@ -8,125 +8,158 @@ from typing import TextIO
 
 import click
 
-from kafkatui.changes.config import ConfigPlan
-from kafkatui.changes.plan import Outcome, Plan, apply
-from kafkatui.changes.temporary import Guard, progress
+from kafkatui.changes.apply import apply
+from kafkatui.changes.entry import EntryState
+from kafkatui.changes.guard import Guard, ended_as_asked
+from kafkatui.changes.journal import Pending
+from kafkatui.changes.outcome import Outcome, Refused, StepResult, Written
+from kafkatui.changes.plans.plan import Plan, Step
+from kafkatui.changes.undo import plan_undo
 from kafkatui.cli import output
 from kafkatui.model import units
-from kafkatui.model.problem import Code, Failure
-from kafkatui.present import strip
+from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.present.changes import journal, plans
+from kafkatui.present.changes.preview import Preview
 from kafkatui.present.panes import error_of
 from kafkatui.present.table import Cell, Json, Tone
+from kafkatui.session.session import Session
 
 UNSURE = "`kafkatui history` shows what was written."
+_NOT_THE_NAME = Problem(Code.REFUSED, "That is not the name; nothing was written.")
 
 
 def execute(
-    plans: Sequence[Plan], *, really: bool, yes: bool, as_json: bool, quiet: bool = False
+    session: Session, plan: Plan, *, really: bool, yes: bool, as_json: bool, quiet: bool = False
 ) -> int:
     """With JSON, or with `quiet`, the words go to standard error and leave the output to data."""
+    run = _Run(session, plan, as_json, sys.stderr if as_json or quiet else sys.stdout)
+    if not really:
+        return run.dry()
     try:
-        return _execute(plans, really, yes, as_json, sys.stderr if as_json or quiet else sys.stdout)
+        return run.for_real(yes)
     except BrokenPipeError:
-        if not really:
-            raise
         # Ending quietly, as a listing does under `head`, would pass for success.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise Failure(Code.UNCONFIRMED, f"The output was closed early. {UNSURE}") from None
 
 
-def _execute(plans: Sequence[Plan], really: bool, yes: bool, as_json: bool, stream: TextIO) -> int:
-    rows: list[Json] = []
-    status = 0
-    for plan in plans:
-        _show(plan, stream, tables=not as_json)
-        problem = plan.blocker if really else None
-        outcome = None
-        try:
-            if really and not problem:
-                _confirm(plan, yes)
-                outcome = _follow(plan, _apply(plan), stream)
-        except Failure as failure:
-            problem = failure.problem
-        if problem or plan.preview.blocker:
-            said = problem or plan.preview.blocker
-            output.notes([Cell(said.message, Tone.BAD)] if said else [], sys.stderr)
-        if outcome and outcome.table and not as_json:
-            output.table(outcome.table, stream)
-        if outcome:
-            output.notes(outcome.notes, stream if outcome.ok else sys.stderr)
-        if outcome and outcome.entry:
-            output.say(f"Journal entry: {outcome.entry.id}", Tone.DIM, stream)
-        found = outcome.rows if outcome and outcome.rows is not None else plan.preview.rows
-        blocked = plan.preview.blocker and plan.preview.blocker.code
-        rows += [{**row, "blocked": blocked, **error_of(problem)} for row in found]
-        status = status or int(bool(problem or (outcome and not outcome.ok)))
-    if not really:
+class _Run:
+    def __init__(self, session: Session, plan: Plan, as_json: bool, stream: TextIO) -> None:
+        self._session, self._plan, self._as_json, self._stream = session, plan, as_json, stream
+        self._previews = [plans.step_preview(step, session.settings) for step in plan.steps]
+
+    def dry(self) -> int:
+        rows = []
+        for step, preview in zip(self._plan.steps, self._previews, strict=True):
+            self._show(step, preview)
+            if step.blocker:
+                output.notes([Cell(step.blocker.message, Tone.BAD)], sys.stderr)
+            rows += _rows(step, preview.rows, None)
         output.say("This was a dry run. Add --execute to make the change.", Tone.STRONG, sys.stderr)
-    if as_json:
-        output.json_array(rows)
-    return status
+        if self._as_json:
+            output.json_array(rows)
+        return 0
+
+    def for_real(self, yes: bool) -> int:
+        for step, preview in zip(self._plan.steps, self._previews, strict=True):
+            self._show(step, preview)
+        if yes or _is_confirmed(self._plan):
+            outcome = self._apply()
+        else:
+            outcome = Outcome([Refused(step, _NOT_THE_NAME) for step in self._plan.steps])
+        rows = []
+        for result, preview in zip(outcome.results, self._previews, strict=True):
+            rows += self._report(result, preview)
+        output.notes(plans.closing_notes(outcome), sys.stderr)
+        ok = outcome.ok
+        if outcome.guard and not self._follow(outcome.guard):
+            ok = False
+        if outcome.entry:
+            output.say(f"Journal entry: {outcome.entry.id}", Tone.DIM, self._stream)
+        if self._as_json:
+            output.json_array(rows)
+        return 0 if ok else 1
+
+    def _show(self, step: Step, preview: Preview) -> None:
+        stream, as_of_ms = self._stream, self._plan.as_of_ms
+        output.say(f"{preview.title} (as of {units.clock(as_of_ms)})", Tone.STRONG, stream)
+        if preview.table and not self._as_json:
+            output.table(preview.table, stream)
+        if preview.picture and not self._as_json:
+            for line in preview.picture.lines(min(100, output.width(stream)), as_of_ms):
+                output.line(line, stream)
+        output.notes(preview.notes, stream)
+        if step.at_stake:
+            export = f"kafkatui export {step.at_stake[0].partition.tp.topic} --output FILE"
+            output.say(f"To save the records first: {export}", Tone.DIM, stream)
+        for command in preview.commands:
+            output.line([Cell(f"$ {command}", Tone.DIM)], stream)
+        stream.flush()
+
+    def _apply(self) -> Outcome:
+        try:
+            return apply(self._session, self._plan, plans.summary)
+        except KeyboardInterrupt:
+            output.warn(f"Interrupted. {UNSURE}")
+            raise
+
+    def _report(self, result: StepResult, preview: Preview) -> list[Json]:
+        """Prints how one step ended, and returns its rows."""
+        worded, problem, failed = plans.step_result(result), None, False
+        if isinstance(result, Refused):
+            problem, failed = plans.refusal(result), True
+        elif isinstance(result, Written):
+            problem, failed = result.problem, result.state is not EntryState.APPLIED
+        if worded.table and not self._as_json:
+            output.table(worded.table, self._stream)
+        output.notes(worded.notes, sys.stderr if failed else self._stream)
+        if worded.rows is None:
+            return _rows(result.step, preview.rows, problem)
+        return _rows(result.step, worded.rows, None)
+
+    def _follow(self, guard: Guard) -> bool:
+        """Waits until a temporary change is over. True if it ended as it was meant to."""
+        try:
+            progress = journal.progress(guard.entry(), self._session.now())
+            output.say(f"{progress} Ctrl+C restores now.", stream=sys.stderr)
+            self._wait(guard)
+        except KeyboardInterrupt:
+            guard.restore_now()
+            output.say("Restoring. A second Ctrl+C leaves that to the guardian.", stream=sys.stderr)
+            self._wait(guard)
+        entry = guard.entry()
+        ok = ended_as_asked(entry)
+        output.notes([journal.ending_note(entry)], self._stream if ok else sys.stderr)
+        return ok
+
+    def _wait(self, guard: Guard) -> None:
+        while not guard.finished:
+            output.progress(journal.progress(guard.entry(), self._session.now()))
+            time.sleep(0.2)
+        output.progress("")
 
 
-def _show(plan: Plan, stream: TextIO, *, tables: bool) -> None:
-    preview = plan.preview
-    output.say(f"{preview.title} (as of {units.clock(preview.as_of_ms)})", Tone.STRONG, stream)
-    if tables and preview.table:
-        output.table(preview.table, stream)
-    if tables and preview.picture:
-        view, after = preview.picture
-        for label, earliest in (("now ", None), ("then", after)):
-            drawn = strip.draw(view, min(100, output.width(stream)) - 5, preview.as_of_ms, earliest)
-            for lead, line in zip((label, "    "), drawn or (), strict=False):
-                output.line([Cell(f"{lead} ", Tone.DIM), *line], stream)
-    output.notes(preview.notes, stream)
-    if preview.at_stake:
-        topic = preview.at_stake[0].partition.tp.topic
-        output.say(
-            f"To save the records first: kafkatui export {topic} --output FILE", Tone.DIM, stream
-        )
-    for command in preview.commands:
-        output.line([Cell(f"$ {command}", Tone.DIM)], stream)
-    stream.flush()
+def _rows(step: Step, rows: Sequence[Json], problem: Problem | None) -> list[Json]:
+    blocked = step.blocker.code if step.blocker else None
+    return [{**row, "blocked": blocked, **error_of(problem)} for row in rows]
 
 
-def _confirm(plan: Plan, yes: bool) -> None:
-    name = plan.preview.confirm_name
-    if not name or yes or plan.preview.idle or not (sys.stdin.isatty() and sys.stderr.isatty()):
-        return
+def _is_confirmed(plan: Plan) -> bool:
+    """Nothing prompts where there is no terminal."""
+    name = plans.confirmation(plan)
+    if name is None or not plan.applicable or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return True
     question = f"This cannot be undone. Type {name} to go on"
-    if click.prompt(question, "", show_default=False, err=True).strip() != name:
-        raise Failure(Code.REFUSED, "That is not the name; nothing was written.")
+    typed: str = click.prompt(question, "", show_default=False, err=True)
+    return typed.strip() == name
 
 
-def _apply(plan: Plan) -> Outcome:
+def warn_of_abandoned(session: Session, pending: Pending) -> None:
+    """A temporary change that nothing is looking after, with a preview of its restore."""
+    notes = [journal.pending_note(pending, session.now())]
     try:
-        return apply(plan)
-    except KeyboardInterrupt:
-        output.warn(f"Interrupted. {UNSURE}")
-        raise
-
-
-def _follow(plan: Plan, outcome: Outcome, stream: TextIO) -> Outcome:
-    guard = plan.guard if isinstance(plan, ConfigPlan) else None
-    if guard is None or not outcome.ok:
-        return outcome
-    try:
-        output.notes(outcome.notes, stream)
-        output.say(
-            f"{progress(guard.entry(), plan.observer.now())} Ctrl+C restores now.",
-            stream=sys.stderr,
-        )
-        _wait(guard, plan)
-    except KeyboardInterrupt:
-        guard.restore_now()
-        output.say("Restoring. A second Ctrl+C leaves that to the guardian.", stream=sys.stderr)
-        _wait(guard, plan)
-    return guard.result()
-
-
-def _wait(guard: Guard, plan: Plan) -> None:
-    while not guard.finished:
-        output.progress(progress(guard.entry(), plan.observer.now()))
-        time.sleep(0.2)
-    output.progress("")
+        notes += plans.plan_preview(plan_undo(session, pending.entry), session.settings).notes
+        notes.append(Cell(f"To restore it: kafkatui undo {pending.entry.id} --execute"))
+    except Failure as failure:
+        notes.append(Cell(str(failure)))
+    output.notes(notes, sys.stderr)

@@ -1,15 +1,13 @@
 """The commands that only look."""
 
 import sys
-from collections.abc import Iterable
-from typing import Any
 
 import click
 
 from kafkatui.cli import output
-from kafkatui.cli.options import DURATION, SELECTION, command, json_option, observe
+from kafkatui.cli.options import DURATION, SELECTION, command, connect, json_option
 from kafkatui.model import units
-from kafkatui.model.problem import Failure, Problem
+from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Selection
 from kafkatui.present.table import Cell, Table, Tone, marked
 
@@ -27,21 +25,21 @@ within_option = click.option(
 @json_option
 def topics(internal: bool, as_json: bool) -> int:
     """List topics, with retention, size and their groups' state."""
-    from kafkatui.present.panes import topic_columns, topic_row
-    from kafkatui.watch.observer import Depth
+    from dataclasses import replace
 
-    observer = observe()
-    observer.read_topology()
-    known = observer.snapshot.topics
-    names = sorted(name for name in known if internal or not known[name].topic.internal)
-    commits = observer.read_commits(observer.list_groups())
-    observer.survey(observer.partitions_of(names), Depth(), commits=commits)
-    observer.files.read(observer.exposed(names))
-    found = [observer.snapshot.topics[name] for name in names]
-    table = Table(
-        topic_columns(), found, empty=Cell("There are no topics that this account can see.")
-    )
-    if problem := observer.snapshot.listing_problem:
+    from kafkatui.model.health import Freshness
+    from kafkatui.model.scope import OUTLOOK, Groups, Scope, Topics
+    from kafkatui.present.panes import topic_columns, topic_row
+
+    session = connect()
+    scope = Scope(Topics.ALL if internal else Topics.NOT_INTERNAL, Groups.ALL)
+    snapshot = session.look(scope, replace(OUTLOOK, sparing=True))
+    found = [view for _, view in sorted(snapshot.topics.items())]
+    if not internal:
+        found = [view for view in found if not view.topic.internal]
+    empty = Cell("There are no topics that this account can see.")
+    table = Table(topic_columns(Freshness(session.now())), found, empty=empty)
+    if problem := snapshot.listing_problem:
         output.warn(problem.message)
     return output.listing(table, [topic_row(topic) for topic in found], as_json)
 
@@ -52,19 +50,26 @@ def topics(internal: bool, as_json: bool) -> int:
 @json_option
 def partitions(topic: Selection, count: bool, as_json: bool) -> int:
     """Show each partition's leader, offset range and size."""
+    from kafkatui.model.health import Freshness
+    from kafkatui.model.scope import Counting
     from kafkatui.present.panes import partition_columns, partition_row
+    from kafkatui.session.topics import look_at_topic
 
-    observer = observe()
-    view = observer.inspect(topic, readers=False, count=count or None)
-    columns = [c for c in partition_columns(view.retention, observer.now()) if c.title != "Writes"]
+    session = connect()
+    counting = Counting.ALL if count else Counting.SMALL
+    view = look_at_topic(session, topic, readers=False, counting=counting).topic
+    columns = partition_columns(view.retention, Freshness(session.now()), write_rate=False)
     rows = [partition_row(each) for each in view.partitions]
     status = output.listing(Table(columns, view.partitions), rows, as_json)
-    wanted = count or observer.settings.disk.asked_for
-    problems = [each.log_problem for each in view.partitions if wanted]
+    problems = []
+    if count or session.settings.disk.asked_for:
+        problems += [each.log_problem for each in view.partitions]
     problems += [each.size_problem for each in view.partitions if each.size is None]
     for problem in dict.fromkeys(filter(None, problems)):
         output.warn(problem.message)
-    return status or int(count and any(each.log is None for each in view.partitions))
+    if count and any(each.log is None for each in view.partitions):
+        return 1
+    return status
 
 
 @command("segments")
@@ -77,9 +82,10 @@ def segments(topic: Selection, replica: int | None, as_json: bool) -> int:
     """Show segment files, and when and why each will go."""
     from kafkatui.present import panes
     from kafkatui.present.table import Column
+    from kafkatui.session.topics import look_at_topic
 
-    observer = observe()
-    view = observer.inspect(topic, readers=False, replica=replica, sample=True)
+    session = connect()
+    view = look_at_topic(session, topic, readers=False, replica=replica, sample=True).topic
     problems = {each.tp: each.log_problem for each in view.partitions if each.log_problem}
     if len(problems) == len(view.partitions):
         raise Failure.of(next(iter(problems.values())))
@@ -88,7 +94,7 @@ def segments(topic: Selection, replica: int | None, as_json: bool) -> int:
         Column("P", lambda line: str(line.view.tp.partition), right=True),
         Column("Broker", lambda line: str(line.log.broker), right=True, rank=3),
     ]
-    table = Table([*where, *panes.segment_columns(view.retention, observer.now())], lines)
+    table = Table([*where, *panes.segment_columns(view.retention, session.now())], lines)
     rows = [panes.segment_row(line) for line in lines]
     rows += [{**tp._asdict(), **panes.error_of(problem)} for tp, problem in problems.items()]
     if view.config_problem:
@@ -106,29 +112,36 @@ def segments(topic: Selection, replica: int | None, as_json: bool) -> int:
 @json_option
 def groups(group: str | None, outlook: bool, within: int, sample: int, as_json: bool) -> int:
     """Show where groups stand: lag, readable and lost."""
-    from kafkatui.present import groups as text
-    from kafkatui.present.outlooks import on_restart
-    from kafkatui.watch.observer import BARE, HIDDEN_GROUPS, Depth
-    from kafkatui.watch.verdict import judge
+    from dataclasses import replace
 
-    observer, outlook = observe(within), outlook or group is not None or sample > 0
-    verdict = judge(observer, group, depth=Depth() if outlook else BARE, sample_ms=sample)
-    snapshot = observer.snapshot
-    lines = text.itemised(snapshot, text.summed(snapshot, verdict.readings, also=verdict.groups))
-    first, *rest = text.group_columns(observer.now())
-    left_out = ("Pace",) * (not sample) if outlook else ("Pace", "Behind", "Outlook")
-    columns = [first, text.partition_column(), *(c for c in rest if c.title not in left_out)]
-    rows = [text.group_row(line, outlook=outlook) for line in lines]
+    from kafkatui.model.groups import Coverage
+    from kafkatui.model.health import Freshness
+    from kafkatui.model.scope import LAG, OUTLOOK
+    from kafkatui.present import groups as lines_of
+    from kafkatui.present.outlooks import on_restart
+    from kafkatui.session.verdict import judge
+
+    session, outlook = connect(within), outlook or group is not None or sample > 0
+    depth = replace(OUTLOOK, sparing=True) if outlook else LAG
+    snapshot, names, readings, _ = judge(session, group, depth, sample_ms=sample)
+    lines = lines_of.itemised(snapshot, lines_of.summed(snapshot, readings, also=names))
+    name, *about = lines_of.name_columns()
+    columns = [name, lines_of.partition_column(), *about, lines_of.commit_column()]
+    columns += lines_of.lag_columns()
+    if outlook:
+        columns += lines_of.outlook_columns(Freshness(session.now()), pace=sample > 0)
+    rows = [lines_of.group_row(line, outlook=outlook) for line in lines]
     table = Table(columns, lines, empty=Cell("There are no groups that this account can see."))
     status = output.listing(table, rows, as_json)
-    worst = max(verdict.readings, key=lambda each: each.urgency, default=None)
-    if group and worst and (restart := on_restart(worst)):
-        output.warn(f"{worst.tp}: {restart}")
-    if not sample and any(each.outlook.awaits_rate for each in verdict.readings):
+    if group and readings:
+        worst = max(readings, key=lambda each: each.urgency)
+        if restart := on_restart(worst):
+            output.warn(f"{worst.tp}: {restart}")
+    if not sample and any(each.outlook.awaits_rate for each in readings):
         output.warn("Some outlooks hang on a rate. Add --sample 11s to measure it.")
-    if problem := snapshot.listing_problem:
-        output.warn(problem.message)
-    return status or int(problem not in (None, HIDDEN_GROUPS))
+    if snapshot.listing_problem:
+        output.warn(snapshot.listing_problem.message)
+    return status if snapshot.coverage in (Coverage.COMPLETE, Coverage.VISIBLE) else 1
 
 
 @command("check")
@@ -160,54 +173,20 @@ def check(
     else 0.
     """
     from kafkatui.model.outlook import Status
-    from kafkatui.present import groups as text
-    from kafkatui.present import outlooks
-    from kafkatui.present.panes import error_of
-    from kafkatui.watch.observer import Depth
-    from kafkatui.watch.verdict import judge
+    from kafkatui.model.scope import OUTLOOK
+    from kafkatui.present.verdict import headline, verdict_notes, verdict_rows
+    from kafkatui.session.verdict import judge
 
-    observer = observe(within)
-    depth = Depth(thorough=True)
+    session = connect(within)
     verdict = judge(
-        observer, group, depth=depth, ignore=ignore, visible_only=visible_only, sample_ms=sample
+        session, group, OUTLOOK, ignore=ignore, visible_only=visible_only, sample_ms=sample
     )
-    snapshot, now = observer.snapshot, observer.now()
-    found = [each for each in verdict.readings if each.outlook.status is not Status.SAFE]
-    found.sort(key=lambda each: each.urgency, reverse=True)
-    notes = [
-        outlooks.sentence(each, snapshot.groups.get(each.group), now, within) for each in found
-    ]
     if as_json:
-        rows: list[dict[str, Any]] = [
-            text.group_row(
-                text.GroupLine(r.group, snapshot.groups.get(r.group), [r], r.tp), outlook=True
-            )
-            | {"message": note.text}
-            for r, note in zip(found, notes, strict=True)
-        ]
-        unknown = {"topic": None, "partition": None, "status": "unknown", "certainty": "unknown"}
-        rows += [{"group": name, **unknown, **error_of(problem)} for name, problem in verdict.blind]
-        output.json_array(rows)
-        return verdict.exit_code
-
-    def named(*statuses: Status, also: Iterable[str] = ()) -> str:
-        having = {each.group for each in found if each.outlook.status in statuses}
-        return units.names(sorted(having.union(also)))
-
-    # A group without commits has not been judged, so the claim leaves it out.
-    judged = len({each.group for each in verdict.readings})
-    unseen = named(Status.UNKNOWN, also=(name for name, _ in verdict.blind if name))
-    headlines = [
-        f"OK: nothing is lost within {units.duration(within)} by {text.among(judged, snapshot)}"
-        if judged
-        else "OK: there are no commits to judge",
-        f"AT RISK: {named(Status.AT_RISK)}",
-        f"LOST: {named(Status.LOST, Status.SKIPPED)}",
-        f"UNKNOWN: cannot vouch for {unseen or 'groups that are not listed'}",
-    ]
-    output.say(headlines[verdict.exit_code], Tone.STRONG)
-    output.notes([*notes, *(Cell(problem.message, Tone.WARN) for _, problem in verdict.blind)])
-    return verdict.exit_code
+        output.json_array(verdict_rows(verdict, session.now()))
+    else:
+        output.say(headline(verdict), Tone.STRONG)
+        output.notes(verdict_notes(verdict, session.now()))
+    return {Status.SAFE: 0, Status.AT_RISK: 1, Status.LOST: 2, Status.UNKNOWN: 3}[verdict.status]
 
 
 @command("config")
@@ -219,19 +198,19 @@ def check(
 def config(topic: Selection, everything: bool, as_json: bool) -> int:
     """Show a topic's settings, with their sources and traps."""
     from kafkatui.present.catalogue import config_row, config_table
-    from kafkatui.watch.explain import config_with_traps
+    from kafkatui.present.traps import trap_sentence
+    from kafkatui.session.topics import settings_and_traps
 
-    observer = observe()
-    settings, traps = config_with_traps(observer, observer.inspect(topic, readers=False))
+    settings, traps = settings_and_traps(connect(), topic)
     table = config_table(settings, everything=everything or as_json)
     rows = [
-        {**config_row(each), "traps": [trap.text for trap in traps if trap.key == each.name]}
+        {**config_row(each), "traps": [trap_sentence(t) for t in traps if t.key == each.name]}
         for each in table.items
     ]
     output.listing(table, rows, as_json)
     if traps and not as_json:
         print()
-        output.notes(Cell(trap.text, Tone.WARN) for trap in traps)
+        output.notes(Cell(trap_sentence(trap), Tone.WARN) for trap in traps)
     return 0
 
 
@@ -242,31 +221,24 @@ def config(topic: Selection, everything: bool, as_json: bool) -> int:
 def why(topic: Selection, within: int, as_json: bool) -> int:
     """Say what goes next, and why old records are still there."""
     from kafkatui.present import strip
-    from kafkatui.present.panes import error_of
-    from kafkatui.present.why import explain
-    from kafkatui.watch.explain import cases
+    from kafkatui.present.why import explain, why_row
+    from kafkatui.session.topics import cases_of
 
-    observer = observe(within)
-    found = cases(observer, observer.inspect(topic, sample=True))
+    cases = cases_of(connect(within), topic, sample=True)
     if as_json:
-        output.json_array(
-            {
-                **case.view.tp._asdict(),
-                **{key: " ".join(note.text for note in notes) for key, _, notes in explain(case)},
-                **error_of(case.view.problem),
-            }
-            for case in found
-        )
-    for case in () if as_json else found:
-        output.say(str(case.view.tp), Tone.ACCENT)
-        for line in strip.draw(case.view, min(100, output.width(sys.stdout)), case.now_ms) or ():
-            output.line(line)
-        for _, title, notes in explain(case):
-            output.say(title, Tone.STRONG)
-            for note in notes:
-                output.say(f"  {marked(note)}", note.tone)
-        print()
-    return int(any(case.view.problem for case in found))
+        output.json_array(why_row(case) for case in cases)
+    else:
+        for case in cases:
+            output.say(str(case.view.tp), Tone.ACCENT)
+            width = min(100, output.width(sys.stdout))
+            for line in strip.draw(case.view, width, case.now_ms) or ():
+                output.line(line)
+            for _, title, notes in explain(case):
+                output.say(title, Tone.STRONG)
+                for note in notes:
+                    output.say(f"  {marked(note)}", note.tone)
+            print()
+    return 1 if any(case.view.problem for case in cases) else 0
 
 
 @command("disks")
@@ -279,18 +251,15 @@ def disks(sample: int, as_json: bool) -> int:
     import time
 
     from kafkatui.present.disks import disk_rows, disk_table, summary
-    from kafkatui.watch.disks import DiskMeter
+    from kafkatui.session.disks import DiskMeter
 
-    observer = observe()
-    meter = DiskMeter(observer)
-    dirs = meter.measure()
-    asked = observer.snapshot.brokers if observer.settings.disk.asked_for else ()
-    readers = [observer.files.reader(broker) for broker in asked]
-    for problem in dict.fromkeys(each for each in readers if isinstance(each, Problem)):
+    meter = DiskMeter(connect())
+    dirs, file_problems = meter.measure()
+    for problem in file_problems:
         output.warn(f"Strays cannot be seen. {problem.message}")
     if sample and any(each.replicas for each in dirs):
         time.sleep(sample / 1000)
-        dirs = meter.measure()
+        dirs = meter.measure().directories
     if not as_json:
         output.notes(summary(each) for each in dirs if not each.problem)
         print()
@@ -306,13 +275,22 @@ def disks(sample: int, as_json: bool) -> int:
 def watch(topic: Selection | None, within: int, as_json: bool) -> int:
     """Print events as they happen, until interrupted."""
     from kafkatui.present.events import event_cell, event_row
-    from kafkatui.watch.stream import happenings
+    from kafkatui.session.stream import Notice, happenings
 
-    observer = observe(within)
+    notices = {
+        Notice.WATCHING: "Watching.",
+        Notice.WATCHING_OFFSETS_ONLY: (
+            "Watching offsets about once a minute. Name a topic to follow its files."
+        ),
+        Notice.RECOVERED: "All is in sight again.",
+    }
+    session = connect(within)
     try:
-        for each in happenings(observer, topic):
-            if isinstance(each, str):
-                output.say(each, Tone.DIM, sys.stderr)
+        for each in happenings(session, topic):
+            if isinstance(each, Notice):
+                output.say(notices[each], Tone.DIM, sys.stderr)
+            elif isinstance(each, Problem) and each.code is Code.NO_DISK:
+                output.warn(f"{each.message} Only offsets are watched.")
             elif isinstance(each, Problem):
                 output.warn(each.message)
             elif as_json:

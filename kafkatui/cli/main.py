@@ -11,7 +11,7 @@ import sys
 import click
 
 from kafkatui import __version__
-from kafkatui.cli import change, look, output, records, start
+from kafkatui.cli import change, dump, look, output, records, start
 from kafkatui.cli.options import connection
 from kafkatui.model.problem import Code, problem_of
 from kafkatui.present.gate import visible, visible_lines
@@ -39,7 +39,7 @@ def cli(context: click.Context, /, ascii_only: bool, theme: str, refresh: int, w
     return 0
 
 
-for _command in (*look.COMMANDS, *records.COMMANDS, *change.COMMANDS, *start.COMMANDS):
+for _command in (*look.COMMANDS, *records.COMMANDS, dump.dump, *change.COMMANDS, *start.COMMANDS):
     cli.add_command(_command)
 
 

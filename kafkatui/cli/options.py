@@ -15,7 +15,7 @@ from kafkatui.settings.profiles import load_profiles
 from kafkatui.settings.settings import Settings
 
 if TYPE_CHECKING:
-    from kafkatui.watch.observer import Observer
+    from kafkatui.session.session import Session
 
 Command = Callable[..., Any]
 _GIVEN = "kafkatui.options"
@@ -123,20 +123,20 @@ def settings() -> Settings:
     return resolve(given_options())
 
 
-def observe(horizon_ms: int = HOUR) -> "Observer":
-    """Connects, and first of all tells of any temporary change that was never restored."""
+def connect(horizon_ms: int = HOUR) -> "Session":
+    """Until the command ends. First it tells of any temporary change that was never restored."""
     chosen = settings()
     from kafkatui.changes.journal import Journal
-    from kafkatui.cli import output
-    from kafkatui.cluster.metadata import cluster_id
-    from kafkatui.watch.observer import Observer
+    from kafkatui.session.session import Session
 
-    observer, journal = Observer(chosen, horizon_ms), Journal(chosen)
-    for entry in journal.abandoned(cluster_id(observer.brokers)):
-        from kafkatui.changes.undo import restore_notes
+    session = Session(chosen, horizon_ms)
+    click.get_current_context().call_on_close(session.close)
+    for pending in Journal(chosen).pending(session.cluster_id()):
+        if pending.abandoned:
+            from kafkatui.cli.executing import warn_of_abandoned
 
-        output.notes(restore_notes(observer, journal, entry), sys.stderr)
-    return observer
+            warn_of_abandoned(session, pending)
+    return session
 
 
 def command(name: str) -> Callable[[Command], click.Command]:
@@ -149,10 +149,9 @@ def command(name: str) -> Callable[[Command], click.Command]:
     return declare
 
 
-def exactly_one(**choices: object) -> str:
-    """The name of the one option that was given."""
+def exactly_one(**choices: object) -> None:
+    """Refuses unless exactly one of these options was given."""
     given = [name for name, value in choices.items() if value is not None and value is not False]
     if len(given) != 1:
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in (given or choices))
         raise click.UsageError(f"Give {'only' if given else 'exactly'} one of {flags}.")
-    return given[0]

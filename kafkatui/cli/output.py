@@ -1,5 +1,6 @@
 """Data on standard output, everything else on standard error, all of it through the gate."""
 
+import io
 import json
 import os
 import shutil
@@ -8,9 +9,11 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
+from kafkatui.model.records import Record
 from kafkatui.present.gate import visible
 from kafkatui.present.layout import GAP, fit
-from kafkatui.present.table import Cell, Json, Table, Tone, marked
+from kafkatui.present.records import brief, stamp
+from kafkatui.present.table import NOTHING, Cell, Json, Table, Tone, marked
 from kafkatui.present.width import clip, pad, width_of
 
 _SGR = {
@@ -66,22 +69,43 @@ def line(cells: Iterable[Cell], stream: TextIO | None = None) -> None:
     print("".join(paint(visible(text), tone, stream) for text, tone in cells).rstrip(), file=stream)
 
 
-def table(data: Table[Any], stream: TextIO | None = None, *, heading: bool = True) -> None:
+def table(data: Table[Any], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     if not data.items:
-        notes([data.empty] * (len(data.empty.text) > 1), sys.stderr)
+        if data.empty != NOTHING:
+            notes([data.empty], sys.stderr)
         return
     rows: list[Sequence[Cell]] = [[Cell(column.title, Tone.STRONG) for column in data.columns]]
     rows += [[column.cell(item) for column in data.columns] for item in data.items]
     texts = [[visible(cell.text) for cell in row] for row in rows]
     wanted = [max(map(width_of, column)) for column in zip(*texts, strict=True)]
     widths = fit(data.columns, wanted, width(stream))
-    for row, words in list(zip(rows, texts, strict=True))[not heading :]:
+    for row, words in zip(rows, texts, strict=True):
         fields = (
             paint(pad(clip(words[i], size), size, right=data.columns[i].right), row[i].tone, stream)
             for i, size in widths.items()
         )
         print((" " * GAP).join(fields).rstrip(), file=stream)
+
+
+def record(shown: Record, indent: str = "") -> None:
+    """On one line, and in full."""
+    whole = sys.maxsize
+    cells = [
+        Cell(f"{indent}{shown.partition}@{shown.offset}", Tone.ACCENT),
+        stamp(shown.timestamp_ms),
+        brief(shown.key, whole),
+        brief(shown.value, whole),
+    ]
+    for name, value in shown.headers:
+        cells.append(Cell(f"{name}={brief(value, whole).text}", Tone.DIM))
+    line(Cell(f"{text}  ", tone) for text, tone in cells)
+
+
+def buffer() -> None:
+    """PYTHONUNBUFFERED, which many images set, would cost a system call for each line."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(write_through=False)
 
 
 def json_array(rows: Iterable[Json]) -> None:

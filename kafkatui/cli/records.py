@@ -1,6 +1,5 @@
-"""The commands that read records: from the broker, into a file, and out of a segment."""
+"""The commands that read records from the broker: to the terminal, and into a file."""
 
-import io
 import sys
 from collections.abc import Iterator
 from itertools import islice
@@ -9,76 +8,28 @@ from typing import TYPE_CHECKING
 import click
 
 from kafkatui.cli import output
-from kafkatui.cli.options import INTEGER, SELECTION, command, given_options, json_option, observe
+from kafkatui.cli.options import SELECTION, command, connect, json_option
+from kafkatui.cli.points import OFFSET, TIME, start_point, warn_of_caveats
 from kafkatui.model import units
+from kafkatui.model.points import AtCommit, AtOffset, AtTime, Latest
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
 from kafkatui.model.topology import Selection
-from kafkatui.present.table import Cell, Tone
-from kafkatui.settings import parse
+from kafkatui.present.table import Tone
 
 if TYPE_CHECKING:
-    from kafkatui.disk.batches import Damage
-    from kafkatui.disk.segment_file import SegmentFile
-    from kafkatui.records.browse import Start
+    from kafkatui.records.browse import Browser, Limits
 
 FEW = 8
-MOST_WARNINGS = 20
 
 from_time_option = click.option(
-    "--from-datetime", metavar="TIME", help="Start at this time; UTC unless it has a zone."
+    "--from-datetime", type=TIME, help="Start at this time; UTC unless it has a zone."
 )
 isolation_option = click.option(
     "--isolation-level",
     type=click.Choice(["read_committed", "read_uncommitted"]),
     help="Whether aborted and open transactions are left out.",
 )
-
-
-def _start(offset: str | None, time: str | None, group: str | None, now_ms: int) -> "Start":
-    from kafkatui.records.browse import Start
-
-    if sum(each is not None for each in (offset, time, group)) > 1:
-        raise click.UsageError("Give only one of --offset, --from-datetime and --from-group.")
-    if time is not None:
-        return Start("time", _instant(time, now_ms))
-    if group is not None:
-        return Start("group", group=group)
-    if offset in (None, "earliest", "latest"):
-        return Start("latest" if offset == "latest" else "earliest")
-    if (number := parse.integer(offset or "")) < 0:
-        raise click.UsageError("--offset cannot be negative. For the newest records use --last N.")
-    return Start("offset", number)
-
-
-def _instant(text: str, now_ms: int) -> int:
-    found = parse.instant(text, now_ms)
-    if found.caveat:
-        output.warn(found.caveat)
-    return found.ms
-
-
-def _buffer_output() -> None:
-    """PYTHONUNBUFFERED, which many images set, would cost a system call for each line."""
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(write_through=False)
-
-
-def _print_record(record: Record, indent: str = "") -> None:
-    from kafkatui.present.records import brief, stamp
-
-    whole = output.UNLIMITED * 1000
-    where = Cell(f"{indent}{record.partition}@{record.offset}", Tone.ACCENT)
-    cells = [
-        where,
-        stamp(record.timestamp_ms),
-        brief(record.key, whole),
-        brief(record.value, whole),
-    ]
-    cells += [
-        Cell(f"{name}={brief(value, whole).text}", Tone.DIM) for name, value in record.headers
-    ]
-    output.line(Cell(f"{text}  ", tone) for text, tone in cells)
 
 
 @command("records")
@@ -99,7 +50,7 @@ def _print_record(record: Record, indent: str = "") -> None:
 def records(
     topic: Selection,
     offset: str | None,
-    from_datetime: str | None,
+    from_datetime: AtTime | None,
     from_group: str | None,
     last: int | None,
     max_messages: int | None,
@@ -114,7 +65,7 @@ def records(
 
     As with Kafka's console consumer, the isolation level is read_uncommitted unless given.
     """
-    from kafkatui.records import browse, stream
+    from kafkatui.records import stream
     from kafkatui.records.matching import Pattern
     from kafkatui.records.shape import to_json
 
@@ -123,34 +74,21 @@ def records(
     if grep is None and (regex or ignore_case):
         raise click.UsageError("--regex and --ignore-case go with --grep TEXT.")
     pattern = Pattern(grep, regex, ignore_case) if grep is not None else None
-    observer, committed = observe(), isolation_level == "read_committed"
-    start = _start(offset, from_datetime, from_group, observer.now())
-    brokers = observer.brokers
-    limits, offline = browse.reachable(brokers, observer.read_topic(topic), committed)
-    missed = list(offline.values())
-    for partition, problem in offline.items():
+    start = start_point(offset, from_datetime, from_group)
+    browser = connect().browser(topic, committed=isolation_level == "read_committed")
+    extent = browser.extent()
+    limits, missed = extent.limits, list(extent.offline.values())
+    for partition, problem in extent.offline.items():
         output.warn(f"{partition.tp} is left out. {problem.message}")
-    if last:
-        cursor = browse.last(brokers, limits, last, committed)
-    else:
-        cursor = browse.locate(brokers, limits, start)
-    # Among many partitions, a few empty ones are not worth a line each.
-    empty = [partition for partition, at in limits.items() if not at.span]
-    explained = empty[:FEW] if len(limits) <= FEW or len(empty) == len(limits) else []
+    cursor = browser.last(limits, last) if last else browser.locate(limits, start)
+    _explain_empty(browser, limits)
     for partition, at in limits.items():
-        if partition in explained:
-            why = browse.why_empty(brokers, partition, at, committed)
-            output.say(f"{partition.tp}: {why}", Tone.DIM, sys.stderr)
-        elif at.span and start.kind == "offset" and cursor[partition] != start.value:
-            output.warn(
-                f"{partition.tp} holds {units.offsets(*at)}; starting at {cursor[partition]:,}."
-            )
-    if 0 < len(explained) < len(empty):
-        more = units.count(len(empty) - len(explained), "more partition")
-        output.say(f"Nothing to read in {more} either.", Tone.DIM, sys.stderr)
+        if at.span and isinstance(start, AtOffset) and cursor[partition] != start.offset:
+            holds = units.offsets(*at)
+            output.warn(f"{partition.tp} holds {holds}; starting at {cursor[partition]:,}.")
 
     def found() -> Iterator[Record]:
-        for each in stream.read(brokers, limits, cursor, committed, pattern, follow=follow):
+        for each in stream.read(browser, extent, cursor, pattern, follow=follow):
             if isinstance(each, Record):
                 yield each
             elif each is None:
@@ -159,17 +97,35 @@ def records(
                 missed.append(each)
                 output.warn(each.message)
 
-    _buffer_output()
+    output.buffer()
     try:
         for record in islice(found(), max_messages):
             if as_json:
                 output.json_line(to_json(record))
             else:
-                _print_record(record)
+                output.record(record)
     except KeyboardInterrupt:
         if not follow:
             raise
-    return int(bool(missed))
+    return 1 if missed else 0
+
+
+def _explain_empty(browser: "Browser", limits: "Limits") -> None:
+    """Among many partitions, a few empty ones are not worth a line each."""
+    from kafkatui.present.why import emptiness
+
+    empty = [partition for partition, at in limits.items() if not at.span]
+    if len(limits) > FEW and len(empty) < len(limits):
+        return
+    for partition in empty[:FEW]:
+        at = limits[partition]
+        why = emptiness(at)
+        if browser.is_held_back(partition):
+            why = f"An open transaction holds back all from offset {at.latest:,} on."
+        output.say(f"{partition.tp}: {why}", Tone.DIM, sys.stderr)
+    if len(empty) > FEW:
+        more = units.count(len(empty) - FEW, "more partition")
+        output.say(f"Nothing to read in {more} either.", Tone.DIM, sys.stderr)
 
 
 @command("export")
@@ -185,8 +141,8 @@ def records(
 @click.option("--offset", metavar="N", help="Start here.  [default: the oldest on hand]")
 @from_time_option
 @click.option("--from-group", metavar="GROUP", help="Save all that this group has yet to read.")
-@click.option("--to-offset", type=INTEGER, help="Stop before this offset.")
-@click.option("--to-datetime", metavar="TIME", help="Stop before this time.")
+@click.option("--to-offset", type=OFFSET, help="Stop before this offset.")
+@click.option("--to-datetime", type=TIME, help="Stop before this time.")
 @click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 @click.option("--force", is_flag=True, help="Go on although the disk could fill.")
 @isolation_option
@@ -195,10 +151,10 @@ def export(
     topic: Selection,
     path: str,
     offset: str | None,
-    from_datetime: str | None,
+    from_datetime: AtTime | None,
     from_group: str | None,
-    to_offset: int | None,
-    to_datetime: str | None,
+    to_offset: AtOffset | None,
+    to_datetime: AtTime | None,
     overwrite: bool,
     force: bool,
     isolation_level: str | None,
@@ -209,131 +165,30 @@ def export(
     With disk access it also rescues .log.deleted files. Aborted records are left out unless the
     isolation level is read_uncommitted.
     """
-    from kafkatui.changes import rescue
-    from kafkatui.records import browse
-    from kafkatui.records import export as exporting
+    from kafkatui.present.export import export_notes, export_row, progress_words, space_warning
+    from kafkatui.records.export import run
+    from kafkatui.session.export import plan_export, ranges_between
+    from kafkatui.session.topics import look_at_topic
 
     if to_offset is not None and to_datetime is not None:
         raise click.UsageError("Give --to-offset or --to-datetime, not both.")
-    observer = observe()
-    start, end = _start(offset, from_datetime, from_group, observer.now()), browse.Start("latest")
-    if to_datetime is not None:
-        end = browse.Start("time", _instant(to_datetime, observer.now()))
-    elif to_offset is not None:
-        end = browse.Start("offset", to_offset)
-    view = observer.inspect(topic, readers=from_group is not None)
-    spans = rescue.spans_between(observer, view, start, end)
+    start = start_point(offset, from_datetime, from_group)
+    end = to_offset or to_datetime or Latest()
+    warn_of_caveats(end)
+    session = connect()
+    view = look_at_topic(session, topic, readers=False).topic
+    ranges = ranges_between(session, view, start, end)
     committed = isolation_level != "read_uncommitted"
-    order = rescue.plan_export(
-        observer, view, spans, path, committed=committed, overwrite=overwrite
-    )
-    if (warning := rescue.space_warning(order)) and not force:
-        raise Failure(Code.REFUSED, f"{warning} Save it elsewhere, or add --force.")
-    for done in exporting.run(observer.settings, order):
-        output.progress(f"{done.share:.0%}, {units.count(done.records, 'record')}")
+    order = plan_export(session, view, ranges, path, committed=committed, overwrite=overwrite)
+    if order.tight and not force:
+        raise Failure(Code.REFUSED, f"{space_warning(order)} Save it elsewhere, or add --force.")
+    for done in run(session.settings, order):
+        output.progress(progress_words(done))
     output.progress("")
-    output.notes(rescue.report(order, done), sys.stderr)
+    output.notes(export_notes(order, done), sys.stderr)
     if as_json:
-        missed = sum(span.end - span.start for span in done.missed)
-        output.json_array(
-            [
-                {
-                    "topic": view.name,
-                    "path": str(order.path),
-                    "records": done.records,
-                    "missed": missed,
-                }
-            ]
-        )
-    return int(bool(done.missed))
+        output.json_array([export_row(order, done)])
+    return 1 if done.missed else 0
 
 
-@command("dump")
-@click.argument("file", type=click.Path(readable=False))
-@click.option("--records", "with_records", is_flag=True, help="Also print each batch's records.")
-@json_option
-def dump(file: str, with_records: bool, as_json: bool) -> int:
-    """Show the batches in a .log file, or the entries of an index. Needs no broker."""
-    from kafkatui.disk import indexes
-    from kafkatui.disk.segment_file import SegmentFile
-    from kafkatui.disk.source import LocalSource
-    from kafkatui.present.table import text_table
-    from kafkatui.records import contents
-    from kafkatui.settings.options import resolve_disk
-
-    prefix = resolve_disk(given_options()).command
-    if prefix:
-        from kafkatui.disk.command import CommandSource
-    segment = SegmentFile.open(CommandSource(prefix) if prefix else LocalSource(), file)
-    if (kind := contents.index_kind(file)) is None:
-        return _dump_batches(segment, with_records, as_json)
-    rows = contents.index_rows(segment, kind)
-    if damage := contents.index_damage(segment, kind, rows):
-        rows = rows[: damage.position // indexes.ENTRIES[kind].size]
-    if as_json:
-        for row in rows:
-            output.json_line(row)
-    elif rows:
-        titles = [f">{name}" for name in list(rows[0])[1:]]
-        output.table(text_table(titles, [[str(v) for v in row.values()][1:] for row in rows]))
-    elif not damage:
-        output.say("The index has no entries.", stream=sys.stderr)
-    if damage:
-        _report(damage, as_json, aloud=True)
-    return int(damage is not None)
-
-
-def _report(damage: "Damage", as_json: bool, *, aloud: bool) -> None:
-    if as_json:
-        row = {"type": "damage", "position": damage.position, "error": damage.problem.code}
-        output.json_line({**row, "message": str(damage)})
-    if aloud:
-        sys.stdout.flush()
-        output.warn(str(damage))
-
-
-def _dump_batches(file: "SegmentFile", with_records: bool, as_json: bool) -> int:
-    from kafkatui.disk import decode
-    from kafkatui.disk.batches import Damage
-    from kafkatui.records import contents
-    from kafkatui.records.shape import to_json
-
-    def faults() -> Iterator[Damage]:
-        for found in contents.salvage(file):
-            if isinstance(found, Damage):
-                yield found
-                continue
-            line, whole = found
-            if as_json:
-                output.json_line(contents.batch_row(line))
-            else:
-                sys.stdout.write(contents.plain_line(line))
-            if not line.crc_ok:
-                yield Damage(line.batch.position, "this batch's CRC is wrong")
-            if with_records and not line.batch.control:
-                try:
-                    for record in decode.records(line.batch, whole, file.partition or 0):
-                        show(record)
-                except Damage as damage:
-                    yield damage
-
-    def show(record: Record) -> None:
-        if as_json:
-            output.json_line({"type": "record", **to_json(record), "partition": file.partition})
-        else:
-            _print_record(record, "  ")
-
-    if not file.length:
-        output.say("The segment is empty.", stream=sys.stderr)
-    elif not as_json:
-        output.say(contents.PLAIN_HEADING, Tone.STRONG)
-    _buffer_output()
-    count = 0
-    for count, damage in enumerate(faults(), 1):
-        _report(damage, as_json, aloud=count <= MOST_WARNINGS)
-    if count > MOST_WARNINGS:
-        output.warn(f"{count:,} faults in all; --json has each.")
-    return int(count > 0)
-
-
-COMMANDS = (records, export, dump)
+COMMANDS = (records, export)

@@ -52,16 +52,17 @@ def _plain(ascii_only: bool) -> bool:
 def open_app(ascii_only: bool, theme: str | None, refresh_ms: int, within_ms: int) -> int:
     chosen = settings()
     _need_terminal()
-    from kafkatui.watch.observer import Observer
-    from kafkatui.watch.scheduler import Watcher
+    from kafkatui.session.session import Session
 
+    session = Session(chosen, within_ms)
+    subscription = session.subscribe(max(0.2, refresh_ms / 1000))
     # Started first, so that the network works while Textual loads.
-    watcher = Watcher(Observer(chosen, within_ms), max(0.2, refresh_ms / 1000))
-    watcher.start()
+    subscription.start()
     from kafkatui.ui.app import KafkaTui
     from kafkatui.ui.terminal import run_app
 
-    return run_app(KafkaTui(watcher, given_options(), ascii_only=_plain(ascii_only), theme=theme))
+    plain = _plain(ascii_only)
+    return run_app(KafkaTui(session, subscription, given_options(), ascii_only=plain, theme=theme))
 
 
 @click.command("demo")

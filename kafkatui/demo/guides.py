@@ -7,10 +7,10 @@ from kafkatui.demo.scene import Scene
 from kafkatui.model import units
 from kafkatui.present.records import brief
 from kafkatui.present.why import emptiness
-from kafkatui.watch.observer import wall_clock
+from kafkatui.session.session import wall_clock
 
 
-class Step(NamedTuple):
+class GuideStep(NamedTuple):
     watch: str
     command: str
     """With Kafka's own tools; `{b}`, `{t}` and `{g}` are the broker, the topic and the group."""
@@ -21,7 +21,7 @@ class Guide(NamedTuple):
     title: str
     topic: str
     group: str
-    steps: Sequence[Step]
+    steps: Sequence[GuideStep]
 
 
 _PRODUCE = "kafka-console-producer.sh {b} --topic {t}"
@@ -34,14 +34,14 @@ _DESCRIBE = "kafka-consumer-groups.sh {b} --group {g} --describe"
 _OFFSETS = "kafka-get-offsets.sh {b} --topic {t} --time earliest"
 
 
-def _create(watch: str, values: Mapping[str, str], partitions: int = 1) -> Step:
+def _create(watch: str, values: Mapping[str, str], partitions: int = 1) -> GuideStep:
     def act(scene: Scene) -> str:
         scene.create(values, partitions)
         earliest, latest = scene.range()
         return f"{scene.topic} exists and is empty: earliest {earliest}, latest {latest}."
 
     options = "".join(f" --config {key}={value}" for key, value in values.items())
-    return Step(
+    return GuideStep(
         watch,
         f"kafka-topics.sh {{b}} --create --topic {{t}} --partitions {partitions}{options}",
         act,
@@ -90,7 +90,7 @@ def _one_more(scene: Scene) -> str:
     return f"It landed at offset {offset}: offsets are never reused. {_standing(scene)}"
 
 
-def _restart(policy: str, name: str) -> Step:
+def _restart(policy: str, name: str) -> GuideStep:
     def act(scene: Scene) -> str:
         return f"With auto.offset.reset={name} it {scene.consume(policy)}."
 
@@ -98,15 +98,14 @@ def _restart(policy: str, name: str) -> Step:
         f"--consumer-property auto.offset.reset={name} --consumer-property enable.auto.commit=false"
     )
     watch = f"A real consumer of the out-of-range group starts with auto.offset.reset={name}."
-    return Step(watch, f"{_CONSUME} --group {{g}} {options}", act)
+    return GuideStep(watch, f"{_CONSUME} --group {{g}} {options}", act)
 
 
 def _replay(scene: Scene) -> str:
-    new = scene.plan_reset(0).moves[0].new
-    scene.reset(0)
+    offset = scene.reset(0)
     read = scene.consume("error", keep=True)
     return (
-        f"Offset 0 became {new and new.offset}. The replay {read}, and would repeat its side "
+        f"Offset 0 became {offset}. The replay {read}, and would repeat its side "
         f"effects. {_standing(scene)}"
     )
 
@@ -125,24 +124,24 @@ RETENTION = Guide(
             "A topic that keeps everything, and rolls a segment each second.",
             {"retention.ms": "-1", "segment.ms": "1000", "message.timestamp.type": "LogAppendTime"},
         ),
-        Step("Two orders, a pause, a third. Watch the segments.", _KEYED, _three_orders),
-        Step("Read them back.", _READ, lambda scene: f"The log holds {_listed(scene)}."),
-        Step(
+        GuideStep("Two orders, a pause, a third. Watch the segments.", _KEYED, _three_orders),
+        GuideStep("Read them back.", _READ, lambda scene: f"The log holds {_listed(scene)}."),
+        GuideStep(
             "Give a new group a commit. Watch its bookmark appear.",
             _RESET + "0 --execute",
             _bookmark,
         ),
-        Step(
+        GuideStep(
             "Keep one second, until the broker has checked; then -1 again. Watch the strip fade.",
             _ALTER + "retention.ms=1000",
             _expire,
         ),
-        Step("One more order. Where does it land?", _KEYED, _one_more),
+        GuideStep("One more order. Where does it land?", _KEYED, _one_more),
         _restart("error", "none"),
         _restart("latest", "latest"),
         _restart("earliest", "earliest"),
-        Step("Reset to offset 0 and replay. What comes back?", _RESET + "0 --execute", _replay),
-        Step("Tidy up.", "kafka-topics.sh {b} --delete --topic {t}", _tidy),
+        GuideStep("Reset to offset 0 and replay. What comes back?", _RESET + "0 --execute", _replay),
+        GuideStep("Tidy up.", "kafka-topics.sh {b} --delete --topic {t}", _tidy),
     ],
 )
 
@@ -181,18 +180,18 @@ SHORTEN = Guide(
             "A topic that keeps an hour.",
             {"retention.ms": "3600000", "segment.ms": "5000", "file.delete.delay.ms": "1000"},
         ),
-        Step(
+        GuideStep(
             "Three readings, without keys. Watch the segment's fate.",
             _PRODUCE + " < readings.jsonl",
             _readings,
         ),
-        Step("Let them age a little.", _OFFSETS, _age),
-        Step(
+        GuideStep("Let them age a little.", _OFFSETS, _age),
+        GuideStep(
             "Cut retention to 20 seconds. Watch the countdown jump.",
             _ALTER + "retention.ms=20000",
             _shorten,
         ),
-        Step("Wait for the broker's check. Watch the strip.", _OFFSETS, _emptied),
+        GuideStep("Wait for the broker's check. Watch the strip.", _OFFSETS, _emptied),
     ],
 )
 
@@ -239,24 +238,24 @@ COMPACTION = Guide(
             },
             2,
         ),
-        Step("One key gets 10, 11 and 12. In partition 1 it gets 99.", _KEYED, _three_values),
-        Step(
+        GuideStep("One key gets 10, 11 and 12. In partition 1 it gets 99.", _KEYED, _three_values),
+        GuideStep(
             "The cleaner skips the active segment, so a write rolls it. Watch the segment shrink.",
             _KEYED,
             _cleaned("sensor-B:20", b"10", "The survivor keeps its offset."),
         ),
-        Step(
+        GuideStep(
             "Partitions are cleaned apart.",
             _READ + " --partition 1",
             lambda scene: f"Partition 1 still holds {_listed(scene, 1)}.",
         ),
-        Step("Delete the key.", _KEYED + " --property null.marker=NULL", _tombstone),
-        Step(
+        GuideStep("Delete the key.", _KEYED + " --property null.marker=NULL", _tombstone),
+        GuideStep(
             "Roll again, and let the cleaner work.",
             _KEYED,
             _cleaned("sensor-C:30", b"12", "The tombstone stays for delete.retention.ms."),
         ),
-        Step(
+        GuideStep(
             "Apply both policies.",
             _ALTER + "'cleanup.policy=[compact,delete],retention.ms=1000'",
             _both_policies,
@@ -304,14 +303,14 @@ SIZE = Guide(
                 "file.delete.delay.ms": "3000",
             },
         ),
-        Step("A steady producer fills it. Watch the size.", _PRODUCE, _fill),
-        Step("It reaches the limit. Watch the left end of the strip.", _OFFSETS, _creep),
-        Step(
+        GuideStep("A steady producer fills it. Watch the size.", _PRODUCE, _fill),
+        GuideStep("It reaches the limit. Watch the left end of the strip.", _OFFSETS, _creep),
+        GuideStep(
             "A group stops near the end. Watch the faded part creep toward its bookmark.",
             _DESCRIBE,
             _overtake,
         ),
-        Step("Stop the producer.", _DESCRIBE, _halt),
+        GuideStep("Stop the producer.", _DESCRIBE, _halt),
     ],
 )
 

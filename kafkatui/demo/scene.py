@@ -8,73 +8,80 @@ from dataclasses import replace
 
 from confluent_kafka import Consumer, KafkaError, Producer
 
-from kafkatui.changes.config import ConfigPlan, ConfigRequest
-from kafkatui.changes.groups import DeleteGroupPlan
-from kafkatui.changes.plan import Plan, apply
-from kafkatui.changes.produce import ProducePlan, ProduceRequest
-from kafkatui.changes.reset import ResetPlan, ResetRequest
-from kafkatui.changes.temporary import Temporary
-from kafkatui.changes.topics import CreatePlan, CreateRequest, DeleteTopicPlan
-from kafkatui.cluster import groups, metadata
+from kafkatui.changes.apply import apply
+from kafkatui.changes.config import plan_config
+from kafkatui.changes.groups import plan_delete_group, plan_reset
+from kafkatui.changes.outcome import Outcome
+from kafkatui.changes.plans.config import ConfigRequest, Temporary
+from kafkatui.changes.plans.groups import ResetRequest
+from kafkatui.changes.plans.plan import Step
+from kafkatui.changes.plans.produce import ProduceRequest
+from kafkatui.changes.plans.topics import CreateRequest
+from kafkatui.changes.produce import plan_produce
+from kafkatui.changes.steps import plan_of
+from kafkatui.changes.topics import plan_create, plan_delete_topic
 from kafkatui.demo.world import client
 from kafkatui.model.groups import Position
+from kafkatui.model.points import AtOffset
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
-from kafkatui.model.reset import Scenario, Target
+from kafkatui.model.reset import Target
+from kafkatui.model.scope import NAMES, Counting, Groups, Scope, Topics
 from kafkatui.model.snapshot import PartitionView
 from kafkatui.model.topology import Range, Selection
-from kafkatui.present import catalogue
-from kafkatui.records import browse
+from kafkatui.present.changes import plans
 from kafkatui.records.loading import Format
+from kafkatui.session.session import Session
+from kafkatui.session.topics import look_at_topic
+from kafkatui.settings import topic_values
 from kafkatui.settings.settings import Settings
-from kafkatui.watch.observer import Observer
 
 GIVE_UP_S = 45
 
 
 class Scene:
     def __init__(self, settings: Settings, topic: str, group: str) -> None:
-        # The demo's own hand on its own broker; --read-only binds the viewer's keys.
-        self.observer = Observer(replace(settings, read_only=False))
+        # --read-only binds the viewer's keys, not the demo's steps on its own broker.
+        self._session = Session(replace(settings, read_only=False))
         self.topic, self.group = topic, group
         self._flow = threading.Event()
 
     def clear(self) -> None:
         self.stop_flow()
+        found = self._session.look(Scope(Topics.ALL, Groups.ALL), NAMES)
         # The group first: the topic would take its commits along, a moment later.
-        if groups.look_up(self.observer.brokers, self.group)[0].exists:
-            self._apply(DeleteGroupPlan(self.observer, self.group))
-        if self.topic in metadata.topology(self.observer.brokers).topics:
-            self._apply(DeleteTopicPlan(self.observer, self.topic))
+        if self.group in found.groups:
+            self._apply(plan_delete_group(self._session, self.group))
+        if self.topic in found.topics:
+            self._apply(plan_delete_topic(self._session, self.topic))
 
     def create(self, values: Mapping[str, str], partitions: int = 1) -> None:
         self.clear()
-        raw = {key: catalogue.raw(key, value) for key, value in values.items()}
-        self._apply(CreatePlan(self.observer, CreateRequest(self.topic, partitions, 1, None, raw)))
+        raw = {key: topic_values.raw(key, value) for key, value in values.items()}
+        self._apply(plan_create(self._session, CreateRequest(self.topic, partitions, 1, None, raw)))
 
     def produce(self, *lines: str, keyed: bool = True, partition: int = 0) -> None:
         file = io.BytesIO("\n".join(lines).encode())
         form = Format("keyed" if keyed else "lines", null_marker="NULL")
-        self._apply(ProducePlan(self.observer, ProduceRequest(self.topic, file, form, partition)))
+        self._apply(plan_produce(self._session, ProduceRequest(self.topic, file, form, partition)))
 
     def configure(self, key: str, value: str, *, until_deleted: bool = False) -> None:
         temporary = Temporary(GIVE_UP_S * 1000, until_deleted=True) if until_deleted else None
-        plan = ConfigPlan(
-            self.observer, ConfigRequest(self.topic, {key: catalogue.raw(key, value)}, temporary)
-        )
-        self._apply(plan)
-        if guard := plan.guard:
+        request = ConfigRequest(self.topic, {key: topic_values.raw(key, value)}, temporary)
+        if guard := self._apply(plan_config(self._session, request)).guard:
             self.wait(lambda: guard.finished, "the old value to come back")
 
-    def plan_reset(self, offset: int) -> ResetPlan:
-        target = Target(Scenario.OFFSET, offset)
-        return ResetPlan(self.observer, ResetRequest(self.group, target, [Selection(self.topic)]))
-
-    def reset(self, offset: int) -> None:
-        self._apply(self.plan_reset(offset))
+    def reset(self, offset: int) -> int | None:
+        """Returns the offset that the group got."""
+        request = ResetRequest(self.group, Target(AtOffset(offset)), [Selection(self.topic)])
+        step = plan_reset(self._session, request)
+        self._apply(step)
+        new = step.moves[0].new
+        return new.offset if new else None
 
     def view(self) -> PartitionView:
-        return self.observer.inspect(Selection(self.topic, (0,)), count=True).partitions[0]
+        first = Selection(self.topic, (0,))
+        return look_at_topic(self._session, first, counting=Counting.ALL).topic.partitions[0]
 
     def range(self) -> Range:
         return self.view().range or Range(0, 0)
@@ -86,11 +93,9 @@ class Scene:
         return Position(view.readings[self.group].committed, view.range)
 
     def records(self, partition: int = 0) -> list[Record]:
-        brokers = self.observer.brokers
-        limits = browse.ranges(
-            brokers, self.observer.read_topic(Selection(self.topic, (partition,))), False
-        )
-        return browse.forward(brokers, limits, dict.fromkeys(limits, 0), 100, False).records
+        browser = self._session.browser(Selection(self.topic, (partition,)), committed=False)
+        limits = browser.extent().limits
+        return browser.forward(limits, dict.fromkeys(limits, 0), 100).records
 
     def newest(self) -> Record:
         if not (records := self.records()):
@@ -108,7 +113,7 @@ class Scene:
         """A real consumer of the group, until it reaches the end. It commits only with `keep`."""
         options = {"group.id": self.group, "auto.offset.reset": policy, "enable.auto.commit": False}
         consumer = Consumer(
-            client(self.observer.settings.servers, **options, **{"enable.partition.eof": True})
+            client(self._session.settings.servers, **options, **{"enable.partition.eof": True})
         )
         consumer.subscribe([self.topic])
         read: list[str] = []
@@ -139,7 +144,7 @@ class Scene:
         self.stop_flow()
         stopped = self._flow = threading.Event()
         options = {"linger.ms": 0, "allow.auto.create.topics": False}
-        producer = Producer(client(self.observer.settings.servers, **options))
+        producer = Producer(client(self._session.settings.servers, **options))
 
         def flow() -> None:
             while not stopped.wait(0.1):
@@ -152,6 +157,8 @@ class Scene:
     def stop_flow(self) -> None:
         self._flow.set()
 
-    def _apply(self, plan: Plan) -> None:
-        if not (outcome := apply(plan)).ok:
-            raise Failure(Code.BROKER_ERROR, outcome.notes[0].text)
+    def _apply(self, step: Step) -> Outcome:
+        outcome = apply(self._session, plan_of(self._session, [step]), plans.summary)
+        if not outcome.ok:
+            raise Failure(Code.BROKER_ERROR, plans.outcome_result(outcome).notes[0].text)
+        return outcome

@@ -107,6 +107,9 @@ class Retention:
     def unlimited(self) -> bool:
         return self.ms is None and self.bytes is None
 
+    def has_limits_of(self, other: "Retention") -> bool:
+        return (self.ms, self.bytes) == (other.ms, other.bytes)
+
     def keeps_less_than(self, other: "Retention") -> bool:
         def tighter(mine: int | None, theirs: int | None) -> bool:
             return mine is not None and (theirs is None or mine < theirs)

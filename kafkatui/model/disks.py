@@ -1,6 +1,6 @@
 """What fills a broker's log directories."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -55,3 +55,19 @@ class LogDir:
         if self.free is None or growth is None or growth <= 0:
             return None
         return int(self.free / growth * 1000)
+
+
+def with_growth(directory: LogDir, earlier: LogDir, elapsed_ms: int) -> LogDir:
+    """`directory`, with each replica's growth since the `earlier` measurement."""
+    before = {_identity(replica): replica.size for replica in earlier.replicas}
+    replicas = [
+        each._replace(growth=(each.size - before.get(_identity(each), 0)) * 1000 / elapsed_ms)
+        for each in directory.replicas
+    ]
+    return replace(directory, replicas=tuple(replicas))
+
+
+def _identity(replica: Replica) -> tuple[str, int, Role]:
+    """A replica stays the same one when leadership moves."""
+    role = Role.LEADER if replica.role is Role.FOLLOWER else replica.role
+    return replica.topic, replica.partition, role

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
+from kafkatui.model.config import Retention
 from kafkatui.model.forecast import Fate, Reason
 
 
-class Kind(StrEnum):
+class EventKind(StrEnum):
     ROLLED = "rolled"
     ANNOUNCED = "announced"
     ELIGIBLE = "eligible"
@@ -26,7 +28,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    kind: Kind
+    kind: EventKind
     at_ms: int
     topic: str
     partition: int | None = None
@@ -43,3 +45,18 @@ class Event:
     local_only: bool = False
     """A follower's copy, or a tiered topic's local one: the records can still be read."""
     changes: Mapping[str, tuple[str | None, str | None]] = field(default_factory=dict)
+
+
+class Reported(NamedTuple):
+    """What events have said of one partition's log, so that each thing is said once."""
+
+    earliest: int
+    retention: Retention | None = None
+    announced_below: int = 0
+    announced_active: int | None = None
+    """An active segment is announced again once it is closed, when its date is final."""
+    eligible_below: int = 0
+    due_since: tuple[int, int] | None = None
+    """The oldest segment's base offset, and since when it has been seen waiting."""
+    overdue: int | None = None
+    """The base offset of the segment that was reported as overdue."""

@@ -32,8 +32,8 @@ def least_certain(*certainties: Certainty) -> Certainty:
 class Fate(NamedTuple):
     """What becomes of one live segment. Times are by the broker's clock.
 
-    No reason means that nothing will delete it. A reason without dates means that the limit
-    applies, but no date follows.
+    With no reason, nothing will delete it. With a reason and no dates, that limit will delete it,
+    but we cannot say when.
     """
 
     reason: Reason | None
@@ -104,7 +104,7 @@ def forecast(
     stalled = retention.compacts and not schedule.cleaner_enabled
     schedule = schedule.for_topic(retention)
     due = check(live, retention, at, now_ms)
-    shaky = schedule.assumed or bool(schedule.skew_ms) or retention.tiered or retention.compacts
+    inexact = schedule.assumed or bool(schedule.skew_ms) or retention.tiered or retention.compacts
     later_bytes = sum(segment.size for segment in live)
     clock = _TimePass(retention.disk_ms)
     fates = []
@@ -113,7 +113,7 @@ def forecast(
         if stalled or (segment.next_offset is None and segment.size == 0):
             fate = KEPT
         elif index < len(due) and due[index] is not Reason.TIME:
-            # Gone before the time pass looks, so its timestamp holds nothing back.
+            # An earlier pass deletes it, so its timestamp holds back no later segment.
             fate = Fate(due[index], Certainty.EXACT, now_ms)
         else:
             # The active segment fills up before anything can be written after it.
@@ -123,7 +123,7 @@ def forecast(
         if fate.eligible_ms is not None:
             start, by = schedule.window(fate.eligible_ms, now_ms)
             certainty = fate.certainty
-            if shaky and certainty is Certainty.EXACT:
+            if inexact and certainty is Certainty.EXACT:
                 certainty = Certainty.ESTIMATE
             fate = fate._replace(from_ms=start, by_ms=by, certainty=certainty)
         fates.append(fate)

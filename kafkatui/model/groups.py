@@ -1,9 +1,22 @@
 """Consumer groups and where they stand."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
 from kafkatui.model.topology import Range, TopicPartition
+
+
+class Coverage(Enum):
+    """How much of the cluster's groups and commits a look has seen."""
+
+    COMPLETE = auto()
+    VISIBLE = auto()
+    """All that this account may see."""
+    UNCERTAIN = auto()
+    """The cluster does not say whether it hides any."""
+    PARTIAL = auto()
+    """A broker did not answer, so groups may be missing."""
 
 
 class Commit(NamedTuple):

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from kafkatui.model.config import Retention
@@ -17,8 +17,6 @@ PATIENCE_MS = 120_000
 """A live group whose next record is younger than this is between commits, not behind."""
 LEAST_PATIENCE_MS = 8_000
 """One commit interval, and the time until we see the commit."""
-PACE_UNMEASURED = "its pace has not been measured yet"
-WRITES_UNMEASURED = "the write rate has not been measured yet"
 
 
 class Status(StrEnum):
@@ -44,6 +42,23 @@ class Trend(StrEnum):
     MEASURING = "measuring"
 
 
+class Caveat(Enum):
+    """Why an outlook is unknown, or at risk without a deletion in sight."""
+
+    PACE_UNMEASURED = auto()
+    WRITES_UNMEASURED = auto()
+    BEYOND_END = auto()
+    RETENTION_UNKNOWN = auto()
+    TIMESTAMPS_UNREADABLE = auto()
+    TIME_QUERY_FAILED = auto()
+    NEXT_RECORD_UNREADABLE = auto()
+    SIZE_UNKNOWN = auto()
+    LOG_START_MOVED = auto()
+    """The files show a deletion that the offsets and commits, read before it, do not."""
+    NOT_READ = auto()
+    """The reading has a problem, which says why."""
+
+
 class Skip(NamedTuple):
     """A group that was out of range and turned up at the end: the offsets it passed over."""
 
@@ -62,12 +77,20 @@ class Outlook(NamedTuple):
     """The earliest moment of the loss, by the viewer's clock."""
     reason: Reason | None = None
     behind_ms: int | None = None
-    note: str = ""
-    """What could not be seen, or what else needs saying."""
+    caveat: Caveat | None = None
+
+    @classmethod
+    def unknown(cls, caveat: Caveat | None = None) -> "Outlook":
+        """Without a caveat, the partition has not been judged yet."""
+        return cls(Status.UNKNOWN, Certainty.UNKNOWN, caveat=caveat)
+
+    @property
+    def in_trouble(self) -> bool:
+        return SEVERITY[self.status] >= SEVERITY[Status.AT_RISK]
 
     @property
     def awaits_rate(self) -> bool:
-        return self.note in (PACE_UNMEASURED, WRITES_UNMEASURED)
+        return self.caveat in (Caveat.PACE_UNMEASURED, Caveat.WRITES_UNMEASURED)
 
 
 class Evidence(NamedTuple):
@@ -82,7 +105,7 @@ class Evidence(NamedTuple):
     """Time retention cannot move the log start past this offset within the horizon."""
     size: int | None = None
     segments: Sequence[Segment] = ()
-    """The leader's, and only where deleting one loses its records."""
+    """The leader's. Empty for a tiered topic, where deleting a local segment loses nothing."""
     fates: Sequence[Fate] = ()
 
 
@@ -90,7 +113,7 @@ class Unread(NamedTuple):
     """What a fetch at a commit found."""
 
     offset: int
-    """The first real record from there on, or how far there is none: markers are no records."""
+    """The first real record from there on. If `found` is false, only markers lie below this."""
     timestamp_ms: int | None = None
     found: bool = True
 
@@ -113,10 +136,11 @@ def assess(
     elif skip is not None:
         verdict = Outlook(Status.SKIPPED, Certainty.ESTIMATE, offsets=skip.end - skip.start)
     elif position.lag < 0:
-        verdict = Outlook(Status.AT_RISK, note="the commit is beyond the end of the log")
+        verdict = Outlook(Status.AT_RISK, caveat=Caveat.BEYOND_END)
     else:
         verdict = _foresee(position, evidence, trend, commits.stepwise_per_second or 0.0, behind)
-        timed = position.readable and evidence.retention and evidence.retention.ms is not None
+        time_limit = evidence.retention is not None and evidence.retention.ms is not None
+        timed = time_limit and position.readable > 0
         if evidence.skew_ms and timed and verdict.status is not Status.UNKNOWN:
             verdict = verdict._replace(certainty=Certainty.ESTIMATE)
     if verdict.at_ms is not None:
@@ -184,7 +208,7 @@ def _foresee(
     if not position.readable:
         return Outlook(Status.SAFE)
     if retention is None:
-        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note="the topic's retention is not known")
+        return Outlook.unknown(Caveat.RETENTION_UNKNOWN)
     if retention.unlimited:
         return Outlook(Status.SAFE)
     if trend in (Trend.STOPPED, Trend.STUCK, Trend.MEASURING):
@@ -208,12 +232,12 @@ def _foresee(
         ]
     worst = max(verdicts, key=lambda verdict: (SEVERITY[verdict.status], -(verdict.at_ms or 0)))
     if worst.status is Status.SAFE:
-        # A bound promises safety, which an estimate beside it would not bear out.
+        # Report the weaker certainty: one estimate makes the verdict an estimate.
         doubts = [each.certainty for each in verdicts]
         guessed = Certainty.ESTIMATE in doubts
         return worst._replace(certainty=Certainty.ESTIMATE if guessed else least_certain(*doubts))
     if trend is Trend.MEASURING:
-        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note=PACE_UNMEASURED)
+        return Outlook.unknown(Caveat.PACE_UNMEASURED)
     return worst
 
 
@@ -232,8 +256,7 @@ def _by_segments(position: Position, evidence: Evidence, trend: Trend, reads: fl
             certainty = Certainty.ESTIMATE
         if fate.from_ms is None:
             if fate.reason is Reason.TIME:
-                note = "a segment's timestamps cannot be read"
-                return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note=note)
+                return Outlook.unknown(Caveat.TIMESTAMPS_UNREADABLE)
             if evidence.writes.per_second != 0 and trend is not Trend.KEEPING_UP:
                 return _by_size(position, evidence, trend, reads)
             break
@@ -258,7 +281,7 @@ def _by_age(
     if trend is Trend.KEEPING_UP:
         return Outlook(Status.SAFE, Certainty.ESTIMATE)
     if evidence.bound is None:
-        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note="the timestamp query failed")
+        return Outlook.unknown(Caveat.TIME_QUERY_FAILED)
     exposed = evidence.bound - position.committed
     if exposed <= 0:
         return Outlook(Status.SAFE, Certainty.BOUND)
@@ -267,8 +290,7 @@ def _by_age(
         if not reads:
             return Outlook(Status.AT_RISK, Certainty.BOUND, offsets=exposed, reason=Reason.TIME)
         if not writes:
-            note = "the age of its next record cannot be read"
-            return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note=note)
+            return Outlook.unknown(Caveat.NEXT_RECORD_UNREADABLE)
         behind = int(position.lag / writes * 1000)
     wait = float(max(0, limit - behind))
     if wait > evidence.horizon_ms and not reads:
@@ -293,16 +315,15 @@ def _by_size(position: Position, evidence: Evidence, trend: Trend, reads: float)
     if retention is None or retention.bytes is None:
         return Outlook(Status.SAFE)
     if evidence.size is None or retention.tiered:
-        note = "retention.bytes applies, and the partition's size is not known"
-        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note=note)
+        return Outlook.unknown(Caveat.SIZE_UNKNOWN)
     per_offset = evidence.size / max(position.range.span, 1)
     room = retention.bytes - position.readable * per_offset
     writes = evidence.writes.per_second
     if room <= 0 and not evidence.fates:
         wait = 0.0
     elif writes is None:
-        # Even for one that seems to keep up: how fast the log turns over is what decides that.
-        return Outlook(Status.UNKNOWN, Certainty.UNKNOWN, note=WRITES_UNMEASURED)
+        # Also for a group that seems to keep up: only the write rate can tell whether it does.
+        return Outlook.unknown(Caveat.WRITES_UNMEASURED)
     elif trend is Trend.KEEPING_UP or writes <= reads or not per_offset:
         return Outlook(Status.SAFE, Certainty.ESTIMATE)
     else:

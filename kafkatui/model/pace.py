@@ -13,7 +13,7 @@ class Pace(NamedTuple):
 
     samples: Samples = ()
     moves: Samples = ()
-    """Of those at which it was seen to have moved."""
+    """The samples in which the counter differed from the sample before."""
 
     def add(self, at_ms: int, value: int) -> "Pace":
         if not self.samples or value < self.samples[-1][1]:
@@ -38,7 +38,7 @@ class Pace(NamedTuple):
 
     @property
     def stepwise_per_second(self) -> float | None:
-        """From move to move, for a commit: a window that cuts through a step would miscount."""
+        """The rate of a counter that rises in steps, as a commit does: from move to move."""
         if len(self.moves) < 2:
             return None
         (start, first), (before, _), (end, last) = self.moves[0], *self.moves[-2:]

@@ -1,37 +1,26 @@
 """Where a reset puts each partition. Agrees with `kafka-consumer-groups.sh --reset-offsets`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
 from kafkatui.model.groups import Commit
+from kafkatui.model.points import Answers, AtCommit, AtTime, Point, offset_of
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Range, TopicPartition
 
 
-class Scenario(StrEnum):
-    EARLIEST = "earliest"
-    LATEST = "latest"
-    CURRENT = "current"
-    OFFSET = "offset"
-    SHIFT = "shift"
-    TIME = "time"
-    LISTED = "listed"
-
-
 @dataclass(frozen=True, slots=True)
 class Target:
-    scenario: Scenario
-    value: int = 0
-    """The offset, the shift, or the instant in epoch milliseconds."""
-    offsets: Mapping[TopicPartition, int] = field(default_factory=dict)
+    point: Point
+    shift: int | None = None
+    """Added to the commit that the point names."""
     only_out_of_range: bool = False
     only_rewind: bool = False
 
 
 class Adjustment(StrEnum):
-    """Why a partition does not go where the scenario points."""
+    """Why a partition does not go to the target."""
 
     DELETED = "deleted"
     BEYOND_END = "beyond_end"
@@ -62,7 +51,7 @@ class Move(NamedTuple):
     @property
     def strands(self) -> bool:
         """The new commit lies outside the log."""
-        return self.new is not None and self.new.offset != clamp(self.new.offset, self.range)
+        return self.new is not None and self.new.offset != self.range.clamp(self.new.offset)
 
     @property
     def replayed(self) -> int:
@@ -77,19 +66,16 @@ class Move(NamedTuple):
     def _distance(self) -> int:
         if self.old is None or self.new is None:
             return 0
-        return clamp(self.new.offset, self.range) - clamp(self.old.offset, self.range)
-
-
-def clamp(offset: int, at: Range) -> int:
-    return min(max(offset, at.earliest), at.latest)
+        return self.range.clamp(self.new.offset) - self.range.clamp(self.old.offset)
 
 
 def move(
-    tp: TopicPartition, target: Target, old: Commit | None, at: Range, found: int | None = None
+    tp: TopicPartition, target: Target, old: Commit | None, at: Range, answers: Answers
 ) -> Move:
-    """`found` is the first offset stamped at or after the target's time, if there is one."""
-    asked, adjustment = _aim(tp, target, old, at, found)
-    offset = asked if target.scenario is Scenario.CURRENT else clamp(asked, at)
+    asked, adjustment = _aim(tp, target, at, answers)
+    # As in Kafka's tool, --to-current alone keeps an offset that is out of range.
+    keeps_commit = isinstance(target.point, AtCommit) and target.shift is None
+    offset = asked if keeps_commit else at.clamp(asked)
     if offset != asked:
         adjustment = Adjustment.DELETED if asked < offset else Adjustment.BEYOND_END
     in_range = old is None or at.earliest <= old.offset <= at.latest
@@ -101,25 +87,14 @@ def move(
 
 
 def _aim(
-    tp: TopicPartition, target: Target, old: Commit | None, at: Range, found: int | None
+    tp: TopicPartition, target: Target, at: Range, answers: Answers
 ) -> tuple[int, Adjustment | None]:
-    match target.scenario:
-        case Scenario.EARLIEST:
-            return at.earliest, None
-        case Scenario.LATEST:
-            return at.latest, None
-        case Scenario.CURRENT:
-            return (old.offset, None) if old else (at.latest, Adjustment.NO_COMMIT)
-        case Scenario.OFFSET:
-            return target.value, None
-        case Scenario.TIME:
-            return (at.latest, Adjustment.NO_RECORD_AFTER) if found is None else (found, None)
-        case Scenario.LISTED:
-            return target.offsets[tp], None
-        case Scenario.SHIFT:
-            if old is None:
-                raise Failure(
-                    Code.REFUSED,
-                    f"{tp} has no commit to shift from. Leave it out, or reset to an offset.",
-                )
-            return old.offset + target.value, None
+    offset = offset_of(target.point, tp, at, answers)
+    if offset is not None:
+        return offset + (target.shift or 0), None
+    if target.shift is not None:
+        message = f"{tp} has no commit to shift from. Leave it out, or reset to an offset."
+        raise Failure(Code.REFUSED, message)
+    if isinstance(target.point, AtTime):
+        return at.latest, Adjustment.NO_RECORD_AFTER
+    return at.latest, Adjustment.NO_COMMIT

@@ -1,12 +1,17 @@
 """When a broker looks for segments to delete, and what its clock says."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from kafkatui.model.config import Retention
+from kafkatui.model.problem import Problem
 
 SKEW_TOLERANCE_MS = 2_000
 CHECK_DURATION_MS = 400
-"""Allowed for a check to work its way to one partition."""
+"""The time that a check may need to reach one partition."""
+CHECK_KEY = "log.retention.check.interval.ms"
+CLEANER_BACKOFF_KEY = "log.cleaner.backoff.ms"
+CLEANER_ENABLED_KEY = "log.cleaner.enable"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,3 +48,18 @@ class Schedule:
 
     def _tick(self, moment_ms: int, phase_ms: int) -> int:
         return moment_ms + (phase_ms - moment_ms) % self.check_ms
+
+
+class Timing(NamedTuple):
+    """What has been learned of one broker's schedule since it last may have restarted."""
+
+    schedule: Schedule = Schedule()
+    answered: bool = False
+    """The broker has given its settings, or has refused to."""
+    problem: Problem | None = None
+    """Why the last request for its settings got no answer."""
+    drops: int | None = None
+    since_ms: int = 0
+    """A deletion before this may be from before a restart, which changes the phase."""
+    newest_commit: tuple[int, int] | None = None
+    """Its timestamp by the broker's clock, and our time when we asked for it."""

@@ -68,6 +68,10 @@ class Log:
     """File times are known to the second only."""
 
     @property
+    def first_offset(self) -> int:
+        return self.live[0].base_offset
+
+    @property
     def size(self) -> int:
         return sum(segment.size for segment in self.live)
 

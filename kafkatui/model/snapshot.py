@@ -1,21 +1,25 @@
 """Everything known of a cluster at one moment. Nothing in it is changed once published."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import NamedTuple
 
 from kafkatui.model.config import Retention
-from kafkatui.model.events import Event
+from kafkatui.model.events import Event, Reported
 from kafkatui.model.forecast import Fate
-from kafkatui.model.groups import Group, Position
-from kafkatui.model.outlook import SEVERITY, Outlook, Skip, Status, Unread
+from kafkatui.model.groups import Coverage, Group, Position
+from kafkatui.model.health import Ages, Lane
+from kafkatui.model.outlook import SEVERITY, Outlook, Skip, Unread
 from kafkatui.model.pace import Pace
-from kafkatui.model.problem import Problem
-from kafkatui.model.schedule import Schedule
+from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.schedule import Schedule, Timing
 from kafkatui.model.segments import Log
-from kafkatui.model.topology import Broker, Partition, Range, Topic, TopicPartition
+from kafkatui.model.topology import Broker, OffsetRange, Partition, Range, Selection, Topic, TopicPartition
+from kafkatui.model.units import HOUR
+
+NO_TIMING = Timing()
 
 
 class Reading(NamedTuple):
@@ -38,6 +42,11 @@ class Reading(NamedTuple):
         return None if self.range is None else Position(self.committed, self.range)
 
     @property
+    def next_offset(self) -> int:
+        """The commit or, past any transaction markers there, the first real record."""
+        return max(self.committed, self.unread.offset) if self.unread else self.committed
+
+    @property
     def urgency(self) -> tuple[int, int]:
         return SEVERITY[self.outlook.status], -(self.outlook.at_ms or 0)
 
@@ -46,7 +55,9 @@ class PartitionView(NamedTuple):
     partition: Partition
     range: Range | None = None
     at_ms: int | None = None
+    """When `range` was asked for. `size` and `bound` are as old as it is."""
     problem: Problem | None = None
+    """Why the last look at the offsets failed."""
     writes: Pace = Pace()
     size: int | None = None
     size_problem: Problem | None = None
@@ -61,6 +72,7 @@ class PartitionView(NamedTuple):
     readings: Mapping[str, Reading] = MappingProxyType({})
     listed_earliest: int | None = None
     """The log start as it was known just before `log` was listed."""
+    reported: Reported | None = None
 
     @property
     def tp(self) -> TopicPartition:
@@ -68,9 +80,23 @@ class PartitionView(NamedTuple):
 
     @property
     def records(self) -> int | None:
-        """The files can be newer than the offsets, but the count must go with the span."""
+        """At most the span, because the files can be newer than the offsets."""
         count = self.leader_log.records if self.leader_log else None
-        return min(count, self.range.span) if count and self.range else count
+        if count is None or self.range is None:
+            return count
+        return min(count, self.range.span)
+
+    @property
+    def earliest(self) -> int | None:
+        return self.range.earliest if self.range else None
+
+    @property
+    def latest(self) -> int | None:
+        return self.range.latest if self.range else None
+
+    @property
+    def span(self) -> int | None:
+        return self.range.span if self.range else None
 
     @property
     def overtaken(self) -> bool:
@@ -81,8 +107,10 @@ class PartitionView(NamedTuple):
     def bytes_per_s(self) -> float | None:
         """The write rate, at the size that an offset has in the newest segments."""
         rate = self.writes.per_second
-        if not rate or not self.log or not self.range:
-            return rate and None
+        if rate == 0:
+            return 0.0
+        if rate is None or self.log is None or self.range is None:
+            return None
         newest = self.log.live[-3:]
         offsets = self.range.latest - newest[0].base_offset
         return rate * sum(each.size for each in newest) / offsets if offsets > 0 else None
@@ -98,7 +126,11 @@ class TopicView:
     topic: Topic
     partitions: tuple[PartitionView, ...]
     retention: Retention | None = None
+    """None until the settings are read, and whenever the last attempt failed."""
     config_problem: Problem | None = None
+    values: Mapping[str, str] = field(default_factory=dict)
+    """The settings as they were last read, at `values_at_ms`."""
+    values_at_ms: int | None = None
 
     @classmethod
     def unseen(cls, topic: Topic) -> "TopicView":
@@ -113,9 +145,26 @@ class TopicView:
         """Whether its settings have been asked for."""
         return self.retention is not None or self.config_problem is not None
 
+    @property
+    def settings_unanswered(self) -> bool:
+        """The last request for its settings got no answer, which is slower than a refusal."""
+        problem = self.config_problem
+        return problem is not None and problem.code in (Code.TIMEOUT, Code.UNREACHABLE)
+
     def readings(self) -> Iterator[Reading]:
         for partition in self.partitions:
             yield from partition.readings.values()
+
+    def stored(self) -> list[OffsetRange]:
+        """All that can be read, on each partition that holds anything."""
+        views = self.partitions
+        return [OffsetRange(v.partition, *v.range) for v in views if v.range and v.range.span]
+
+    @cached_property
+    def offsets_at_ms(self) -> int | None:
+        """When its oldest offsets were read. A partition with a problem tells its own age."""
+        ages = [v.at_ms for v in self.partitions if v.at_ms is not None and v.problem is None]
+        return min(ages, default=None)
 
     @cached_property
     def groups(self) -> frozenset[str]:
@@ -127,8 +176,7 @@ class TopicView:
 
     @cached_property
     def groups_in_trouble(self) -> frozenset[str]:
-        bad = SEVERITY[Status.AT_RISK]
-        return frozenset(each.group for each in self.readings() if each.urgency[0] >= bad)
+        return frozenset(each.group for each in self.readings() if each.outlook.in_trouble)
 
     @cached_property
     def size(self) -> int | None:
@@ -147,21 +195,39 @@ class TopicView:
 
 @dataclass(frozen=True)
 class Snapshot:
-    at_ms: int | None = None
-    """When the cluster last answered."""
+    """It has no age as a whole: each part says when it was read."""
+
+    horizon_ms: int = HOUR
+    """How far ahead the outlooks look."""
     cluster_id: str | None = None
-    brokers: Mapping[int, Broker] = field(default_factory=dict)
-    topics: Mapping[str, TopicView] = field(default_factory=dict)
-    groups: Mapping[str, Group] = field(default_factory=dict)
+    answered_ms: int | None = None
+    """When a broker last answered a request for topics."""
     problem: Problem | None = None
+    """Why the last such request failed."""
+
+    brokers: Mapping[int, Broker] = field(default_factory=dict)
     broker_problems: Mapping[int, Problem] = field(default_factory=dict)
-    groups_listed: bool = False
-    listing_problem: Problem | None = None
-    """Why `groups` may lack some: a broker did not answer, or we may not see them all."""
+    timings: Mapping[int, Timing] = field(default_factory=dict)
+
+    topics: Mapping[str, TopicView] = field(default_factory=dict)
+    topic_ages: Ages = Ages()  # noqa: RUF009
+
+    groups: Mapping[str, Group] = field(default_factory=dict)
+    group_ages: Ages = Ages()  # noqa: RUF009
+    group_topics: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The topics on which each group has commits."""
     group_problems: Mapping[str, Problem] = field(default_factory=dict)
     """Groups whose commits could not be read."""
+    groups_listed: bool = False
+    """The groups have been listed, and each has been asked what it reads."""
+    coverage: Coverage = Coverage.COMPLETE
+    listing_problem: Problem | None = None
+    """Why the coverage is not complete."""
+
     swept: float = 0.0
     """The share of topics that have been looked at."""
+    lane_problems: Mapping[Lane, Problem] = field(default_factory=dict)
+    """The refreshes whose last run failed."""
     disk: str | None = None
     """Where files are read, in words."""
     events: tuple[Event, ...] = ()
@@ -172,6 +238,31 @@ class Snapshot:
             return None
         return topic.partitions[tp.partition]
 
+    def select(self, selection: Selection) -> TopicView:
+        """A topic with only the selected partitions."""
+        topic = self.topics.get(selection.topic)
+        if topic is None:
+            raise Failure(Code.UNKNOWN_TOPIC, f"Topic '{selection.topic}' has just been deleted.")
+        chosen = [view for view in topic.partitions if selection.includes(view.tp.partition)]
+        return replace(topic, partitions=tuple(chosen))
+
     def readings(self) -> Iterator[Reading]:
         for topic in self.topics.values():
             yield from topic.readings()
+
+    def topics_of(self, groups: Iterable[str]) -> set[str]:
+        return {topic for group in groups for topic in self.group_topics.get(group, ())}
+
+    def timing(self, broker: int | None) -> Timing:
+        if broker is None:
+            return NO_TIMING
+        return self.timings.get(broker, NO_TIMING)
+
+    @property
+    def share_groups(self) -> list[str]:
+        return [name for name, group in self.groups.items() if not group.has_commits]
+
+    @property
+    def blind(self) -> bool:
+        """Some group may read without our seeing it, so that no deletion can be called harmless."""
+        return bool(self.listing_problem or self.group_problems or self.share_groups)

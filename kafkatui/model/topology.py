@@ -1,6 +1,6 @@
 """Brokers, topics and partitions, as the cluster's metadata describes them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +11,10 @@ class TopicPartition(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.topic}-{self.partition}"
+
+    @property
+    def selection(self) -> "Selection":
+        return Selection(self.topic, (self.partition,))
 
 
 class Broker(NamedTuple):
@@ -51,9 +55,41 @@ class Range(NamedTuple):
     def span(self) -> int:
         return self.latest - self.earliest
 
+    def clamp(self, offset: int) -> int:
+        return min(max(offset, self.earliest), self.latest)
+
+
+class OffsetRange(NamedTuple):
+    """Some offsets of one partition. `end` is the first that is not included."""
+
+    partition: Partition
+    start: int
+    end: int
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
 
 class Selection(NamedTuple):
     """A topic, and some of its partitions or (None) all."""
 
     topic: str
     partitions: tuple[int, ...] | None = None
+
+    def __str__(self) -> str:
+        """As a person would type it."""
+        if self.partitions is None:
+            return self.topic
+        return f"{self.topic}:{','.join(map(str, self.partitions))}"
+
+    def includes(self, partition: int) -> bool:
+        return self.partitions is None or partition in self.partitions
+
+
+def selections_of(tps: Iterable[TopicPartition]) -> list[Selection]:
+    """One for each topic, in the order of their names."""
+    by_topic: dict[str, list[int]] = {}
+    for tp in sorted(set(tps)):
+        by_topic.setdefault(tp.topic, []).append(tp.partition)
+    return [Selection(topic, tuple(partitions)) for topic, partitions in by_topic.items()]

@@ -1,13 +1,14 @@
-"""What a retention change or a trim does to one partition."""
+"""What a retention change or a trim does to each partition of a topic."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kafkatui.model.config import Retention
-from kafkatui.model.forecast import Certainty, check, earliest_after
+from kafkatui.model.forecast import Certainty, check, earliest_after, least_certain
 from kafkatui.model.segments import Segment, Stamp
-from kafkatui.model.snapshot import PartitionView
-from kafkatui.model.topology import Range
+from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
+from kafkatui.model.topology import OffsetRange, Range
 
 
 class Effect(NamedTuple):
@@ -16,9 +17,17 @@ class Effect(NamedTuple):
     earliest_after: int | None = None
     """With `bound`, the most that it can be."""
     earliest_at_most: int | None = None
-    """Higher, where more segments come of age before the check, or sizes are guessed."""
+    """Higher, where more segments become old enough before the check, or sizes are guessed."""
     gone: Sequence[Segment] = ()
     bytes_freed: int | None = None
+
+    @property
+    def at_stake(self) -> OffsetRange | None:
+        """The offsets that go, at the worst."""
+        earliest, after = self.view.earliest, self.earliest_at_most
+        if earliest is None or after is None or after <= earliest:
+            return None
+        return OffsetRange(self.view.partition, earliest, after)
 
     @property
     def losses(self) -> Mapping[str, int]:
@@ -33,6 +42,38 @@ class Effect(NamedTuple):
             if reading.unread is None or reading.unread.offset < after
         }
         return {name: count for name, count in losses.items() if count > 0}
+
+
+class WhatIf(NamedTuple):
+    snapshot: Snapshot
+    topic: TopicView
+    effects: Sequence[Effect]
+
+    @property
+    def losses(self) -> Mapping[str, int]:
+        """By group, the largest first."""
+        total: Counter[str] = Counter()
+        for effect in self.effects:
+            total.update(effect.losses)
+        return dict(total.most_common())
+
+    @property
+    def certainty(self) -> Certainty:
+        return least_certain(*(effect.certainty for effect in self.effects))
+
+    @property
+    def blind(self) -> bool:
+        """Some partition or group could not be seen, so no group can be called safe."""
+        return self.certainty is Certainty.UNKNOWN or self.snapshot.blind
+
+    @property
+    def at_stake(self) -> list[OffsetRange]:
+        return [deleted for effect in self.effects if (deleted := effect.at_stake)]
+
+    @property
+    def bytes_freed(self) -> int | None:
+        known = [effect.bytes_freed for effect in self.effects if effect.bytes_freed is not None]
+        return sum(known) if len(known) == len(self.effects) else None
 
 
 def retention_effect(
@@ -52,7 +93,7 @@ def retention_effect(
     most = len(check(log.live, retention, at, by))
     gone = log.live[:count]
     sure = most == count and not view.schedule.skew_ms
-    # Stamps matter to the time limit only, and an empty segment has none to doubt.
+    # Timestamps matter only to the time limit, and an empty segment has none.
     dated = [each for each in log.live[: count + 1] if each.size and retention.ms is not None]
     sure = sure and all(each.stamp is Stamp.RECORDS for each in dated)
     return Effect(
@@ -79,7 +120,8 @@ def _without_segments(
             return Effect(view, Certainty.UNKNOWN)
         if view.size > retention.bytes:
             # Records differ in size, so the newest one alone might hold all that is kept.
-            most = max(most, at.latest - bool(retention.bytes))
+            least_kept = 1 if retention.bytes > 0 else 0
+            most = max(most, at.latest - least_kept)
             by_size = at.earliest + -(-at.span * (view.size - retention.bytes) // view.size)
             if most > after:
                 after, certainty = max(after, min(by_size, most)), Certainty.ESTIMATE

@@ -1,1 +1,1 @@
-"""The gate for outside text, units, and the words that app and commands share."""
+"""Turns values into sentences, tables and JSON rows, and holds the gate for outside text."""

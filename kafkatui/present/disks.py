@@ -17,7 +17,9 @@ class DiskLine(NamedTuple):
 
 
 def growth(per_second: float) -> str:
-    return f"{'+' * (per_second > 0)}{units.size(per_second)}/s" if abs(per_second) >= 1 else "0"
+    if abs(per_second) < 1:
+        return "0"
+    return f"+{units.size(per_second)}/s" if per_second > 0 else f"{units.size(per_second)}/s"
 
 
 def summary(directory: LogDir) -> Cell:
@@ -44,8 +46,9 @@ def disk_table(dirs: Sequence[LogDir]) -> Table[DiskLine]:
     def role(line: DiskLine) -> Cell:
         replica = line.replica
         odd = replica.role in (Role.STRAY, Role.UNLISTED)
-        internal = ", internal" * (replica.internal and replica.role is not Role.METADATA)
-        return Cell(replica.role + internal, Tone.WARN if odd else Tone.DIM)
+        internal = replica.internal and replica.role is not Role.METADATA
+        words = f"{replica.role}, internal" if internal else replica.role
+        return Cell(words, Tone.WARN if odd else Tone.DIM)
 
     def share(line: DiskLine) -> float:
         return line.replica.size / (used[line.directory.broker, line.directory.path] or 1)
@@ -94,12 +97,12 @@ def disk_rows(directory: LogDir) -> list[Json]:
         {
             "broker": directory.broker,
             "log_dir": directory.path or None,
-            "topic": replica and replica.topic,
-            "partition": replica and replica.partition,
-            "size_bytes": replica and replica.size,
-            "role": replica and replica.role,
-            "internal": replica and replica.internal,
-            "growth_bytes_per_s": replica and replica.growth,
+            "topic": replica.topic if replica else None,
+            "partition": replica.partition if replica else None,
+            "size_bytes": replica.size if replica else None,
+            "role": replica.role if replica else None,
+            "internal": replica.internal if replica else None,
+            "growth_bytes_per_s": replica.growth if replica else None,
             **shared,
         }
         for replica in replicas

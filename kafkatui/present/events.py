@@ -1,28 +1,27 @@
 """Events as sentences and as JSON."""
 
 from kafkatui.model import units
-from kafkatui.model.events import Event, Kind
+from kafkatui.model.events import Event, EventKind
 from kafkatui.present import fates
 from kafkatui.present.catalogue import human
 from kafkatui.present.outlooks import way_back
 from kafkatui.present.table import Cell, Json, Tone
 
+ROUTINE = (EventKind.ROLLED, EventKind.ANNOUNCED, EventKind.ELIGIBLE, EventKind.UNLINKED)
+
 
 def event_cell(event: Event) -> Cell:
     where = event.topic if event.partition is None else f"{event.topic}-{event.partition}"
     words, tone = _words(event), Tone.PLAIN
-    if event.lost and event.kind is not Kind.OVERTAKEN:
+    if event.lost and event.kind is not EventKind.OVERTAKEN:
         words += "; " + units.names(f"{name} lost {count:,}" for name, count in event.lost.items())
-    if event.lost or event.kind is Kind.SKIPPED:
+    if event.lost or event.kind is EventKind.SKIPPED:
         tone = Tone.BAD
-    elif event.kind in (Kind.OVERDUE, Kind.CONFIG_CHANGED):
+    elif event.kind in (EventKind.OVERDUE, EventKind.CONFIG_CHANGED):
         tone = Tone.WARN
     elif event.kind in ROUTINE:
         tone = Tone.DIM
     return Cell(f"{where}: {words}", tone)
-
-
-ROUTINE = (Kind.ROLLED, Kind.ANNOUNCED, Kind.ELIGIBLE, Kind.UNLINKED)
 
 
 def _words(event: Event) -> str:
@@ -37,21 +36,21 @@ def _words(event: Event) -> str:
         f"{key} {human(key, old)} → {human(key, new)}" for key, (old, new) in event.changes.items()
     )
     return {
-        Kind.ROLLED: f"rolled a new segment at {event.start or 0:,}",
-        Kind.ANNOUNCED: f"next, {cause} deletes {what} {when}",
-        Kind.ELIGIBLE: f"{what}{size} became eligible by {cause}; goes {when}",
-        Kind.DELETED: f"{cause} deleted {what}{size}" if cause else f"{what}{size} was deleted",
-        Kind.UNLINKED: f"the files of {span} were unlinked{size}",
-        Kind.COMPACTED: f"the cleaner compacted {span}",
-        Kind.TRIMMED: f"{span} was trimmed off",
-        Kind.EARLIEST_MOVED: f"{span} left the log",
-        Kind.OVERDUE: f"deletion of {span} is overdue: a check should have taken it by now",
-        Kind.OVERTAKEN: f"{event.group} is out of range; it lost {span}",
-        Kind.SKIPPED: f"{event.group} jumped to the end, over {span}, which can still be read. "
+        EventKind.ROLLED: f"rolled a new segment at {event.start or 0:,}",
+        EventKind.ANNOUNCED: f"next, {cause} deletes {what} {when}",
+        EventKind.ELIGIBLE: f"{what}{size} became eligible by {cause}; goes {when}",
+        EventKind.DELETED: f"{cause} deleted {what}{size}" if cause else f"{what}{size} was deleted",
+        EventKind.UNLINKED: f"the files of {span} were unlinked{size}",
+        EventKind.COMPACTED: f"the cleaner compacted {span}",
+        EventKind.TRIMMED: f"{span} was trimmed off",
+        EventKind.EARLIEST_MOVED: f"{span} left the log",
+        EventKind.OVERDUE: f"deletion of {span} is overdue: a check should have taken it by now",
+        EventKind.OVERTAKEN: f"{event.group} is out of range; it lost {span}",
+        EventKind.SKIPPED: f"{event.group} jumped to the end, over {span}, which can still be read. "
         + way_back(event.group or "", event.topic, event.partition or 0, event.start or 0),
-        Kind.CONFIG_CHANGED: f"config changed: {', '.join(changes)}",
-        Kind.TOPIC_CREATED: "topic created",
-        Kind.TOPIC_DELETED: "topic deleted",
+        EventKind.CONFIG_CHANGED: f"config changed: {', '.join(changes)}",
+        EventKind.TOPIC_CREATED: "topic created",
+        EventKind.TOPIC_DELETED: "topic deleted",
     }[event.kind]
 
 
@@ -69,9 +68,9 @@ def event_row(event: Event) -> Json:
         "group": event.group,
         "lost": dict(event.lost),
         "local_only": event.local_only,
-        "deletes_from_ms": fate and fate.from_ms,
-        "deletes_by_ms": fate and fate.by_ms,
-        "certainty": fate and fate.certainty,
+        "deletes_from_ms": fate.from_ms if fate else None,
+        "deletes_by_ms": fate.by_ms if fate else None,
+        "certainty": fate.certainty if fate else None,
         "changes": {key: {"old": old, "new": new} for key, (old, new) in event.changes.items()},
         "message": event_cell(event).text,
     }

@@ -7,6 +7,7 @@ from kafkatui.model.segments import Segment, Stamp
 from kafkatui.present.table import Cell, Tone
 
 CAUSES = {Reason.TIME: "retention.ms", Reason.SIZE: "retention.bytes", Reason.LOG_START: "a trim"}
+SIGNS = {Certainty.ESTIMATE: "~", Certainty.BOUND: "≤"}
 SOON_MS = 60_000
 _NARROW_MS = 2_500
 
@@ -29,7 +30,7 @@ def when(fate: Fate, now_ms: int) -> str:
         return "at no known date"
     if fate.from_ms >= CALENDAR_END_MS:
         return "~never (dated beyond any calendar)"
-    sign = {Certainty.ESTIMATE: "~", Certainty.BOUND: "≤"}.get(fate.certainty, "")
+    sign = SIGNS.get(fate.certainty, "")
     start, end = fate.from_ms - now_ms, fate.by_ms - now_ms
     if end < 0:
         return "any moment"

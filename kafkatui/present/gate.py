@@ -1,4 +1,4 @@
-"""The one way by which outside text reaches a terminal, a shell command or a spreadsheet."""
+"""The one way by which outside text reaches a terminal or a shell command."""
 
 import re
 import shlex
@@ -42,12 +42,3 @@ def shell_word(word: str) -> str:
 
 def shell_command(words: Iterable[object]) -> str:
     return " ".join(shell_word(str(word)) for word in words)
-
-
-def csv_field(text: str) -> str:
-    """A spreadsheet runs a field that starts like a formula; an apostrophe keeps it text."""
-    return f"'{text}" if text.lstrip("'").startswith(("=", "+", "-", "@", "\t", "\r")) else text
-
-
-def from_csv_field(field: str) -> str:
-    return field[1:] if field.startswith("'") and csv_field(field[1:]) == field else field

@@ -1,19 +1,22 @@
 """Groups as lines: one for a partition, or one that sums several up."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from kafkatui.model import units
-from kafkatui.model.groups import Group
+from kafkatui.model.groups import Group, Position
+from kafkatui.model.health import Freshness
 from kafkatui.model.outlook import Outlook, Status
 from kafkatui.model.problem import Problem
 from kafkatui.model.snapshot import Reading, Snapshot
 from kafkatui.model.topology import TopicPartition
 from kafkatui.present import outlooks
+from kafkatui.present.health import old_cell
 from kafkatui.present.panes import error_of, in_brief
 from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Column, Json, Tone
 
 NO_COMMIT = Cell("no commit", Tone.DIM)
+_REBALANCING = ("PreparingRebalance", "CompletingRebalance")
 
 
 class GroupLine(NamedTuple):
@@ -44,8 +47,17 @@ class GroupLine(NamedTuple):
         alike = (each.outlook for each in self.readings if each.outlook.status is status)
         return worst.outlook._replace(offsets=sum(each.offsets or 0 for each in alike))
 
-    def total(self, field: str) -> int | None:
-        known = [getattr(at, field) for each in self.readings if (at := each.position)]
+    @property
+    def any_problem(self) -> Problem | None:
+        return self.problem or next((each.problem for each in self.readings if each.problem), None)
+
+    @property
+    def behind_ms(self) -> int | None:
+        ages = (each.outlook.behind_ms for each in self.readings)
+        return max((age for age in ages if age is not None), default=None)
+
+    def total(self, figure: Callable[[Position], int]) -> int | None:
+        known = [figure(at) for each in self.readings if (at := each.position)]
         return sum(known) if known else None
 
 
@@ -76,129 +88,151 @@ def itemised(snapshot: Snapshot, lines: Iterable[GroupLine]) -> list[GroupLine]:
         own = {reading.tp: reading for reading in line.readings}
         topics = [snapshot.topics[name] for name in sorted({tp.topic for tp in own})]
         tps = [view.tp for topic in topics for view in topic.partitions]
-        found += [
-            GroupLine(line.name, line.group, [own[tp]] if tp in own else [], tp, line.problem)
-            for tp in tps
-        ] or [line]
+        for tp in tps:
+            readings = [own[tp]] if tp in own else []
+            found.append(GroupLine(line.name, line.group, readings, tp, line.problem))
+        if not tps:
+            found.append(line)
     return found
 
 
-def group_columns(now_ms: int, *, committed: str | None = "Committed") -> list[Column[GroupLine]]:
-    def total(title: str, rank: int) -> Column[GroupLine]:
-        field = title.lower()
-
-        def show(line: GroupLine) -> Cell:
-            value = line.total(field)
-            if value is None:
-                return UNKNOWN if line.readings or line.problem else NOTHING
-            partial = "≥" if line.problem or any(each.problem for each in line.readings) else ""
-            lost = field == "lost" and value and line.outlook and line.outlook.status is Status.LOST
-            return Cell(
-                f"{partial}{value:,}", Tone.BAD if lost else Tone.PLAIN if value else Tone.DIM
-            )
-
-        return Column(title, show, lambda line: line.total(field), right=True, rank=rank)
-
-    def state(line: GroupLine) -> Cell:
-        if line.group is None:
-            return UNKNOWN
-        kind = "" if line.group.resettable else f" ({line.group.type})"
-        words = "Rebalancing" if line.group.state.endswith("Rebalance") else line.group.state
-        return Cell(words + kind, Tone.PLAIN if line.group.live else Tone.DIM)
-
-    def members(line: GroupLine) -> Cell | str:
-        found = line.group.members if line.group else None
-        return UNKNOWN if found is None else str(len(found))
-
-    def outlook(line: GroupLine) -> Cell:
-        problem = line.problem or next(
-            (each.problem for each in line.readings if each.problem), None
-        )
-        found = line.outlook
-        if problem and not (found and found.status in (Status.LOST, Status.AT_RISK)):
-            return Cell(
-                f"? {'partial: ' * (len(line.readings) > 1)}{in_brief(problem).text}", Tone.WARN
-            )
-        if line.group and not line.group.has_commits:
-            return Cell("? not supported", Tone.DIM)
-        return outlooks.outlook_cell(found, now_ms) if found else NOTHING
-
-    def furthest(line: GroupLine) -> Reading | None:
-        return max(line.readings, key=lambda each: each.outlook.behind_ms or -1, default=None)
-
-    def commit(line: GroupLine) -> Cell | str:
-        return NO_COMMIT if line.committed is None else units.number(line.committed)
-
-    columns: list[Column[GroupLine]] = [
+def name_columns() -> list[Column[GroupLine]]:
+    """The group itself, rather than where it stands."""
+    return [
         Column("Group", lambda line: line.name, elastic=True),
-        Column("State", state, rank=3),
-        Column("Members", members, right=True, rank=7),
-        Column(committed or "", commit, lambda line: line.committed, right=True, rank=4),
-        total("Lag", 1),
-        total("Readable", 5),
-        total("Lost", 2),
-        Column(
-            "Behind",
-            lambda line: outlooks.behind_cell(each) if (each := furthest(line)) else NOTHING,
-            lambda line: each.outlook.behind_ms if (each := furthest(line)) else None,
-            right=True,
-            rank=6,
-        ),
-        Column(
-            "Pace", lambda line: outlooks.trend_cell(line.outlook and line.outlook.trend), rank=8
-        ),
-        Column("Outlook", outlook, lambda line: line.worst and line.worst.urgency),
+        Column("State", _state, rank=3),
+        Column("Members", _members, right=True, rank=7),
     ]
-    return [column for column in columns if column.title]
 
 
 def partition_column() -> Column[GroupLine]:
     return Column("Partition", lambda line: str(line.tp or "–"), lambda line: line.tp, elastic=True)
 
 
+def commit_column(title: str = "Committed") -> Column[GroupLine]:
+    def commit(line: GroupLine) -> Cell | str:
+        return NO_COMMIT if line.committed is None else units.number(line.committed)
+
+    return Column(title, commit, lambda line: line.committed, right=True, rank=4)
+
+
+def lag_columns() -> list[Column[GroupLine]]:
+    return [
+        _total_column("Lag", lambda position: position.lag, rank=1),
+        _total_column("Readable", lambda position: position.readable, rank=5),
+        _total_column("Lost", lambda position: position.lost, rank=2, is_loss=True),
+    ]
+
+
+def outlook_columns(freshness: Freshness, *, pace: bool = True) -> list[Column[GroupLine]]:
+    def trend(line: GroupLine) -> Cell:
+        return outlooks.trend_cell(line.outlook.trend if line.outlook else None)
+
+    def urgency(line: GroupLine) -> tuple[int, int] | None:
+        return line.worst.urgency if line.worst else None
+
+    def behind(line: GroupLine) -> Cell:
+        return outlooks.behind_cell(line.readings)
+
+    columns = [Column("Behind", behind, lambda line: line.behind_ms, right=True, rank=6)]
+    if pace:
+        columns.append(Column("Pace", trend, rank=8))
+    return [*columns, Column("Outlook", lambda line: _outlook(line, freshness), urgency)]
+
+
+def _total_column(
+    title: str, figure: Callable[[Position], int], *, rank: int, is_loss: bool = False
+) -> Column[GroupLine]:
+    def show(line: GroupLine) -> Cell:
+        value = line.total(figure)
+        if value is None:
+            return UNKNOWN if line.readings or line.problem else NOTHING
+        tone = Tone.PLAIN if value else Tone.DIM
+        if is_loss and value and line.outlook and line.outlook.status is Status.LOST:
+            tone = Tone.BAD
+        return Cell(f"≥{value:,}" if line.any_problem else f"{value:,}", tone)
+
+    return Column(title, show, lambda line: line.total(figure), right=True, rank=rank)
+
+
+def _state(line: GroupLine) -> Cell:
+    group = line.group
+    if group is None:
+        return UNKNOWN
+    words = "Rebalancing" if group.state in _REBALANCING else group.state
+    if not group.resettable:
+        words += f" ({group.type})"
+    return Cell(words, Tone.PLAIN if group.live else Tone.DIM)
+
+
+def _members(line: GroupLine) -> Cell | str:
+    count = _member_count(line.group)
+    return UNKNOWN if count is None else str(count)
+
+
+def _member_count(group: Group | None) -> int | None:
+    return None if group is None or group.members is None else len(group.members)
+
+
+def _outlook(line: GroupLine, freshness: Freshness) -> Cell:
+    found = line.outlook
+    if found and found.status in (Status.LOST, Status.AT_RISK):
+        return outlooks.outlook_cell(found, freshness.now_ms)
+    if problem := line.any_problem:
+        partial = "partial: " if len(line.readings) > 1 else ""
+        return Cell(f"? {partial}{in_brief(problem).text}", Tone.WARN)
+    if line.group and not line.group.has_commits:
+        return Cell("? not supported", Tone.DIM)
+    if found is None:
+        return NOTHING
+    age_ms = freshness.age_if_old(min(each.at_ms for each in line.readings))
+    if age_ms is not None and not found.in_trouble:
+        return old_cell(age_ms)
+    return outlooks.outlook_cell(found, freshness.now_ms)
+
+
 def group_row(line: GroupLine, *, outlook: bool) -> Json:
+    """For a line of one partition."""
     reading = line.readings[0] if line.readings else None
-    position, group = reading and reading.position, line.group
+    position, group = reading.position if reading else None, line.group
     row: Json = {
         "group": line.name,
-        "topic": line.tp and line.tp.topic,
-        "partition": line.tp and line.tp.partition,
-        "committed": reading and reading.committed,
-        "earliest": position and position.range.earliest,
-        "latest": position and position.range.latest,
-        "lag": position and position.lag,
-        "readable": position and position.readable,
-        "lost": position and position.lost,
-        "state": group and group.state,
-        "type": group and group.type,
-        "members": None if group is None or group.members is None else len(group.members),
+        "topic": line.tp.topic if line.tp else None,
+        "partition": line.tp.partition if line.tp else None,
+        "committed": reading.committed if reading else None,
+        "earliest": position.range.earliest if position else None,
+        "latest": position.range.latest if position else None,
+        "lag": position.lag if position else None,
+        "readable": position.readable if position else None,
+        "lost": position.lost if position else None,
+        "state": group.state if group else None,
+        "type": group.type if group else None,
+        "members": _member_count(group),
     }
     if outlook:
-        row |= outlook_fields(reading, group)
-    if problem := line.problem or (reading and reading.problem):
-        row |= error_of(problem)
-    return row
+        row |= _outlook_fields(reading, group)
+    return row | error_of(line.any_problem)
 
 
-def outlook_fields(reading: Reading | None, group: Group | None) -> Mapping[str, Any]:
-    found = reading and reading.outlook
+def _outlook_fields(reading: Reading | None, group: Group | None) -> Json:
+    found = reading.outlook if reading else None
     member = group.owner(reading.tp) if group and reading else None
     return {
-        "status": found and found.status,
-        "certainty": found and found.certainty,
-        "trend": found and found.trend,
-        "behind_ms": found and found.behind_ms,
-        "offsets": found and found.offsets,
-        "loses_at_ms": found and found.at_ms,
-        "reason": found and found.reason,
-        "client_id": member and member.client_id,
-        "host": member and member.host,
+        "status": found.status if found else None,
+        "certainty": found.certainty if found else None,
+        "trend": found.trend if found else None,
+        "behind_ms": found.behind_ms if found else None,
+        "offsets": found.offsets if found else None,
+        "loses_at_ms": found.at_ms if found else None,
+        "reason": found.reason if found else None,
+        "client_id": member.client_id if member else None,
+        "host": member.host if member else None,
     }
 
 
 def among(count: int, snapshot: Snapshot) -> str:
     """Readers that never commit are invisible, so a claim names the groups that it covers."""
-    visible = "visible " * (snapshot.listing_problem is not None or bool(snapshot.group_problems))
+    visible = "visible " if snapshot.listing_problem or snapshot.group_problems else ""
     return f"the 1 {visible}group" if count == 1 else f"these {count:,} {visible}groups"
 
 
@@ -206,6 +240,6 @@ def blind_spots(snapshot: Snapshot) -> list[Cell]:
     notes = [snapshot.listing_problem.message] if snapshot.listing_problem else []
     if snapshot.group_problems:
         notes.append(f"The commits of {units.names(snapshot.group_problems)} could not be read.")
-    if shares := [name for name, group in snapshot.groups.items() if not group.has_commits]:
+    if shares := snapshot.share_groups:
         notes.append(f"Share groups have no commits to judge by: {units.names(shares)}.")
     return [Cell(note, Tone.WARN) for note in notes]

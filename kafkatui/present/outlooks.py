@@ -1,13 +1,14 @@
 """A group's outlook, in a cell and in sentences."""
 
-from shlex import quote
+from collections.abc import Sequence
 
 from kafkatui.model import units
 from kafkatui.model.forecast import Certainty
 from kafkatui.model.groups import Group
-from kafkatui.model.outlook import Outlook, Status, Trend
+from kafkatui.model.outlook import Caveat, Outlook, Status, Trend
 from kafkatui.model.snapshot import Reading
 from kafkatui.present.fates import CAUSES
+from kafkatui.present.gate import shell_word
 from kafkatui.present.table import Cell, Tone
 
 TONES = {
@@ -18,6 +19,17 @@ TONES = {
     Status.LOST: Tone.BAD,
 }
 SIGNS = {Status.AT_RISK: "!", Status.SKIPPED: "✗", Status.LOST: "✗", Status.UNKNOWN: "?"}
+_CAVEATS = {
+    Caveat.PACE_UNMEASURED: "its pace has not been measured yet.",
+    Caveat.WRITES_UNMEASURED: "the write rate has not been measured yet.",
+    Caveat.BEYOND_END: "the commit is beyond the end of the log.",
+    Caveat.RETENTION_UNKNOWN: "the topic's retention is not known.",
+    Caveat.TIMESTAMPS_UNREADABLE: "a segment's timestamps cannot be read.",
+    Caveat.TIME_QUERY_FAILED: "the timestamp query failed.",
+    Caveat.NEXT_RECORD_UNREADABLE: "the age of its next record cannot be read.",
+    Caveat.SIZE_UNKNOWN: "retention.bytes applies, and the partition's size is not known.",
+    Caveat.LOG_START_MOVED: "retention has just run, and its commit has not been read since.",
+}
 
 
 def short(outlook: Outlook) -> Cell:
@@ -25,7 +37,7 @@ def short(outlook: Outlook) -> Cell:
         return Cell("… measuring", Tone.DIM)
     words = {
         Status.SAFE: "✓ safe",
-        Status.UNKNOWN: "? unknown" if outlook.note else "…",
+        Status.UNKNOWN: "? unknown" if outlook.caveat else "…",
         Status.AT_RISK: "! at risk",
         Status.SKIPPED: "✗ skipped",
         Status.LOST: "✗ lost",
@@ -61,12 +73,20 @@ def trend_cell(trend: Trend | None) -> Cell:
     return Cell(trend.replace("_", " "), tone)
 
 
-def behind_cell(reading: Reading) -> Cell:
-    behind, position = reading.outlook.behind_ms, reading.position
-    if behind is None:
-        return Cell("?" if position and position.readable else "–", Tone.DIM)
-    at_least = "≥" if position and position.lost else ""
-    return Cell(at_least + units.age(behind), Tone.PLAIN if behind else Tone.DIM)
+def behind_cell(readings: Sequence[Reading]) -> Cell:
+    """How old the oldest unread record is. `≥` says that an older one may be out of sight."""
+    known = [each.outlook.behind_ms for each in readings if each.outlook.behind_ms is not None]
+    unseen = any(each.outlook.behind_ms is None and _may_have_unread(each) for each in readings)
+    if not known or (unseen and not any(known)):
+        return Cell("?" if unseen else "–", Tone.DIM)
+    behind_ms = max(known)
+    lost = any(each.position and each.position.lost and each.outlook.behind_ms for each in readings)
+    sign = "≥" if unseen or lost else ""
+    return Cell(sign + units.age(behind_ms), Tone.PLAIN if behind_ms else Tone.DIM)
+
+
+def _may_have_unread(reading: Reading) -> bool:
+    return reading.position is None or reading.position.readable > 0 or reading.problem is not None
 
 
 def sentence(reading: Reading, group: Group | None, now_ms: int, horizon_ms: int) -> Cell:
@@ -86,10 +106,10 @@ def sentence(reading: Reading, group: Group | None, now_ms: int, horizon_ms: int
     elif outlook.status is Status.AT_RISK and outlook.reason:
         words = f"{who} {_threat(outlook, now_ms)}, by {CAUSES[outlook.reason]}."
     elif outlook.status is Status.SAFE:
-        pace = " at the present pace" * (outlook.certainty is Certainty.ESTIMATE)
+        pace = " at the present pace" if outlook.certainty is Certainty.ESTIMATE else ""
         words = f"{who} loses nothing within {units.duration(horizon_ms)}{pace}."
     else:
-        words = f"{who}: {(outlook.note or 'not looked at yet').rstrip('.')}."
+        words = f"{who}: {_cause(reading)}"
     if outlook.trend is Trend.STUCK and outlook.status is not Status.SKIPPED:
         member = group.owner(reading.tp) if group else None
         holder = f"; member {member.client_id} on {member.host} holds it" if member else ""
@@ -97,8 +117,15 @@ def sentence(reading: Reading, group: Group | None, now_ms: int, horizon_ms: int
     return Cell(words, TONES[outlook.status])
 
 
+def _cause(reading: Reading) -> str:
+    caveat = reading.outlook.caveat
+    if caveat is not None and caveat in _CAVEATS:
+        return _CAVEATS[caveat]
+    return reading.problem.message if reading.problem else "not looked at yet."
+
+
 def way_back(group: str, topic: str, partition: int, offset: int) -> str:
-    target = f"--group {quote(group)} --topic {topic}:{partition} --to-offset {offset}"
+    target = f"--group {shell_word(group)} --topic {topic}:{partition} --to-offset {offset}"
     return f"To go back: kafkatui reset {target}"
 
 
@@ -108,9 +135,9 @@ def on_restart(reading: Reading) -> str | None:
     if position is None or not (reading.outlook.status is Status.LOST or position.lag < 0):
         return None
     earliest, latest = position.range
-    skips = f", skipping {units.count(position.readable, 'readable offset')}" * bool(
-        position.readable
-    )
+    skips = ""
+    if position.readable:
+        skips = f", skipping {units.count(position.readable, 'readable offset')}"
     return (
         f"On restart, auto.offset.reset=earliest resumes at {earliest:,}; latest, the default, "
         f"jumps to {latest:,}{skips}; none stops with an out-of-range error."

@@ -6,10 +6,12 @@ from typing import NamedTuple
 from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.forecast import Certainty, Fate
+from kafkatui.model.health import Freshness
 from kafkatui.model.problem import Code, Problem
 from kafkatui.model.segments import Log, Segment, SegmentState
 from kafkatui.model.snapshot import PartitionView, TopicView
 from kafkatui.present import fates, outlooks
+from kafkatui.present.health import old_cell
 from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Column, Json, Tone, figure
 
 _IN_BRIEF = {
@@ -28,31 +30,58 @@ def error_of(problem: Problem | None) -> Json:
     return {"error": problem.code, "message": problem.message} if problem else {}
 
 
-def topic_columns() -> list[Column[TopicView]]:
-    def retention(topic: TopicView) -> Cell | str:
+def topic_columns(freshness: Freshness) -> list[Column[TopicView]]:
+    def name(topic: TopicView) -> Cell:
+        return Cell(topic.name, Tone.DIM if topic.topic.internal else Tone.PLAIN)
+
+    def keeps(topic: TopicView) -> Cell | str:
         if topic.retention:
             return fates.keeps(topic.retention)
         return in_brief(topic.config_problem) if topic.config_problem else Cell("…", Tone.DIM)
 
+    def time_limit(topic: TopicView) -> int | None:
+        return topic.retention.ms if topic.retention else None
+
     def size(topic: TopicView) -> Cell | str:
-        return UNKNOWN if topic.size is None else "≥" * topic.size_partial + units.size(topic.size)
+        if topic.size is None:
+            return UNKNOWN
+        return f"≥{units.size(topic.size)}" if topic.size_partial else units.size(topic.size)
 
     def status(topic: TopicView) -> Cell:
-        if topic.unreadable and not topic.groups_in_trouble:
-            return Cell(f"? {topic.unreadable} unread", Tone.WARN)
+        if not topic.groups_in_trouble:
+            if topic.unreadable:
+                return Cell(f"? {topic.unreadable} unread", Tone.WARN)
+            if (age_ms := freshness.age_if_old(topic.offsets_at_ms)) is not None:
+                return old_cell(age_ms)
         return outlooks.short(topic.worst.outlook) if topic.worst else Cell("")
 
-    def name(topic: TopicView) -> Cell:
-        return Cell(topic.name, Tone.DIM if topic.topic.internal else Tone.PLAIN)
+    def urgency(topic: TopicView) -> tuple[int, int] | None:
+        return topic.worst.urgency if topic.worst else None
 
     return [
         Column("Topic", name, lambda topic: topic.name, elastic=True),
         figure("Parts", lambda topic: len(topic.partitions), rank=3),
-        Column("Keeps", retention, lambda t: t.retention and t.retention.ms, rank=1),
+        Column("Keeps", keeps, time_limit, rank=1),
         Column("Size", size, lambda topic: topic.size, right=True, rank=2),
         figure("Groups", lambda topic: len(topic.groups) or None, rank=4, missing=NOTHING),
-        Column("Status", status, lambda topic: topic.worst and topic.worst.urgency, signed=True),
+        Column("Status", status, urgency, signed=True),
     ]
+
+
+def retention_title(topic: TopicView, now_ms: int) -> str | None:
+    """What the topic keeps. If its settings cannot be read now, what it kept, and when."""
+    if topic.retention:
+        return _keeps_in_full(topic.retention)
+    if topic.config_problem is None:
+        return None
+    if topic.values_at_ms is None:
+        return "settings not readable"
+    age = units.age(now_ms - topic.values_at_ms)
+    return f"settings {age} old: {_keeps_in_full(Retention.of(topic.values))}"
+
+
+def _keeps_in_full(retention: Retention) -> str:
+    return fates.keeps(retention) if retention.compacts else f"keeps {fates.keeps(retention)}"
 
 
 def topic_row(topic: TopicView) -> Json:
@@ -63,18 +92,20 @@ def topic_row(topic: TopicView) -> Json:
         "topic_id": topic.topic.id,
         "partitions": len(topic.partitions),
         "internal": topic.topic.internal,
-        "retention": retention and fates.keeps(retention),
-        "retention_ms": retention and retention.ms,
-        "retention_bytes": retention and retention.bytes,
+        "retention": fates.keeps(retention) if retention else None,
+        "retention_ms": retention.ms if retention else None,
+        "retention_bytes": retention.bytes if retention else None,
         "size_bytes": topic.size,
         "size_partial": topic.size_partial,
         "groups": len(topic.groups),
-        "status": topic.worst and topic.worst.outlook.status,
+        "status": topic.worst.outlook.status if topic.worst else None,
         **error_of(next(filter(None, problems), None)),
     }
 
 
-def partition_columns(retention: Retention | None, now_ms: int) -> list[Column[PartitionView]]:
+def partition_columns(
+    retention: Retention | None, freshness: Freshness, *, write_rate: bool = True
+) -> list[Column[PartitionView]]:
     def in_sync(view: PartitionView) -> Cell:
         have, want = len(view.partition.in_sync), len(view.partition.replicas)
         return Cell(f"{have}/{want}", Tone.WARN if have < want else Tone.PLAIN)
@@ -82,38 +113,54 @@ def partition_columns(retention: Retention | None, now_ms: int) -> list[Column[P
     def leader(view: PartitionView) -> Cell | str:
         return Cell("none", Tone.BAD) if (id_ := view.partition.leader) is None else str(id_)
 
-    def next_deletion(view: PartitionView) -> Cell | str:
-        if view.problem:
-            words = in_brief(view.problem).text
-            age = "" if view.at_ms is None else f", data {units.age(now_ms - view.at_ms)} old"
-            return Cell(words + age, Tone.WARN)
-        if retention and retention.unlimited and not (view.fates and view.fates[0].reason):
-            return Cell("never", Tone.DIM)
-        if not view.fates or view.leader_log is None:
-            return NOTHING if view.range and not view.range.span else UNKNOWN
-        now = now_ms + view.schedule.skew_ms
-        cell = fates.fate_cell(view.fates[0], now, local_only=bool(retention and retention.tiered))
-        if view.fates[0].from_ms is None or (retention and retention.tiered):
-            return Cell("–" if view.fates[0].reason is None else cell.text, Tone.DIM)
-        return Cell(fates.when(view.fates[0], now), cell.tone)
+    def writes(view: PartitionView) -> float | None:
+        return view.writes.per_second
 
-    return [
+    columns: list[Column[PartitionView]] = [
         figure("P", lambda view: view.tp.partition),
         Column("Leader", leader, lambda view: view.partition.leader, right=True, rank=5),
         Column("ISR", in_sync, right=True, rank=4),
-        figure("Earliest", lambda view: view.range and view.range.earliest),
-        figure("Latest", lambda view: view.range and view.range.latest),
-        figure("Span", lambda view: view.range and view.range.span, rank=3),
+        figure("Earliest", lambda view: view.earliest),
+        figure("Latest", lambda view: view.latest),
+        figure("Span", lambda view: view.span, rank=3),
         figure("Records", lambda view: view.records, rank=6),
-        figure("Writes", lambda view: view.writes.per_second, units.rate, rank=2, missing=NOTHING),
+    ]
+    if write_rate:
+        columns.append(figure("Writes", writes, units.rate, rank=2, missing=NOTHING))
+    return [
+        *columns,
         figure("Size", lambda view: view.size, units.size, rank=1),
         Column(
             "Next deletion",
-            next_deletion,
+            lambda view: _next_deletion(view, retention, freshness),
             lambda view: view.fates[0].from_ms if view.fates else None,
             elastic=True,
         ),
     ]
+
+
+def _next_deletion(view: PartitionView, retention: Retention | None, freshness: Freshness) -> Cell:
+    """Or why the row cannot be believed."""
+    if view.problem:
+        words = in_brief(view.problem).text
+        if view.at_ms is not None:
+            words += f", data {units.age(freshness.now_ms - view.at_ms)} old"
+        return Cell(words, Tone.WARN)
+    if (age_ms := freshness.age_if_old(view.at_ms)) is not None:
+        return Cell(f"data {units.age(age_ms)} old", Tone.WARN)
+    fate = view.fates[0] if view.fates else None
+    if retention and retention.unlimited and not (fate and fate.reason):
+        return Cell("never", Tone.DIM)
+    if fate is None or view.leader_log is None:
+        return NOTHING if view.span == 0 else UNKNOWN
+    if fate.reason is None:
+        return NOTHING
+    broker_now = freshness.now_ms + view.schedule.skew_ms
+    tiered = retention is not None and retention.tiered
+    cell = fates.fate_cell(fate, broker_now, local_only=tiered)
+    if fate.from_ms is None or tiered:
+        return Cell(cell.text, Tone.DIM)
+    return Cell(fates.when(fate, broker_now), cell.tone)
 
 
 def partition_row(view: PartitionView) -> Json:
@@ -122,9 +169,9 @@ def partition_row(view: PartitionView) -> Json:
         "leader": view.partition.leader,
         "replicas": list(view.partition.replicas),
         "in_sync": list(view.partition.in_sync),
-        "earliest": view.range and view.range.earliest,
-        "latest": view.range and view.range.latest,
-        "span": view.range and view.range.span,
+        "earliest": view.earliest,
+        "latest": view.latest,
+        "span": view.span,
         "records": view.records,
         "size_bytes": view.size,
         "size_error": view.size_problem.code if view.size is None and view.size_problem else None,
@@ -140,7 +187,7 @@ class SegmentLine(NamedTuple):
 
     @property
     def end(self) -> int:
-        return self.segment.end(self.view.range.latest if self.view.range else 0)
+        return self.segment.end(self.view.latest or 0)
 
 
 def segment_lines(view: PartitionView) -> list[SegmentLine]:
@@ -182,14 +229,14 @@ def segment_columns(retention: Retention | None, now_ms: int) -> list[Column[Seg
             rank=2,
         ),
         Column("State", lambda line: Cell(line.segment.state, tone(line)), rank=3),
-        Column("Fate", fate, lambda line: line.fate and line.fate.from_ms, elastic=True),
+        Column("Fate", fate, lambda line: line.fate.from_ms if line.fate else None, elastic=True),
         Column("Files", files, rank=4),
     ]
 
 
 def segment_row(line: SegmentLine) -> Json:
     segment, fate = line.segment, line.fate
-    gone = segment.state is SegmentState.DELETED
+    certainty = Certainty.EXACT if segment.state is SegmentState.DELETED else Certainty.UNKNOWN
     return {
         **line.view.tp._asdict(),
         "broker": line.log.broker,
@@ -202,10 +249,10 @@ def segment_row(line: SegmentLine) -> Json:
         "state": segment.state,
         "replaced": segment.replaced,
         "eligible_at_ms": fate.eligible_ms if fate and not fate.projected else None,
-        "reason": fate and fate.reason,
-        "deletes_from_ms": fate and fate.from_ms,
-        "deletes_by_ms": fate and fate.by_ms,
-        "certainty": fate.certainty if fate else Certainty.EXACT if gone else Certainty.UNKNOWN,
+        "reason": fate.reason if fate else None,
+        "deletes_from_ms": fate.from_ms if fate else None,
+        "deletes_by_ms": fate.by_ms if fate else None,
+        "certainty": fate.certainty if fate else certainty,
         "directory": line.log.directory,
         "files": [file.name for file in segment.files],
     }

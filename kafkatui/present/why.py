@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kafkatui.model import units
-from kafkatui.model.config import Config, Origin, Retention
+from kafkatui.model.config import Config, Origin
+from kafkatui.model.explanation import PartitionCase
 from kafkatui.model.forecast import Reason
 from kafkatui.model.outlook import Status
 from kafkatui.model.segments import Log, Stamp
-from kafkatui.model.snapshot import PartitionView, Snapshot
 from kafkatui.model.topology import Range
 from kafkatui.present import catalogue, fates, outlooks
 from kafkatui.present.groups import among, blind_spots
-from kafkatui.present.table import Cell, Tone
+from kafkatui.present.panes import error_of
+from kafkatui.present.table import Cell, Json, Tone
 
 _UNBLOCK = (
     "Trim past it or set retention.bytes; message.timestamp.after.max.ms keeps such records out."
@@ -25,24 +26,7 @@ class Section(NamedTuple):
     notes: list[Cell]
 
 
-class Case(NamedTuple):
-    snapshot: Snapshot
-    view: PartitionView
-    retention: Retention
-    config: Config
-    oldest_ms: int | None
-    """The first readable record's timestamp."""
-    now_ms: int
-    horizon_ms: int
-    newest: tuple[int, int] | None = None
-    """The offset and timestamp of the record with the largest timestamp."""
-
-    @property
-    def broker_now(self) -> int:
-        return self.now_ms + self.view.schedule.skew_ms
-
-
-def explain(case: Case) -> list[Section]:
+def explain(case: PartitionCase) -> list[Section]:
     at = case.view.range
     if at is None or case.view.problem:
         words = case.view.problem.message if case.view.problem else "It has not been read yet."
@@ -59,6 +43,11 @@ def explain(case: Case) -> list[Section]:
     ]
 
 
+def why_row(case: PartitionCase) -> Json:
+    sections = {key: " ".join(note.text for note in notes) for key, _, notes in explain(case)}
+    return {**case.view.tp._asdict(), **sections, **error_of(case.view.problem)}
+
+
 def _setting(config: Config, key: str) -> str:
     setting = config[key]
     source = {
@@ -71,7 +60,7 @@ def _setting(config: Config, key: str) -> str:
     return f"{key} is {catalogue.human(key, setting.value)} ({source})."
 
 
-def _policy(case: Case) -> Iterator[Cell | str]:
+def _policy(case: PartitionCase) -> Iterator[Cell | str]:
     retention, schedule = case.retention, case.view.schedule
     if retention.compacts or not retention.deletes:
         yield _setting(case.config, "cleanup.policy")
@@ -87,14 +76,15 @@ def _policy(case: Case) -> Iterator[Cell | str]:
     elif not retention.unlimited:
         who = "The cleaner applies this" if retention.compacts else "The broker checks"
         every = units.duration(schedule.for_topic(retention).check_ms)
-        yield f"{who} every {every}{' (assumed: its settings cannot be read)' * schedule.assumed}."
+        assumed = " (assumed: its settings cannot be read)" if schedule.assumed else ""
+        yield f"{who} every {every}{assumed}."
     if schedule.skew_ms:
         side = "ahead of" if schedule.skew_ms > 0 else "behind"
         words = f"The broker's clock is about {units.age(abs(schedule.skew_ms))} {side} this one."
         yield Cell(f"{words} Dates allow for that, and are estimates.", Tone.WARN)
 
 
-def _next(case: Case, at: Range) -> Iterator[Cell | str]:
+def _next(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
     view, retention = case.view, case.retention
     if not at.span and not view.size:
         yield "Nothing: the partition is empty."
@@ -106,15 +96,15 @@ def _next(case: Case, at: Range) -> Iterator[Cell | str]:
         yield f"These are the files of broker {view.log.broker}, a follower; the leader's differ."
     segment, fate = view.log.live[0], view.fates[0]
     start, end = segment.base_offset, segment.end(at.latest)
-    what = f"Offset{'s' * (end - start != 1)} {units.offsets(start, end)}"
-    what += f" ({units.size(segment.size)})"
+    noun = "Offset" if end - start == 1 else "Offsets"
+    what = f"{noun} {units.offsets(start, end)} ({units.size(segment.size)})"
     if fate.reason is None:
         yield "Nothing: no limit applies to what is stored."
     elif fate.from_ms is None and fate.reason is Reason.SIZE:
         missing = (retention.disk_bytes or 0) - (view.log.size - segment.size)
         yield f"{what}, by retention.bytes, once later segments hold {units.size(missing)} more."
     else:
-        local = ", from the local disk only" * retention.tiered
+        local = ", from the local disk only" if retention.tiered else ""
         when = fates.when(fate, case.broker_now)
         yield Cell(f"{what}, by {fates.CAUSES[fate.reason]}, {when}{local}.", Tone.STRONG)
         if segment.next_offset is None:
@@ -123,7 +113,7 @@ def _next(case: Case, at: Range) -> Iterator[Cell | str]:
             yield f"That assumes that writes go on at {units.size(view.bytes_per_s or 0)}/s."
 
 
-def _next_without_files(case: Case, at: Range) -> Iterator[Cell | str]:
+def _next_without_files(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
     limit = case.retention.ms
     if case.retention.unlimited or not at.span:
         yield "Nothing: no limit applies to what is stored." if at.span else emptiness(at)
@@ -140,7 +130,7 @@ def _next_without_files(case: Case, at: Range) -> Iterator[Cell | str]:
     )
 
 
-def _oldest(case: Case, at: Range) -> Iterator[Cell | str]:
+def _oldest(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
     retention, log = case.retention, case.view.log
     if not at.span:
         yield emptiness(at)
@@ -162,21 +152,22 @@ def _oldest(case: Case, at: Range) -> Iterator[Cell | str]:
             f"The partition holds {units.size(case.view.size)}. retention.bytes takes a segment "
             f"only if {units.size(retention.bytes)} remains without it."
         )
-    if log and at.earliest > log.live[0].base_offset and not retention.tiered:
+    if log and at.earliest > log.first_offset and not retention.tiered:
         yield "Records were trimmed from the first segment; its bytes stay until all of it goes."
 
 
 def _stamped(stamp_ms: int, now_ms: int) -> str:
-    micros = " That looks like microseconds." * (500 < stamp_ms / now_ms < 2000)
-    return f"stamped {units.instant(stamp_ms)}.{micros}"
+    words = f"stamped {units.instant(stamp_ms)}."
+    return f"{words} That looks like microseconds." if 500 < stamp_ms / now_ms < 2000 else words
 
 
-def _by_timestamps(case: Case, limit: int, age: int | None) -> Iterator[Cell | str]:
+def _by_timestamps(case: PartitionCase, limit: int, age: int | None) -> Iterator[Cell | str]:
     now = case.broker_now
-    if case.newest and case.newest[1] > now + units.MINUTE:
+    if case.newest and case.newest.timestamp_ms > now + units.MINUTE:
         yield Cell(
-            f"The record at offset {case.newest[0]:,} is {_stamped(case.newest[1], now)} It holds "
-            f"back its segment and all later ones from retention.ms. {_UNBLOCK}",
+            f"The record at offset {case.newest.offset:,} is "
+            f"{_stamped(case.newest.timestamp_ms, now)} It holds back its segment and all later "
+            f"ones from retention.ms. {_UNBLOCK}",
             Tone.WARN,
         )
         if age is not None and age < 0:
@@ -190,7 +181,7 @@ def _by_timestamps(case: Case, limit: int, age: int | None) -> Iterator[Cell | s
         )
 
 
-def _by_segments(case: Case, log: Log, limit: int, age: int | None) -> Iterator[Cell | str]:
+def _by_segments(case: PartitionCase, log: Log, limit: int, age: int | None) -> Iterator[Cell | str]:
     now, first = case.broker_now, log.live[0]
     ahead = next((s for s in log.live if (s.largest_ms or 0) > now + units.MINUTE), None)
     if ahead and ahead.largest_ms:
@@ -226,7 +217,7 @@ def _by_segments(case: Case, log: Log, limit: int, age: int | None) -> Iterator[
         )
 
 
-def _offer_segment_ms(case: Case, limit: int) -> str:
+def _offer_segment_ms(case: PartitionCase, limit: int) -> str:
     now, offer = case.retention.segment_ms, max(1000, limit // 4 // 1000 * 1000)
     if offer >= now:
         return f"segment.ms is {units.duration(now)}, which new segments already keep to."
@@ -236,12 +227,12 @@ def _offer_segment_ms(case: Case, limit: int) -> str:
     )
 
 
-def _groups(case: Case) -> Iterator[Cell | str]:
+def _groups(case: PartitionCase) -> Iterator[Cell | str]:
     readings = sorted(case.view.readings.values(), key=lambda each: each.urgency, reverse=True)
     troubled = [each for each in readings if each.outlook.status is not Status.SAFE]
     for reading in troubled[:12]:
         group = case.snapshot.groups.get(reading.group)
-        yield outlooks.sentence(reading, group, case.now_ms, case.horizon_ms)
+        yield outlooks.sentence(reading, group, case.now_ms, case.snapshot.horizon_ms)
         if restart := outlooks.on_restart(reading):
             yield restart
     if len(troubled) > 12:
@@ -249,7 +240,7 @@ def _groups(case: Case) -> Iterator[Cell | str]:
     if not readings:
         yield "No visible group has a commit here. Readers that never commit cannot be seen."
     elif not troubled:
-        groups, within = among(len(readings), case.snapshot), units.duration(case.horizon_ms)
+        groups, within = among(len(readings), case.snapshot), units.duration(case.snapshot.horizon_ms)
         yield Cell(f"Nothing is lost within {within} by {groups} with a commit here.", Tone.GOOD)
     yield from blind_spots(case.snapshot)
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from kafkatui.disk.source import Read, Source
@@ -19,6 +19,7 @@ LARGEST = 256 << 20
 MOST_RECORDS = 1_000_000
 MOST_SHOWN = 20_000
 PREVIEW_BYTES = 120
+_UTF8_CONTINUATION = range(0x80, 0xC0)
 
 
 class Survival(StrEnum):
@@ -38,11 +39,34 @@ class JudgedOffset(NamedTuple):
     """The offset that supersedes it, or at which a gap ends."""
 
 
+class CleanerState(Enum):
+    NOT_COMPACTED = auto()
+    ALL_ACTIVE = auto()
+    REST_ACTIVE = auto()
+    """Everything else has been cleaned."""
+    TOO_YOUNG = auto()
+    TOO_CLEAN = auto()
+    DUE = auto()
+
+
+class Cleaning(NamedTuple):
+    """Why the cleaner has not removed what it could, with the figures of that reason."""
+
+    state: CleanerState
+    cleaned_below: int = 0
+    least_age_ms: int = 0
+    dirty_ratio: float = 0.0
+    needed_ratio: float = 0.0
+
+
 class Analysis(NamedTuple):
     entries: list[JudgedOffset]
     totals: dict[Survival, int]
-    cleaner: str
+    cleaning: Cleaning
     cut_short: bool
+    """Only the first offsets are listed."""
+    later_unread: bool
+    """Later segments were too large to compare with."""
 
 
 def analyse(
@@ -83,16 +107,14 @@ def analyse(
         if len(kept) < MOST_SHOWN:
             kept.append((_abridged(record), digest))
     survivors = [offset for offset in newest.values() if offset < shown.latest]
-    totals[Survival.TOMBSTONE] = sum(offset in tombstones for offset in survivors)
+    totals[Survival.TOMBSTONE] = len(tombstones.intersection(survivors))
     totals[Survival.LATEST] = len(survivors) - totals[Survival.TOMBSTONE]
     totals[Survival.SUPERSEDED] = keyed - len(survivors)
     count = keyed + totals[Survival.KEYLESS]
     totals[Survival.GAP] = shown.span - count
     entries = list(_entries(kept, newest, shown, whole=count == len(kept)))
-    cleaner = why_not_cleaned(log, at, config, _checkpoint(source, log), now_ms)
-    if end < at.latest:
-        cleaner += " Later segments were too large to compare with, and may supersede more."
-    yield Analysis(entries, totals, cleaner, count > len(kept))
+    cleaning = why_not_cleaned(log, at, config, _checkpoint(source, log), now_ms)
+    yield Analysis(entries, totals, cleaning, count > len(kept), later_unread=end < at.latest)
 
 
 def _too_large() -> Failure:
@@ -104,14 +126,15 @@ def _too_large() -> Failure:
 
 
 def _abridged(record: Record) -> Record:
-    key, value = (each and _start_of(each) for each in (record.key, record.value))
-    return record._replace(key=key, value=value, headers=())
+    return record._replace(key=_start_of(record.key), value=_start_of(record.value), headers=())
 
 
-def _start_of(data: bytes) -> bytes:
+def _start_of(data: bytes | None) -> bytes | None:
     """Text cut inside a character would be shown as binary."""
+    if data is None:
+        return None
     end = PREVIEW_BYTES
-    while PREVIEW_BYTES - 3 < end < len(data) and data[end] & 0xC0 == 0x80:
+    while PREVIEW_BYTES - 3 < end < len(data) and data[end] in _UTF8_CONTINUATION:
         end -= 1
     return data[:end]
 
@@ -145,22 +168,18 @@ def _checkpoint(source: Source, log: Log) -> int | None:
 
 def why_not_cleaned(
     log: Log, at: Range, config: Mapping[str, str], checkpoint: int | None, now_ms: int
-) -> str:
+) -> Cleaning:
     """Follows `LogCleanerManager.cleanableOffsets` and `grabFilthiestCompactedLog`."""
     if not Retention.of(config).compacts:
-        return "The cleaner leaves this topic alone: cleanup.policy does not include compact."
+        return Cleaning(CleanerState.NOT_COMPACTED)
     if checkpoint is None or not at.earliest <= checkpoint <= at.latest:
         checkpoint = at.earliest
     closed = log.live[:-1]
     dirty = [each for each in closed if each.end(at.latest) > checkpoint]
+    if not closed:
+        return Cleaning(CleanerState.ALL_ACTIVE)
     if not dirty:
-        done = (
-            f"The cleaner has done all below offset {checkpoint:,}. The rest" if closed else "All"
-        )
-        return (
-            f"{done} is in the active segment, which it never touches. That rolls on the first "
-            "write after segment.ms or segment.bytes is reached."
-        )
+        return Cleaning(CleanerState.REST_ACTIVE, cleaned_below=checkpoint)
     lag = int(config.get("min.compaction.lag.ms", 0))
     ripe = 0
     for segment in dirty:
@@ -168,19 +187,10 @@ def why_not_cleaned(
             break
         ripe += segment.size
     if not ripe:
-        return (
-            "The cleaner waits until the oldest uncleaned segment is older than "
-            f"min.compaction.lag.ms ({units.duration(lag)})."
-        )
+        return Cleaning(CleanerState.TOO_YOUNG, least_age_ms=lag)
     clean = sum(each.size for each in closed) - sum(each.size for each in dirty)
     ratio, needed = ripe / (clean + ripe), float(config.get("min.cleanable.dirty.ratio", 0.5))
     longest = int(config.get("max.compaction.lag.ms", 1 << 63))
-    if ratio <= needed and now_ms - (dirty[0].largest_ms or now_ms) <= longest:
-        return (
-            f"The cleaner waits because {ratio:.0%} of the cleanable bytes are uncleaned, and "
-            f"min.cleanable.dirty.ratio asks for more than {needed:.0%}."
-        )
-    return (
-        f"The log is due for cleaning ({ratio:.0%} uncleaned). The cleaner takes the dirtiest log "
-        "first; if this lasts, an open transaction or a stopped cleaner may be in the way."
-    )
+    overdue = now_ms - (dirty[0].largest_ms or now_ms) > longest
+    state = CleanerState.DUE if ratio > needed or overdue else CleanerState.TOO_CLEAN
+    return Cleaning(state, dirty_ratio=ratio, needed_ratio=needed)

@@ -1,61 +1,88 @@
-"""A segment's batches and indexes, as tables and as JSON."""
+"""What a segment's files hold: batches with their state, records, and index entries."""
 
 import os
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from enum import Enum, auto
+from typing import NamedTuple
 
 from kafkatui.disk import decode, indexes
 from kafkatui.disk.batches import Batch, Damage
+from kafkatui.disk.indexes import Aborted, OffsetEntry, TimeEntry
 from kafkatui.disk.segment_file import LARGEST_INDEX, SegmentFile
+from kafkatui.disk.source import LocalSource
 from kafkatui.model import units
-from kafkatui.present.records import stamp
-from kafkatui.present.table import NOTHING, Cell, Column, Json, Tone, figure
+from kafkatui.model.records import Record
+from kafkatui.settings.settings import Disk
 
-PLAIN_HEADING = "       First         Last Records     At byte    Bytes Codec   Producer CRC   Kind"
-_PLAIN_LINE = "%12s %12d %7s %11d %8d %-6s %9s %-5s %s\n"
-"""Twice as fast as an f-string with widths."""
+IndexEntry = OffsetEntry | TimeEntry | Aborted
 INDEX_KINDS = ("index", "timeindex", "txnindex")
+
+
+class BatchKind(Enum):
+    DATA = auto()
+    OLD_FORMAT = auto()
+    MARKER = auto()
+    ABORTED = auto()
+    TRANSACTIONAL = auto()
 
 
 class BatchLine(NamedTuple):
     batch: Batch
     crc_ok: bool
-    marker: str | None
-    aborted: bool
-    """A `.txnindex` beside the file says so."""
+    kind: BatchKind
+    marker: str | None = None
 
     @property
-    def kind(self) -> str:
-        if self.batch.magic == 2 and not self.batch.attributes & 48:
-            return "data"
-        if self.batch.magic < 2:
-            return f"old format v{self.batch.magic}"
-        if self.batch.control:
-            return f"{self.marker or 'emptied'} marker"
-        return "aborted" if self.aborted else "transactional"
+    def aborted(self) -> bool:
+        """A `.txnindex` beside the file says so."""
+        return self.kind is BatchKind.ABORTED
+
+
+def open_file(disk: Disk, path: str) -> SegmentFile:
+    """On this machine, or through the disk command."""
+    if not disk.command:
+        return SegmentFile.open(LocalSource(), path)
+    from kafkatui.disk.command import CommandSource
+
+    return SegmentFile.open(CommandSource(disk.command), path)
 
 
 def lines(file: SegmentFile, position: int = 0) -> Iterator[tuple[BatchLine, memoryview]]:
-    aborted: dict[int, list[tuple[int, int]]] | None = None
+    aborted: dict[int, list[Aborted]] | None = None
     for batch, whole in file.batches(position):
         sound = batch.crc_ok(whole)
-        if not batch.attributes & 48:
-            yield BatchLine(batch, sound, None, False), whole
-            continue
-        if aborted is None:
-            aborted = {}
-            for each in sorted(file.aborted()):
-                spans = aborted.setdefault(each.producer_id, [])
-                spans.append((each.first_offset, each.last_offset))
-        spans = aborted.get(batch.producer_id, [])
-        begun = bisect_right(spans, batch.base_offset, key=lambda span: span[0])
-        undone = begun > 0 and batch.base_offset < spans[begun - 1][1]
-        try:
-            marker = decode.marker(batch, whole)
-        except Damage:
-            marker = "damaged"
-        yield BatchLine(batch, sound, marker, undone), whole
+        if batch.magic < 2:
+            yield BatchLine(batch, sound, BatchKind.OLD_FORMAT), whole
+        elif batch.control:
+            yield BatchLine(batch, sound, BatchKind.MARKER, _marker(batch, whole)), whole
+        elif batch.transactional:
+            if aborted is None:
+                aborted = _aborted_by_producer(file)
+            undone = _is_aborted(batch, aborted.get(batch.producer_id, []))
+            kind = BatchKind.ABORTED if undone else BatchKind.TRANSACTIONAL
+            yield BatchLine(batch, sound, kind), whole
+        else:
+            yield BatchLine(batch, sound, BatchKind.DATA), whole
+
+
+def _marker(batch: Batch, whole: memoryview) -> str | None:
+    try:
+        return decode.marker(batch, whole)
+    except Damage:
+        return "damaged"
+
+
+def _aborted_by_producer(file: SegmentFile) -> dict[int, list[Aborted]]:
+    found: dict[int, list[Aborted]] = {}
+    for each in sorted(file.aborted()):
+        found.setdefault(each.producer_id, []).append(each)
+    return found
+
+
+def _is_aborted(batch: Batch, aborted: Sequence[Aborted]) -> bool:
+    begun = bisect_right(aborted, batch.base_offset, key=lambda each: each.first_offset)
+    return begun > 0 and batch.base_offset < aborted[begun - 1].last_offset
 
 
 def salvage(file: SegmentFile, start: int = 0) -> Iterator[tuple[BatchLine, memoryview] | Damage]:
@@ -70,120 +97,65 @@ def salvage(file: SegmentFile, start: int = 0) -> Iterator[tuple[BatchLine, memo
             position = file.resume_after(damage.position)
 
 
-def batch_row(line: BatchLine) -> Json:
-    batch = line.batch
-    has_producer = batch.producer_id >= 0
-    return {
-        "type": "batch",
-        "base_offset": None if batch.opaque else batch.base_offset,
-        "last_offset": batch.last_offset,
-        "count": None if batch.opaque else batch.record_count,
-        "codec": batch.codec,
-        "crc_ok": line.crc_ok,
-        "crc": batch.crc,
-        "position": batch.position,
-        "size_bytes": batch.size,
-        "magic": batch.magic,
-        "max_timestamp_ms": None if batch.max_timestamp == -1 else batch.max_timestamp,
-        "log_append_time": batch.log_append_time,
-        "leader_epoch": batch.leader_epoch if batch.leader_epoch >= 0 else None,
-        "producer_id": batch.producer_id if has_producer else None,
-        "producer_epoch": batch.producer_epoch if has_producer else None,
-        "base_sequence": batch.base_sequence if batch.base_sequence >= 0 else None,
-        "transactional": batch.transactional,
-        "control": batch.control,
-        "marker": line.marker,
-        # Without an index entry it may have been committed, be open, or have lost its index.
-        "aborted": line.aborted or (None if batch.transactional and not batch.control else False),
-        "delete_horizon_ms": batch.delete_horizon_ms,
-    }
-
-
-def plain_line(line: BatchLine) -> str:
-    """In fixed columns, for a stream whose later rows are not known yet."""
-    batch = line.batch
-    first, count = ("?", "?") if batch.opaque else (batch.base_offset, batch.record_count)
-    producer = "-" if batch.producer_id < 0 else f"{batch.producer_id}/{batch.producer_epoch}"
-    crc = "ok" if line.crc_ok else "WRONG"
-    where = first, batch.last_offset, count, batch.position, batch.size
-    return _PLAIN_LINE % (*where, batch.codec, producer, crc, line.kind)
-
-
-def batch_columns() -> list[Column[BatchLine]]:
-    def span(line: BatchLine) -> str:
-        batch = line.batch
-        return (
-            f"…{batch.last_offset:,}"
-            if batch.opaque
-            else units.offsets(batch.base_offset, batch.last_offset + 1)
-        )
-
-    def producer(line: BatchLine) -> Cell | str:
-        batch = line.batch
-        return NOTHING if batch.producer_id < 0 else f"{batch.producer_id}/{batch.producer_epoch}"
-
-    def kind(line: BatchLine) -> Cell:
-        odd = line.aborted or line.marker == "abort"
-        return Cell(
-            line.kind, Tone.WARN if odd else Tone.DIM if line.kind == "data" else Tone.PLAIN
-        )
-
-    def newest(line: BatchLine) -> Cell:
-        return stamp(None if line.batch.max_timestamp == -1 else line.batch.max_timestamp)
-
-    return [
-        Column("Offsets", span, lambda line: line.batch.base_offset, right=True),
-        figure("Records", lambda line: None if line.batch.opaque else line.batch.record_count),
-        figure("At byte", lambda line: line.batch.position, rank=3),
-        figure("Size", lambda line: line.batch.size, units.size, rank=1),
-        Column("Codec", lambda line: line.batch.codec, rank=2),
-        Column("Newest (UTC)", newest, rank=5),
-        Column("Producer", producer, right=True, rank=4),
-        Column("Kind", kind),
-        Column(
-            "CRC", lambda line: Cell("✓", Tone.GOOD) if line.crc_ok else Cell("✗ wrong", Tone.BAD)
-        ),
-    ]
-
-
 def index_kind(path: str) -> str | None:
     """Also under a further ending, such as `.deleted`, `.swap` or `.bak`."""
-    endings = os.path.basename(path).split(".")[:0:-1]
-    kind = next((each for each in endings if each in (*INDEX_KINDS, "log")), None)
+    _, *endings = os.path.basename(path).split(".")
+    kind = next((each for each in reversed(endings) if each in (*INDEX_KINDS, "log")), None)
     return None if kind == "log" else kind
 
 
-def index_damage(file: SegmentFile, kind: str, rows: Sequence[Json]) -> Damage | None:
-    """For the rows of a file that is itself an index. The first `position` bytes are sound."""
-    size = indexes.ENTRIES[kind].size
-    before = None
-    for number, row in enumerate(rows):
-        if kind == "txnindex":
-            now: tuple[int, ...] = (row["last_offset"],)
-            sound = row["producer_id"] >= 0 and 0 <= row["first_offset"] <= row["last_offset"]
-        else:
-            now = (row["offset"], row["position" if kind == "index" else "timestamp_ms"])
-            sound = row["offset"] >= file.base_offset and now[1] >= 0
-        if not sound or (before and any(a < b for a, b in zip(now, before, strict=True))):
-            return Damage(number * size, f"an entry out of order; is this a .{kind} file?")
-        before = now
-    if len(rows) == LARGEST_INDEX // size:
-        return Damage(len(rows) * size, f"only {units.size(LARGEST_INDEX)} of an index is read")
-    if torn := file.length % size:
-        return Damage(file.length - torn, "the file ends inside an entry")
-    return None
+def dump(file: SegmentFile, *, with_records: bool) -> Iterator[BatchLine | Record | Damage]:
+    """Every batch, followed by its records if they are asked for, and any damage."""
+    for found in salvage(file):
+        if isinstance(found, Damage):
+            yield found
+            continue
+        line, whole = found
+        yield line
+        if not line.crc_ok:
+            yield Damage(line.batch.position, "this batch's CRC is wrong")
+        if with_records and not line.batch.control:
+            try:
+                yield from decode.records(line.batch, whole, file.partition or 0)
+            except Damage as damage:
+                yield damage
 
 
-def index_rows(file: SegmentFile, kind: str) -> list[Json]:
+def index_entries(file: SegmentFile, kind: str) -> Sequence[IndexEntry]:
     """Of the file itself if it is such an index, or else of the one beside it."""
     data = file.read(0, LARGEST_INDEX) if index_kind(file.path) == kind else file.index(kind)
-    entries: Sequence[Any]
     if kind == "txnindex":
-        entries = indexes.aborted_entries(data)
-    else:
-        parse = indexes.offset_entries if kind == "index" else indexes.time_entries
-        entries = parse(data, file.base_offset)
-    return [{"type": kind, **entry._asdict()} for entry in entries]
+        return indexes.aborted_entries(data)
+    if kind == "timeindex":
+        return indexes.time_entries(data, file.base_offset)
+    return indexes.offset_entries(data, file.base_offset)
+
+
+def sound_entries(file: SegmentFile, kind: str) -> tuple[Sequence[IndexEntry], Damage | None]:
+    """For a file that is itself an index: its entries up to the first damage, and that damage."""
+    entries, size = index_entries(file, kind), indexes.ENTRIES[kind].size
+    before = None
+    for number, entry in enumerate(entries):
+        rising = _rising_fields(entry, file.base_offset)
+        if rising is None or (before and any(a < b for a, b in zip(rising, before, strict=True))):
+            what = f"an entry out of order; is this a .{kind} file?"
+            return entries[:number], Damage(number * size, what)
+        before = rising
+    if len(entries) == LARGEST_INDEX // size:
+        what = f"only {units.size(LARGEST_INDEX)} of an index is read"
+        return entries, Damage(len(entries) * size, what)
+    if torn := file.length % size:
+        return entries, Damage(file.length - torn, "the file ends inside an entry")
+    return entries, None
+
+
+def _rising_fields(entry: IndexEntry, base_offset: int) -> tuple[int, ...] | None:
+    """The fields that never fall from one entry to the next. None if the entry is impossible."""
+    if isinstance(entry, Aborted):
+        possible = entry.producer_id >= 0 and 0 <= entry.first_offset <= entry.last_offset
+        return (entry.last_offset,) if possible else None
+    value = entry.position if isinstance(entry, OffsetEntry) else entry.timestamp_ms
+    return (entry.offset, value) if entry.offset >= base_offset and value >= 0 else None
 
 
 class Scan(NamedTuple):
@@ -205,7 +177,9 @@ def scan(file: SegmentFile) -> Iterator[Scan]:
             damage = damage or str(found)
             continue
         batch = found[0].batch
-        batches, records = batches + 1, records + (0 if batch.control else batch.record_count)
+        batches += 1
+        if not batch.control:
+            records += batch.record_count
         if len(wrong) < 10 and not found[0].crc_ok:
             wrong.append(batch.position)
         if batch.end - reported > 16 << 20:

@@ -10,15 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from kafkatui.cluster import metadata, offsets
+from kafkatui.cluster import metadata
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.disk.source import Source
 from kafkatui.model import units
-from kafkatui.model.problem import Code, Failure, require
+from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
 from kafkatui.model.segments import Log
-from kafkatui.model.topology import Partition
-from kafkatui.records.reader import chunks
+from kafkatui.model.topology import OffsetRange
+from kafkatui.records import reader
+from kafkatui.records.reader import Chunk, GapCause
 from kafkatui.records.search import REPORT_S
 from kafkatui.records.shape import FORMAT_VERSION, HEADER_KEY, TRAILER_KEY, to_json
 from kafkatui.records.stored import salvage
@@ -29,16 +30,10 @@ BYTES_PER_RECORD = 160
 """What JSON's field names add to each record."""
 
 
-class OffsetRange(NamedTuple):
-    partition: Partition
-    start: int
-    end: int
-
-
 class ExportPart(NamedTuple):
-    """A span, with the files that may still hold what the broker has dropped of it."""
+    """Offsets to save, with the files that may still hold those that the broker has deleted."""
 
-    span: OffsetRange
+    offsets: OffsetRange
     size: int | None = None
     """A guess at its bytes in the log."""
     log: Log | None = None
@@ -74,7 +69,7 @@ class Export:
     @property
     def expected_size(self) -> int:
         return sum(
-            (each.size or 0) + (each.span.end - each.span.start) * BYTES_PER_RECORD
+            (each.size or 0) + each.offsets.length * BYTES_PER_RECORD
             for each in self.parts
         )
 
@@ -89,8 +84,9 @@ class Export:
 
     @property
     def tight(self) -> bool:
-        """Compression can hide a multiple of the stored size, hence the margin."""
-        return self.expected_size * (10 if self.shares_disk_with_log else 1) > self.free - KEEP_FREE
+        """Whether it could fill the disk. Compressed records take many times their stored size."""
+        margin = 10 if self.shares_disk_with_log else 1
+        return self.expected_size * margin > self.free - KEEP_FREE
 
 
 class Progress(NamedTuple):
@@ -110,9 +106,9 @@ def run(settings: Settings, export: Export) -> Iterator[Progress]:
         "cluster_id": metadata.cluster_id(brokers),
         "topic": export.topic,
         "exported_at_ms": int(time.time() * 1000),
-        "ranges": _listed([each.span for each in export.parts]),
+        "ranges": _listed([each.offsets for each in export.parts]),
     }
-    total = sum(each.span.end - each.span.start for each in export.parts) or 1
+    total = sum(each.offsets.length for each in export.parts) or 1
     count, done, reported = 0, 0, time.monotonic()
     missed: list[OffsetRange] = []
     partial = None
@@ -127,9 +123,9 @@ def run(settings: Settings, export: Export) -> Iterator[Progress]:
                     if time.monotonic() - reported > REPORT_S:
                         if export.free < KEEP_FREE:
                             raise OSError(0, f"less than {units.size(KEEP_FREE)} is left free")
-                        yield Progress(count, (done + record.offset - part.span.start) / total)
+                        yield Progress(count, (done + record.offset - part.offsets.start) / total)
                         reported = time.monotonic()
-                done += part.span.end - part.span.start
+                done += part.offsets.length
             print(
                 json.dumps({TRAILER_KEY: True, "records": count, "missed": _listed(missed)}),
                 file=file,
@@ -146,15 +142,15 @@ def run(settings: Settings, export: Export) -> Iterator[Progress]:
     yield Progress(count, 1.0, missed, done=True)
 
 
-def _listed(spans: Sequence[OffsetRange]) -> list[dict[str, int]]:
-    return [{"partition": p.tp.partition, "start": start, "end": end} for p, start, end in spans]
+def _listed(ranges: Sequence[OffsetRange]) -> list[dict[str, int]]:
+    return [{"partition": p.tp.partition, "start": start, "end": end} for p, start, end in ranges]
 
 
 def _records(
     brokers: Brokers, part: ExportPart, committed: bool, missed: list[OffsetRange]
 ) -> Iterator[Record]:
     """Retention may run while this reads; each time, the files are tried for what it took."""
-    partition, start, end = part.span
+    partition, reached, end = part.offsets
 
     def miss(first: int, stop: int) -> None:
         if missed and (missed[-1].partition, missed[-1].end) == (partition, first):
@@ -162,37 +158,28 @@ def _records(
         if first < stop:
             missed.append(OffsetRange(partition, first, stop))
 
-    while start < end:
-        at = require(offsets.ranges(brokers, [partition], stable=committed)[partition.tp])
-        if start < (served := min(at.earliest, end)):
-            if part.log and part.source:
-                for each in salvage(
-                    part.source,
-                    part.log,
-                    start,
-                    served,
-                    committed=committed,
-                    compacted=part.compacted,
-                ):
-                    if isinstance(each, Record):
-                        yield each
-                    else:
-                        miss(*each.offsets)
-            else:
-                miss(start, served)
-            start = served
-        try:
-            for chunk in chunks(brokers, partition, start, end, committed=committed):
-                yield from chunk.records
-                start = chunk.next_offset
-        except Failure as failure:
-            if failure.problem.code is Code.DAMAGED:
-                miss(start, end)
-                return
-            if failure.problem.code is not Code.OUT_OF_RANGE or start > at.latest:
-                raise
-        else:
-            # Held back by an open transaction, unless compaction left a gap at the end.
-            if at.latest < end or not part.compacted:
-                miss(start, end)
+    def from_files(first: int, stop: int) -> Iterator[Record]:
+        if part.log is None or part.source is None:
+            miss(first, stop)
             return
+        for each in salvage(
+            part.source, part.log, first, stop, committed=committed, compacted=part.compacted
+        ):
+            if isinstance(each, Record):
+                yield each
+            else:
+                miss(*each.offsets)
+
+    try:
+        for found in reader.read(brokers, part.offsets, committed=committed):
+            if isinstance(found, Chunk):
+                yield from found.records
+            elif found.cause is GapCause.DELETED:
+                yield from from_files(found.start, found.next_offset)
+            elif found.cause is GapCause.OPEN_TRANSACTION or not part.compacted:
+                miss(found.start, found.next_offset)
+            reached = found.next_offset
+    except Failure as failure:
+        if failure.problem.code is not Code.DAMAGED:
+            raise
+        miss(reached, end)

@@ -1,76 +1,71 @@
 """Records as one stream, partition after partition, and then as they arrive."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from kafkatui.cluster import metadata, offsets
-from kafkatui.cluster.brokers import Brokers
 from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.records import Record
-from kafkatui.model.topology import Partition, Range
-from kafkatui.records.browse import Cursor
+from kafkatui.model.topology import OffsetRange, TopicPartition
+from kafkatui.records.browse import Browser, Cursor, Extent, Limits
 from kafkatui.records.matching import Pattern
-from kafkatui.records.reader import PASSING, chunks
+from kafkatui.records.reader import PASSING, Chunk, GapCause
 
 FOLLOW_S = 0.5
 
 
 def read(
-    brokers: Brokers,
-    limits: Mapping[Partition, Range],
-    cursor: Cursor,
-    committed: bool,
-    pattern: Pattern | None,
-    *,
-    follow: bool,
+    browser: Browser, extent: Extent, cursor: Cursor, pattern: Pattern | None, *, follow: bool
 ) -> Iterator[Record | Problem | None]:
     """A problem tells of records that could not be read. None comes before each wait."""
-    at = {partition.tp: offset for partition, offset in cursor.items()}
-    name = next(iter(at)).topic
-    topic_id = metadata.topic(brokers, name).id
+    positions = {partition.tp: offset for partition, offset in cursor.items()}
+    limits = extent.limits
     while True:
-        overtaken = False
-        for partition, (earliest, latest) in limits.items():
-            tp = partition.tp
-            if at[tp] < earliest:
-                gone = units.offsets(at[tp], earliest)
-                yield Problem(
-                    Code.OUT_OF_RANGE, f"{tp}: {gone} was deleted before it could be read."
-                )
-                at[tp] = earliest
+        for partition, at in limits.items():
+            if partition.tp not in positions:
+                continue
+            wanted = OffsetRange(partition, positions[partition.tp], at.latest)
             try:
-                for chunk in chunks(
-                    brokers, partition, at[tp], latest, committed=committed, pattern=pattern
-                ):
-                    yield from chunk.records
-                    at[tp] = chunk.next_offset
+                yield from _advance(browser, wanted, pattern, positions)
             except Failure as failure:
-                code = failure.problem.code
-                if code is Code.OUT_OF_RANGE:
-                    overtaken = True
-                elif not (follow and code in PASSING):
+                if failure.problem.code is Code.OUT_OF_RANGE:
+                    _limits_now(browser, extent.topic_id)  # A topic made again is the likely cause.
+                if not follow or failure.problem.code not in (*PASSING, Code.OUT_OF_RANGE):
                     raise
-        if not follow and not overtaken:
+        if not follow:
             return
         yield None
         time.sleep(FOLLOW_S)
-        ends = {partition.tp: limit.latest for partition, limit in limits.items()}
-        try:
-            topic = metadata.topic(brokers, name)
-        except Failure as failure:
-            if not follow or failure.problem.code not in PASSING:
-                raise
-            continue
-        if topic.id != topic_id:
-            raise Failure(Code.CHANGED, f"'{name}' was deleted and made again while being read.")
-        partitions = [each for each in topic.partitions if each.tp in at]
-        found = offsets.ranges(brokers, partitions, stable=committed)
-        limits = {}
-        for partition in partitions:
-            if isinstance(now := found[partition.tp], Range):
-                limits[partition] = (
-                    now if follow else Range(now.earliest, min(now.latest, ends[partition.tp]))
-                )
-            elif not follow:
-                raise Failure.of(now)
+        limits = _limits_now(browser, extent.topic_id)
+
+
+def _advance(
+    browser: Browser,
+    wanted: OffsetRange,
+    pattern: Pattern | None,
+    positions: dict[TopicPartition, int],
+) -> Iterator[Record | Problem]:
+    tp = wanted.partition.tp
+    for found in browser.read(wanted, pattern):
+        if isinstance(found, Chunk):
+            yield from found.records
+        elif found.cause is GapCause.DELETED:
+            gone = units.offsets(found.start, found.next_offset)
+            yield Problem(Code.OUT_OF_RANGE, f"{tp}: {gone} was deleted before it could be read.")
+        else:
+            return
+        positions[tp] = found.next_offset
+
+
+def _limits_now(browser: Browser, topic_id: str) -> Limits:
+    """Empty while the brokers are away."""
+    try:
+        extent = browser.extent()
+    except Failure as failure:
+        if failure.problem.code not in PASSING:
+            raise
+        return {}
+    if extent.topic_id != topic_id:
+        name = browser.selection.topic
+        raise Failure(Code.CHANGED, f"'{name}' was deleted and made again while being read.")
+    return extent.limits

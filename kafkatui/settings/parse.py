@@ -3,9 +3,9 @@
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from kafkatui.model.points import AtTime
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
 from kafkatui.model.units import DAY, EPOCH, HOUR, MINUTE, SECOND
@@ -61,7 +61,7 @@ def duration_ms(text: str) -> int:
         return 0
     if (iso := _ISO.fullmatch(low)) and any(iso.groups()[1:]):
         days, hours, minutes = (int(part or 0) for part in iso.groups()[1:4])
-        seconds = Decimal(iso[6] or 0) * (-1 if iso[5] else 1)
+        seconds = Decimal(f"{iso[5] or ''}{iso[6] or 0}")
         total = days * DAY + hours * HOUR + minutes * MINUTE + int(seconds * SECOND)
         return _bounded(-total if iso[1] else total, text)
     if re.fullmatch(rf"{_AMOUNT}\s*M", text.strip()):
@@ -96,51 +96,43 @@ def zone(text: str) -> tzinfo | None:
         raise _wrong(text, "a time zone. Write UTC, local, +09:00 or Asia/Seoul") from None
 
 
-class Instant(NamedTuple):
-    ms: int
-    caveat: str = ""
-    """Set where the text could be taken to mean another moment."""
-
-
 def ago(now_ms: int, length_ms: int) -> int:
     """Never negative: to a broker, -1 and -2 are no times but the ends of the log."""
     return min(max(0, now_ms - length_ms), LONG_MAX)
 
 
-def instant(text: str, now_ms: int, default_zone: tzinfo | None = UTC) -> Instant:
+def instant(text: str, now_ms: int, default_zone: tzinfo | None = UTC) -> AtTime:
     """A date and time, epoch milliseconds, or a duration meaning that long ago."""
     text = text.strip()
     if re.fullmatch(r"[0-9]{12,18}", text):
-        return Instant(int(text))
+        return AtTime(int(text))
     if text.lower() == "now":
-        return Instant(now_ms)
+        return AtTime(now_ms)
     if text == "0":
         raise _wrong(text, "clear: it could be 1970 or now. Write 1970-01-01 or now")
     found = _DATETIME.fullmatch(text)
     if not found:
         try:
-            return Instant(ago(now_ms, duration_ms(text.removesuffix("ago"))))
+            return AtTime(ago(now_ms, duration_ms(text.removesuffix("ago"))))
         except Failure:
             wanted = "a time. Write it like 2026-03-01 14:00, or 2h for two hours ago"
             raise _wrong(text, wanted) from None
     year, month, day, hour, minute, second = (int(part or 0) for part in found.groups()[:6])
-    fraction, caveat = found[7] or "0", ""
+    fraction = found[7] or "0"
     millis = int(fraction[:3])
-    if len(fraction) < 3 and millis:
-        caveat = f"As in Kafka's tool, .{fraction} means {millis} ms. "
+    short_fraction = fraction if len(fraction) < 3 and millis else ""
     where = zone(found[8]) if found[8] else default_zone
     try:
         naive = datetime(year, month, day, hour, minute, second, millis * 1000)
         first, second_pass = (_placed(naive.replace(fold=fold), where) for fold in (0, 1))
-        if not found[8] and where is UTC and first.astimezone().utcoffset():
-            caveat += "A time without a zone is UTC, not your local time; add one like +09:00."
+        assumed_utc = not found[8] and where is UTC and bool(first.astimezone().utcoffset())
     except (ValueError, OverflowError, OSError) as error:
         raise _wrong(text, f"a date ({error})") from None
     if first.utcoffset() != second_pass.utcoffset():
         raise _wrong(text, "one moment: the clocks change then. Add an offset like +01:00")
     if first < EPOCH:
         raise _wrong(text, "a time that Kafka can search for: it is before 1970")
-    return Instant((first - EPOCH) // timedelta(milliseconds=1), caveat.strip())
+    return AtTime((first - EPOCH) // timedelta(milliseconds=1), short_fraction, assumed_utc)
 
 
 def _placed(naive: datetime, where: tzinfo | None) -> datetime:

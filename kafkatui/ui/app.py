@@ -1,6 +1,7 @@
-"""The app: it owns the watcher and the clock, and leaves everything else to its screens."""
+"""The app: it owns the session and the redraw timer, and leaves everything else to its screens."""
 
 import gc
+import logging
 import os
 import time
 import traceback
@@ -14,22 +15,21 @@ from textual.filter import LineFilter, NoColor
 from kafkatui.model.problem import Failure, problem_of
 from kafkatui.present.gate import visible_lines
 from kafkatui.present.table import Tone, text_table
+from kafkatui.session.session import Session
+from kafkatui.session.subscription import Subscription
 from kafkatui.settings.options import Options, resolve
 from kafkatui.settings.profiles import load_profiles, profiles_path
 from kafkatui.settings.settings import Settings
-from kafkatui.ui.screens.main import MainScreen
+from kafkatui.ui.main.screen import MainScreen
 from kafkatui.ui.screens.view import View
 from kafkatui.ui.theme import DARK, LIGHT, AsciiFilter
 from kafkatui.ui.typeahead import OrderlyApp
 from kafkatui.ui.widgets.lines import Lines
-from kafkatui.watch.observer import Observer
-from kafkatui.watch.scheduler import Watcher
 
 FRAME_S = 0.2
 """The shortest time between two snapshots drawn."""
 COLLECT_S = 120
-KEY_S = 0.035
-"""How long background work stands back after a key, so that its effect is drawn first."""
+_log = logging.getLogger(__name__)
 
 
 class KafkaTui(OrderlyApp, inherit_bindings=False):
@@ -39,15 +39,16 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
 
     def __init__(
         self,
-        watcher: Watcher,
+        session: Session,
+        subscription: Subscription,
         options: Options,
         *,
         ascii_only: bool = False,
         theme: str | None = None,
     ) -> None:
-        self._extra_filters: list[LineFilter] = [AsciiFilter()] * ascii_only
+        self._extra_filters: list[LineFilter] = [AsciiFilter()] if ascii_only else []
         super().__init__()
-        self.watcher, self._options = watcher, options
+        self.session, self.subscription, self._options = session, subscription, options
         self.animation_level = "none"
         self.register_theme(DARK)
         self.register_theme(LIGHT)
@@ -57,13 +58,14 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         # Textual's own answer to NO_COLOR is shades of grey, on a background of its choosing.
-        return [*super().get_line_filters(), *self._extra_filters, *[NoColor()] * self.no_color]
+        no_colour = [NoColor()] if self.no_color else []
+        return [*super().get_line_filters(), *self._extra_filters, *no_colour]
 
     def main_screen(self) -> MainScreen:
-        return MainScreen(self.watcher)
+        return MainScreen(self.session, self.subscription)
 
     def on_mount(self) -> None:
-        self.watcher.observer.store.on_change = self._wake
+        self.subscription.on_change(self._wake)
         self.push_screen(self.main_screen())
         self.set_interval(1, self._tick)
         # The modules and the first screen live for ever; no collection need walk them again.
@@ -72,22 +74,23 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         self.set_interval(COLLECT_S, lambda: gc.collect())
 
     def on_unmount(self) -> None:
-        self.watcher.stop()
+        self._disconnect()
 
     def _fatal_error(self) -> None:
         """In place of Textual's traceback, whose local variables can hold secrets and records."""
         error = self._exception
         assert error
+        _log.error("The app stopped.", exc_info=error)
         words = f"kafkatui stopped. {problem_of(error).message} KAFKATUI_DEBUG=1 shows where."
         if os.environ.get("KAFKATUI_DEBUG"):
             words = "".join(traceback.format_exception(error))
         self.panic(Text(visible_lines(words)))
 
     def key_typed(self) -> None:
-        self.watcher.observer.store.hush(KEY_S)
+        self.subscription.key_pressed()
 
     def _wake(self) -> None:
-        """Called from the watcher's threads."""
+        """Called from the subscription's threads."""
         if not self._woken:
             self._woken = True
             self.call_later(self._tick_soon)
@@ -107,40 +110,52 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         for widget in self.screen.query(Lines):
             widget.refresh()
 
+    def action_help(self) -> None:
+        from kafkatui.ui.screens.help import HelpScreen
+
+        if isinstance(self.screen, View) and not isinstance(self.screen, HelpScreen):
+            self.push_screen(HelpScreen(type(self.screen)))
+
     def action_profiles(self) -> None:
-        from kafkatui.ui.screens.picker import Picker
+        from kafkatui.ui.dialogs.picker import Picker
 
         view = self.screen
         assert isinstance(view, View)
         try:
             profiles = load_profiles()
         except Failure as failure:
-            return view.fail(failure.problem)
+            view.fail(failure.problem)
+            return
         if not profiles:
-            return view.say(f"There are no profiles. They go in {profiles_path()}.", Tone.WARN)
+            view.say(f"There are no profiles. They go in {profiles_path()}.", Tone.WARN)
+            return
 
         def choose(row: list[str] | None) -> None:
             if row:
-                # Of the command line, only what limits us carries over to another cluster.
+                # These options of the command line are not about one cluster, so they carry over.
+                given = self._options
                 options = Options(
-                    profile=row[0], read_only=self._options.read_only, journal=self._options.journal
+                    profile=row[0], read_only=given.read_only, journal=given.journal, log=given.log
                 )
                 view.jobs.run(lambda: resolve(options), self._connect)
 
         rows = [
-            [name, each.bootstrap_server or "", "read-only" * each.read_only]
+            [name, each.bootstrap_server or "", "read-only" if each.read_only else ""]
             for name, each in profiles.items()
         ]
         self.push_screen(Picker("Profiles", text_table(["Profile", "Brokers", ""], rows)), choose)
-        return None
 
     def _connect(self, settings: Settings) -> None:
-        old = self.watcher
-        old.stop()
-        self.watcher = Watcher(Observer(settings, old.observer.store.horizon_ms), old.refresh_s)
-        self.watcher.observer.store.on_change = self._wake
-        self.watcher.start()
-        self.switch_screen(MainScreen(self.watcher))
+        self._disconnect()
+        self.session = Session(settings, self.session.horizon_ms)
+        self.subscription = self.session.subscribe(self.subscription.refresh_s)
+        self.subscription.on_change(self._wake)
+        self.subscription.start()
+        self.switch_screen(MainScreen(self.session, self.subscription))
+
+    def _disconnect(self) -> None:
+        self.subscription.stop()
+        self.session.close()
 
 
 def _terminal_theme() -> str:

@@ -9,20 +9,20 @@ from textual.binding import Binding, BindingType
 from kafkatui.demo.guides import GUIDES, Guide
 from kafkatui.demo.scene import Scene
 from kafkatui.demo.stage import Stage
-from kafkatui.model.events import Kind
+from kafkatui.model.events import EventKind
 from kafkatui.model.problem import Problem
 from kafkatui.present import outlooks, strip
 from kafkatui.present.table import Cell, Tone
 from kafkatui.settings.options import Options
 from kafkatui.ui.app import KafkaTui
 from kafkatui.ui.background import Jobs
-from kafkatui.ui.screens.main import MainScreen
+from kafkatui.ui.main.screen import MainScreen
 from kafkatui.ui.screens.view import View
 from kafkatui.ui.widgets.lines import Line, fitted
 from kafkatui.ui.widgets.panel import Panel
 from kafkatui.ui.widgets.prose import Prose
-from kafkatui.watch.observer import Observer
-from kafkatui.watch.scheduler import Watcher
+from kafkatui.session.session import Session
+from kafkatui.session.subscription import Subscription
 
 READING_S = 5.0
 """How long --auto leaves each result up."""
@@ -70,8 +70,8 @@ class DemoScreen(MainScreen):
         ),
     ]
 
-    def __init__(self, watcher: Watcher, *, projector: bool) -> None:
-        super().__init__(watcher)
+    def __init__(self, session: Session, subscription: Subscription, *, projector: bool) -> None:
+        super().__init__(session, subscription)
         self.projection = Projection(self)
         self._project(projector)
 
@@ -95,7 +95,7 @@ class DemoScreen(MainScreen):
 
 class WorldScreen(DemoScreen):
     def news(self) -> Cell:
-        if any(each.kind is Kind.DELETED for each in self.panes.snapshot.events):
+        if any(each.kind is EventKind.DELETED for each in self.panes.snapshot.events):
             return super().news()
         return Cell(f"Guided demos: kafkatui demo {' | '.join(GUIDES)}", Tone.ACCENT)
 
@@ -107,10 +107,10 @@ class GuideScreen(DemoScreen):
         Binding("less_than_sign", "start_over", "start over", tooltip="Start the demo over"),
     ]
 
-    def __init__(self, watcher: Watcher, guide: Guide, *, auto: bool, projector: bool) -> None:
-        super().__init__(watcher, projector=projector)
+    def __init__(self, session: Session, subscription: Subscription, guide: Guide, *, auto: bool, projector: bool) -> None:
+        super().__init__(session, subscription, projector=projector)
         self.guide, self._auto = guide, auto
-        self.scene = Scene(watcher.observer.settings, guide.topic, guide.group)
+        self.scene = Scene(session.settings, guide.topic, guide.group)
         self.caption = Caption(classes="fit")
         self.index, self.result = -1, Cell("")
         self._acting = Jobs(self, self._stumbled)
@@ -144,7 +144,9 @@ class GuideScreen(DemoScreen):
 
     def _acted(self, words: str) -> None:
         last, index = self.index + 1 == len(self.guide.steps), self.index
-        self._finish(Cell(words + "  That is all: < starts over." * last, Tone.ACCENT))
+        if last:
+            words += "  That is all: < starts over."
+        self._finish(Cell(words, Tone.ACCENT))
         if self._auto and not last:
             self.set_timer(READING_S, lambda: self.action_step() if self.index == index else None)
 
@@ -153,14 +155,14 @@ class GuideScreen(DemoScreen):
 
     def _finish(self, result: Cell) -> None:
         self._caption(result)
-        self.watcher.refresh()
+        self.subscription.refresh()
         self.panes.topics.select(self.guide.topic)
         if self._again:
             self.action_start_over()
 
     def _caption(self, result: Cell) -> None:
         guide, step, self.result = self.guide, self.guide.steps[self.index], result
-        servers = f"--bootstrap-server {self.observer.settings.servers}"
+        servers = f"--bootstrap-server {self.session.settings.servers}"
         command = step.command.format(b=servers, t=guide.topic, g=guide.group)
         self.caption.heading = f"{guide.title} · step {self.index + 1} of {len(guide.steps)}"
         self.caption.show([Cell(step.watch, Tone.STRONG), Cell(f"$ {command}", Tone.DIM), result])
@@ -177,8 +179,8 @@ class DemoApp(KafkaTui):
 
     def main_screen(self) -> MainScreen:
         if self.guide:
-            return GuideScreen(self.watcher, self.guide, auto=self.auto, projector=self.projector)
-        return WorldScreen(self.watcher, projector=self.projector)
+            return GuideScreen(self.session, self.subscription, self.guide, auto=self.auto, projector=self.projector)
+        return WorldScreen(self.session, self.subscription, projector=self.projector)
 
 
 def demo_app(
@@ -190,10 +192,11 @@ def demo_app(
     ascii_only: bool = False,
     theme: str | None = None,
 ) -> DemoApp:
-    watcher = Watcher(Observer(stage.settings), refresh_s=0.5)
-    watcher.start()
+    session = Session(stage.settings)
+    subscription = session.subscribe(refresh_s=0.5)
+    subscription.start()
     app = DemoApp(
-        watcher, Options(read_only=stage.settings.read_only), ascii_only=ascii_only, theme=theme
+        session, subscription, Options(read_only=stage.settings.read_only), ascii_only=ascii_only, theme=theme
     )
     app.guide, app.auto, app.projector = GUIDES.get(guide or ""), auto, projector
     return app

@@ -5,8 +5,6 @@ from typing import Any
 
 from textual.screen import Screen
 
-from kafkatui.model.problem import Failure
-from kafkatui.present.table import Tone
 from kafkatui.ui.screens.compaction import CompactionScreen
 from kafkatui.ui.screens.config import ConfigScreen
 from kafkatui.ui.screens.disks import DisksScreen
@@ -15,7 +13,6 @@ from kafkatui.ui.screens.group import GroupScreen
 from kafkatui.ui.screens.history import HistoryScreen
 from kafkatui.ui.screens.records import RecordsScreen
 from kafkatui.ui.screens.segment import SegmentScreen
-from kafkatui.ui.screens.view import View
 from kafkatui.ui.screens.why import WhyScreen
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.wizards import config, simple
@@ -26,7 +23,7 @@ ROUTES: Mapping[str, Callable[[Subject], Screen[Any]]] = {
     "why": lambda subject: WhyScreen(subject.partition.tp),
     "records": RecordsScreen,
     "config": lambda subject: ConfigScreen(subject.topic.name),
-    "disks": lambda subject: DisksScreen(subject.observer),
+    "disks": lambda subject: DisksScreen(subject.session),
     "events": lambda _: EventsScreen(),
     "history": lambda _: HistoryScreen(),
     "group": GroupScreen,
@@ -34,19 +31,12 @@ ROUTES: Mapping[str, Callable[[Subject], Screen[Any]]] = {
     "compaction": CompactionScreen,
     "export": export_dialog,
     "reset": reset_wizard,
-    "free": lambda subject: config.free_wizard(subject.observer, subject.topic.name),
-    "save": lambda subject: config.save_wizard(subject.observer, subject.topic.name, subject.group),
+    "free": lambda subject: config.free_wizard(subject.session, subject.topic.name),
+    "save": config.save_wizard,
     "trim": lambda subject: simple.trim_wizard(
-        subject.observer, subject.scope if ":" in subject.scope else subject.topic.name
+        subject.session, subject.marked_partitions
     ),
     "produce": simple.produce_wizard,
     "create": simple.create_wizard,
     "delete": simple.delete_wizard,
 }
-
-
-def open_route(view: View, name: str, subject: Subject) -> None:
-    try:
-        view.app.push_screen(ROUTES[name](subject))
-    except Failure as failure:
-        view.say(str(failure), Tone.WARN)

@@ -1,44 +1,33 @@
 """What a view or wizard is about, frozen at the moment that it opens."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.snapshot import PartitionView, Reading, TopicView
+from kafkatui.model.topology import Selection
 from kafkatui.present.groups import GroupLine
 from kafkatui.present.panes import SegmentLine
-from kafkatui.ui.screens.panes import Panes
-from kafkatui.watch.observer import Observer
+from kafkatui.session.session import Session
+
+
+class Pane(StrEnum):
+    TOPICS = "topics"
+    PARTITIONS = "partitions"
+    SEGMENTS = "segments"
+    GROUPS = "groups"
 
 
 @dataclass(frozen=True)
 class Subject:
-    observer: Observer
+    session: Session
     chosen_topic: TopicView | None = None
     chosen_partition: PartitionView | None = None
     segment: SegmentLine | None = None
     line: GroupLine | None = None
-    pane: str = "topics"
-    whole_cluster: bool = False
-    scope: str = ""
-    """The marked topics or partitions or else the selected topic, as one would type them."""
-
-    @classmethod
-    def of(cls, observer: Observer, panes: Panes) -> "Subject":
-        pane = next((each.id for each in panes.all if each.has_focus), None) or "topics"
-        topic, view, line = panes.topic, panes.partition, panes.groups.selected
-        scope = " ".join(sorted(map(str, panes.topics.marks))) or (topic.name if topic else "")
-        marked = [
-            each.tp.partition for each in panes.partitions.rows if each.tp in panes.partitions.marks
-        ]
-        if topic and marked:
-            scope = f"{topic.name}:{','.join(map(str, sorted(marked)))}"
-        whole_cluster = panes.all_groups and pane == "groups"
-        if whole_cluster and line and (worst := line.worst):
-            topic, view = (
-                panes.snapshot.topics.get(worst.tp.topic),
-                panes.snapshot.partition(worst.tp),
-            )
-        return cls(observer, topic, view, panes.segments.selected, line, pane, whole_cluster, scope)
+    pane: Pane = Pane.TOPICS
+    selections: tuple[Selection, ...] = ()
+    """The marked topics or partitions, or else the selected topic. Empty for a whole group."""
 
     @property
     def topic(self) -> TopicView:
@@ -49,6 +38,12 @@ class Subject:
     @property
     def partition(self) -> PartitionView:
         return self.chosen_partition or self.topic.partitions[0]
+
+    @property
+    def marked_partitions(self) -> Selection:
+        """Of the selected topic: all of them, if none is marked."""
+        own = (each for each in self.selections if each.topic == self.topic.name)
+        return next(own, Selection(self.topic.name))
 
     @property
     def group(self) -> str:

@@ -1,1 +1,1 @@
-"""The main screen, and the views that open over it."""
+"""The full screens that open over the main one."""

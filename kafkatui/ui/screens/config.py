@@ -10,10 +10,11 @@ from kafkatui.model.config import Config, Origin, Setting
 from kafkatui.model.topology import Selection
 from kafkatui.present import catalogue
 from kafkatui.present.table import Cell, Tone
-from kafkatui.present.traps import Trap
+from kafkatui.present.traps import trap_sentence
+from kafkatui.model.traps import Trap
 from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.wizards.config import free_wizard, setting_wizard
-from kafkatui.watch.explain import config_with_traps
+from kafkatui.session.topics import settings_and_traps
 
 
 class ConfigScreen(TableScreen[Setting]):
@@ -39,15 +40,15 @@ class ConfigScreen(TableScreen[Setting]):
         self._read()
 
     def tick(self) -> None:
-        if time.monotonic() > self._due and not self.jobs.busy and not self.watcher.paused:
+        if time.monotonic() > self._due and not self.jobs.busy and not self.subscription.paused:
             self._read()
         super().tick()
 
     def _read(self) -> None:
-        observer, selection = self.observer, Selection(self._topic)
-        self._due = time.monotonic() + 2 * self.watcher.refresh_s
+        session, selection = self.session, Selection(self._topic)
+        self._due = time.monotonic() + 2 * self.subscription.refresh_s
         self.jobs.run(
-            lambda: config_with_traps(observer, observer.inspect(selection, readers=False)),
+            lambda: settings_and_traps(session, selection),
             self._take,
         )
 
@@ -58,13 +59,13 @@ class ConfigScreen(TableScreen[Setting]):
     def notes(self) -> Sequence[Cell]:
         if (setting := self.list.selected) is None:
             return []
-        stored = f" Stored as {setting.value}." * (
-            setting.value != catalogue.human(setting.name, setting.value) and bool(setting.value)
-        )
+        explanation = catalogue.explanation(setting)
+        if setting.value and setting.value != catalogue.human(setting.name, setting.value):
+            explanation += f" Stored as {setting.value}."
         traps = sorted(self._traps, key=lambda trap: trap.key != setting.name)
         return [
-            Cell(catalogue.explanation(setting) + stored),
-            *(Cell(trap.text, Tone.WARN) for trap in traps),
+            Cell(explanation),
+            *(Cell(trap_sentence(trap), Tone.WARN) for trap in traps),
         ]
 
     def on_table_view_chosen(self) -> None:
@@ -72,17 +73,17 @@ class ConfigScreen(TableScreen[Setting]):
 
     def action_change(self) -> None:
         if setting := self.list.selected:
-            self.app.push_screen(setting_wizard(self.observer, self._topic, setting))
+            self.app.push_screen(setting_wizard(self.session, self._topic, setting))
 
     def action_remove(self) -> None:
         setting = self.list.selected
         if setting and setting.source is Origin.TOPIC:
-            self.app.push_screen(setting_wizard(self.observer, self._topic, setting, remove=True))
+            self.app.push_screen(setting_wizard(self.session, self._topic, setting, remove=True))
         elif setting:
             self.say(f"{setting.name} has no override to remove.", Tone.WARN)
 
     def action_free(self) -> None:
-        self.app.push_screen(free_wizard(self.observer, self._topic))
+        self.app.push_screen(free_wizard(self.session, self._topic))
 
     def action_everything(self) -> None:
         self._everything = not self._everything

@@ -7,14 +7,16 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 
 from kafkatui.model.disks import LogDir
+from kafkatui.model.problem import Code, Failure
 from kafkatui.present.disks import DiskLine, disk_table, summary
 from kafkatui.present.table import Cell, Table, Tone
 from kafkatui.ui.screens.config import ConfigScreen
 from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.wizards.config import free_wizard
 from kafkatui.ui.wizards.simple import trim_wizard
-from kafkatui.watch.disks import DiskMeter
-from kafkatui.watch.observer import Observer
+from kafkatui.model.topology import Selection
+from kafkatui.session.disks import DiskMeter
+from kafkatui.session.session import Session
 
 
 class DisksScreen(TableScreen[DiskLine]):
@@ -22,17 +24,17 @@ class DisksScreen(TableScreen[DiskLine]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
             "f",
-            "relieve('free')",
+            "free",
             "free space",
             tooltip="Preview the shortest safe retention; so does Enter",
         ),
-        Binding("t", "relieve('trim')", "trim", tooltip="Trim the topic"),
-        Binding("c", "relieve('config')", "config", tooltip="View and change the topic's settings"),
+        Binding("t", "trim", "trim", tooltip="Trim the topic"),
+        Binding("c", "config", "config", tooltip="View and change the topic's settings"),
     ]
 
-    def __init__(self, observer: Observer) -> None:
-        super().__init__("Disks")
-        self._meter = DiskMeter(observer)
+    def __init__(self, session: Session) -> None:
+        super().__init__("Disks", keeps_top=False)
+        self._meter = DiskMeter(session)
         self._summaries: list[Cell] = []
         self._due = 0.0
 
@@ -43,7 +45,7 @@ class DisksScreen(TableScreen[DiskLine]):
         super().tick()
 
     def _measure(self) -> tuple[Table[DiskLine], list[Cell]]:
-        dirs = self._meter.measure()
+        dirs = self._meter.measure().directories
 
         def fullest(each: LogDir) -> float:
             return (each.free or 0) / each.total if each.total else -1
@@ -58,15 +60,21 @@ class DisksScreen(TableScreen[DiskLine]):
         return self._summaries
 
     def on_table_view_chosen(self) -> None:
-        self.action_relieve("free")
+        self.action_free()
 
-    def action_relieve(self, how: str) -> None:
+    def action_free(self) -> None:
+        self.open(lambda: free_wizard(self.session, self._topic()))
+
+    def action_trim(self) -> None:
+        self.open(lambda: trim_wizard(self.session, Selection(self._topic())))
+
+    def action_config(self) -> None:
+        self.open(lambda: ConfigScreen(self._topic()))
+
+    def _topic(self) -> str:
         if (line := self.list.selected) is None:
-            return
-        observer, topic = self.observer, line.replica.topic
-        if topic not in observer.snapshot.topics:
-            self.say(f"{topic} is not a topic that retention settings govern.", Tone.WARN)
-        elif how == "config":
-            self.app.push_screen(ConfigScreen(topic))
-        else:
-            self.app.push_screen((free_wizard if how == "free" else trim_wizard)(observer, topic))
+            raise Failure(Code.USAGE, "No partition is selected.")
+        topic = line.replica.topic
+        if topic not in self.subscription.snapshot.topics:
+            raise Failure(Code.USAGE, f"{topic} is not a topic that retention settings govern.")
+        return topic

@@ -22,7 +22,7 @@ class EventsScreen(TableScreen[Event]):
         super().__init__("Events · newest first")
 
     def tick(self) -> None:
-        self.list.show(Table(_COLUMNS, self.observer.snapshot.events[::-1], empty=_NONE_YET))
+        self.list.show(Table(_COLUMNS, self.subscription.snapshot.events[::-1], empty=_NONE_YET))
         super().tick()
 
     def notes(self) -> list[Cell]:

@@ -5,20 +5,26 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
+from kafkatui.model.topology import Selection
+from kafkatui.present import groups as group_lines
 from kafkatui.present import outlooks
-from kafkatui.present.groups import GroupLine, group_columns, itemised, partition_column, summed
+from kafkatui.present.groups import GroupLine, itemised, summed
 from kafkatui.present.table import Cell, Table, Tone
+from kafkatui.ui.screens.records import RecordsScreen
 from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.subject import Subject
+from kafkatui.ui.wizards.config import save_wizard
+from kafkatui.ui.wizards.export import export_dialog
+from kafkatui.ui.wizards.reset import reset_wizard
 
 
 class GroupScreen(TableScreen[GroupLine]):
     TITLE = "Group"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("r", "open('reset')", "reset", tooltip="Reset its offsets"),
-        Binding("l", "open('save')", "lengthen retention", tooltip="Lengthen retention to save it"),
-        Binding("e", "open('export')", "export", tooltip="Export what it has yet to read"),
-        Binding("m", "open('records')", "records", tooltip="Browse from its commit"),
+        Binding("r", "reset", "reset", tooltip="Reset its offsets"),
+        Binding("l", "save", "lengthen retention", tooltip="Lengthen retention to save it"),
+        Binding("e", "export", "export", tooltip="Export what it has yet to read"),
+        Binding("m", "records", "records", tooltip="Browse from its commit"),
     ]
 
     def __init__(self, subject: Subject) -> None:
@@ -26,57 +32,63 @@ class GroupScreen(TableScreen[GroupLine]):
         super().__init__(f"Group · {self._group}")
 
     def tick(self) -> None:
-        observer, name = self.observer, self._group
-        snapshot = observer.snapshot
-        self.watcher.look_at(replace(self.watcher.focus, groups=(name,)))
-        topics = [
-            snapshot.topics[each] for each in observer.topics_of(name) if each in snapshot.topics
-        ]
+        subscription, name = self.subscription, self._group
+        snapshot = subscription.snapshot
+        subscription.look_at(replace(subscription.focus, groups=(name,)))
         own = [
             view.readings[name]
-            for topic in topics
-            for view in topic.partitions
+            for topic in snapshot.topics_of([name]) & snapshot.topics.keys()
+            for view in snapshot.topics[topic].partitions
             if name in view.readings
-        ]
-        columns = [
-            each
-            for each in group_columns(observer.now())
-            if each.title not in ("Group", "State", "Members")
         ]
         if group := snapshot.groups.get(name):
             members = "?" if group.members is None else len(group.members)
             self.list.heading = (
                 f"Group · {name} · {group.state} · {group.type} protocol · members: {members}"
             )
+        columns = [
+            group_lines.partition_column(),
+            group_lines.commit_column(),
+            *group_lines.lag_columns(),
+            *group_lines.outlook_columns(subscription.swept_freshness()),
+        ]
         lines = itemised(snapshot, summed(snapshot, own, also=[name]))
-        self.list.show(Table([partition_column(), *columns], lines, lambda line: line.tp))
+        self.list.show(Table(columns, lines, lambda line: line.tp))
         super().tick()
 
     def notes(self) -> list[Cell]:
-        line, observer = self.list.selected, self.observer
+        line, session = self.list.selected, self.session
         if line is None or not line.readings:
             return [Cell(line.problem.message, Tone.WARN)] if line and line.problem else []
         reading = line.readings[0]
-        notes = [outlooks.sentence(reading, line.group, observer.now(), observer.store.horizon_ms)]
-        notes += [Cell(words) for words in [outlooks.on_restart(reading)] if words]
-        if member := line.group and line.group.owner(reading.tp):
-            notes.append(
-                Cell(f"Held by {member.client_id} on {member.host} ({member.id}).", Tone.DIM)
-            )
+        notes = [outlooks.sentence(reading, line.group, session.now(), session.horizon_ms)]
+        if restart := outlooks.on_restart(reading):
+            notes.append(Cell(restart))
+        if line.group and (member := line.group.owner(reading.tp)):
+            words = f"Held by {member.client_id} on {member.host} ({member.id})."
+            notes.append(Cell(words, Tone.DIM))
         return notes
 
-    def action_open(self, name: str) -> None:
-        from kafkatui.ui.routes import open_route
+    def action_reset(self) -> None:
+        self.open(lambda: reset_wizard(self._row_subject()))
 
-        subject, line, snapshot = self._subject, self.list.selected, self.observer.snapshot
-        if line and line.tp:
-            topic, view = snapshot.topics.get(line.tp.topic), snapshot.partition(line.tp)
-            subject = replace(
-                subject,
-                chosen_topic=topic,
-                chosen_partition=view,
-                line=line,
-                scope=line.tp.topic,
-                whole_cluster=False,
-            )
-        open_route(self, name, subject)
+    def action_save(self) -> None:
+        self.open(lambda: save_wizard(self._row_subject()))
+
+    def action_export(self) -> None:
+        self.open(lambda: export_dialog(self._row_subject()))
+
+    def action_records(self) -> None:
+        self.open(lambda: RecordsScreen(self._row_subject()))
+
+    def _row_subject(self) -> Subject:
+        line, snapshot = self.list.selected, self.subscription.snapshot
+        if line is None or line.tp is None:
+            return self._subject
+        return replace(
+            self._subject,
+            chosen_topic=snapshot.topics.get(line.tp.topic),
+            chosen_partition=snapshot.partition(line.tp),
+            line=line,
+            selections=(Selection(line.tp.topic),),
+        )

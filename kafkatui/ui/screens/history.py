@@ -4,15 +4,15 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from kafkatui.changes.journal import Entry, Journal
-from kafkatui.changes.undo import history_table
-from kafkatui.cluster.metadata import cluster_id
+from kafkatui.changes.entry import JournalEntry
+from kafkatui.changes.journal import History, Journal
+from kafkatui.present.changes.journal import history_table
 from kafkatui.present.table import Cell, Tone
 from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.wizards.simple import undo_wizard
 
 
-class HistoryScreen(TableScreen[Entry]):
+class HistoryScreen(TableScreen[JournalEntry]):
     TITLE = "History"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
@@ -25,13 +25,12 @@ class HistoryScreen(TableScreen[Entry]):
         self._unreadable: list[Cell] = []
 
     def on_screen_resume(self) -> None:
-        brokers, journal = self.observer.brokers, Journal(self.observer.settings)
+        session = self.session
+        self.jobs.run(lambda: Journal(session.settings).history(session.cluster_id()), self._take)
 
-        def take(entries: list[Entry]) -> None:
-            self._unreadable = [Cell(each.message, Tone.WARN) for each in journal.unreadable]
-            self.list.show(history_table(entries))
-
-        self.jobs.run(lambda: journal.entries(cluster_id(brokers)), take)
+    def _take(self, history: History) -> None:
+        self._unreadable = [Cell(each.message, Tone.WARN) for each in history.unreadable.values()]
+        self.list.show(history_table(history.entries))
 
     def notes(self) -> list[Cell]:
         entry = self.list.selected
@@ -43,4 +42,4 @@ class HistoryScreen(TableScreen[Entry]):
 
     def action_undo(self) -> None:
         if entry := self.list.selected:
-            self.app.push_screen(undo_wizard(self.observer, entry.id))
+            self.app.push_screen(undo_wizard(self.session, entry.id))

@@ -2,28 +2,29 @@
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from kafkatui.cluster import metadata
 from kafkatui.model import units
+from kafkatui.model.points import AtCommit, AtOffset, Earliest, Latest, Point
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.records import Record
-from kafkatui.model.topology import Partition, Range
+from kafkatui.model.snapshot import PartitionView
+from kafkatui.model.topology import Partition, Selection
 from kafkatui.present.records import record_columns
 from kafkatui.present.table import Cell, Table, Tone
 from kafkatui.present.why import emptiness
-from kafkatui.records import browse, search
-from kafkatui.records.browse import Page, Start
+from kafkatui.records.browse import Browser, Cursor, Extent, Limits, Page
 from kafkatui.records.child import Child
 from kafkatui.records.matching import Pattern
-from kafkatui.records.search import Matches
+from kafkatui.records.search import Matches, search
 from kafkatui.records.shape import to_json
-from kafkatui.ui.screens.dialog import Ask
+from kafkatui.ui.dialogs.dialog import Ask
 from kafkatui.ui.screens.record import RecordScreen
 from kafkatui.ui.screens.table_screen import TableScreen
-from kafkatui.ui.subject import Subject
+from kafkatui.ui.subject import Pane, Subject
 from kafkatui.ui.widgets.form import YES_NO, Field, Values
 from kafkatui.ui.widgets.table import TableView
 from kafkatui.ui.wizards import fields as shared
@@ -31,7 +32,34 @@ from kafkatui.ui.wizards.export import ExportDialog
 from kafkatui.ui.wizards.reset import record_wizard
 
 PAGE = 200
-Limits = Mapping[Partition, Range]
+OLDER, NEWER = -1, 1
+
+
+@dataclass
+class _Search:
+    """A search whose matches are on screen."""
+
+    pattern: Pattern
+    child: Child[Matches]
+    records: list[Record] = field(default_factory=list)
+    share: float = 0.0
+    at_limit: bool = False
+
+    @property
+    def running(self) -> bool:
+        return self.share < 1 and not self.at_limit and not self.child.cancelled
+
+    @property
+    def words(self) -> str:
+        count = units.count(len(self.records), "match", "matches")
+        found = f"{count} for '{self.pattern.text}' in {self.share:.0%} of the log."
+        if self.running:
+            return f"{found} Esc stops."
+        if self.at_limit:
+            return f"{found} That is the limit. Esc goes back."
+        if self.share < 1:
+            return f"{found} Stopped. Esc goes back."
+        return f"{found} Esc goes back."
 
 
 class RecordsScreen(TableScreen[Record]):
@@ -48,10 +76,10 @@ class RecordsScreen(TableScreen[Record]):
         ),
         Binding("e", "export", "export", tooltip="Export records"),
         Binding(
-            "O", "start('earliest')", "Oldest", show=False, tooltip="Start from the oldest record"
+            "O", "oldest", "Oldest", show=False, tooltip="Start from the oldest record"
         ),
         Binding(
-            "N", "start('latest')", "Newest", show=False, tooltip="Start from the newest record"
+            "N", "newest", "Newest", show=False, tooltip="Start from the newest record"
         ),
         Binding(
             "a", "widen", "Partitions", show=False, tooltip="All partitions, or the selected one"
@@ -64,147 +92,151 @@ class RecordsScreen(TableScreen[Record]):
         super().__init__("Records")
         self._topic, self._partition = subject.topic.name, subject.partition.tp.partition
         self._group = subject.line.name if subject.line else ""
-        self._all = subject.pane == "topics" and len(subject.topic.partitions) > 1
-        self._origin = Start("latest")
-        if subject.pane == "groups" and self._group:
-            self._origin = Start("group", group=self._group)
-        elif subject.pane == "segments" and subject.segment:
-            self._origin = Start("offset", subject.segment.segment.base_offset)
+        self._all = subject.pane is Pane.TOPICS and len(subject.topic.partitions) > 1
+        self._origin: Point = Latest()
+        if subject.pane is Pane.GROUPS and self._group:
+            self._origin = AtCommit(self._group)
+        elif subject.pane is Pane.SEGMENTS and subject.segment:
+            self._origin = AtOffset(subject.segment.segment.base_offset)
         self._committed = self._following = False
         self._page: Page | None = None
         self._offline: Mapping[Partition, Problem] = {}
-        self._child: Child[Matches] | None = None
-        self._found = ""
-        """How the search stands, while its matches are shown."""
+        self._search: _Search | None = None
 
     @property
     def _newest_first(self) -> bool:
-        return self._origin.kind == "latest"
+        return self._origin == Latest()
+
+    @property
+    def _selection(self) -> Selection:
+        return Selection(self._topic, None if self._all else (self._partition,))
 
     def on_mount(self) -> None:
         self._open(self._origin)
 
     def on_unmount(self) -> None:
-        self._stop_search()
+        self._end_search()
 
     def tick(self) -> None:
-        if self._following and not self.jobs.busy and self._page:
-            page = self._page
-            self._load(lambda limits: self._latest(limits, page), keep_place=True)
+        if self._following and not self.jobs.busy and (page := self._page):
+            self._load(lambda browser, limits: _newest(browser, limits, page), keep_place=True)
         super().tick()
 
     def news(self) -> Cell:
-        return Cell(self._found, Tone.ACCENT) if self._found else super().news()
+        return Cell(self._search.words, Tone.ACCENT) if self._search else super().news()
 
     def notes(self) -> list[Cell]:
         notes = [
-            Cell(f"{p.tp} is left out. {why.message}", Tone.WARN)
-            for p, why in self._offline.items()
+            Cell(f"{partition.tp} is left out. {why.message}", Tone.WARN)
+            for partition, why in self._offline.items()
         ]
-        start, topic = self._origin, self.observer.snapshot.topics.get(self._topic)
-        for view in topic.partitions if topic and start.kind in ("offset", "group") else ():
-            reading = view.readings.get(start.group)
-            asked = start.value if start.kind == "offset" else reading and reading.committed
-            shown = self._all or view.tp.partition == self._partition
-            if shown and view.range and asked is not None and asked < view.range.earliest:
-                words = (
-                    f"{view.tp}: {asked:,} was deleted; {view.range.earliest:,} is the earliest."
-                )
+        topic = self.subscription.snapshot.topics.get(self._topic)
+        for view in topic.partitions if topic else ():
+            asked, earliest = self._asked_offset(view), view.earliest
+            if asked is not None and earliest is not None and asked < earliest:
+                words = f"{view.tp}: {asked:,} was deleted; {earliest:,} is the earliest."
                 notes.append(Cell(words, Tone.WARN))
         return notes[:3]
 
-    def _limits(self) -> Limits:
-        brokers = self.observer.brokers
-        partitions = metadata.topic(brokers, self._topic).partitions
-        chosen = partitions if self._all else partitions[self._partition : self._partition + 1]
-        if not chosen:
-            raise Failure(Code.UNKNOWN_TOPIC, f"'{self._topic}' no longer has that partition.")
-        limits, self._offline = browse.reachable(brokers, chosen, self._committed)
-        return limits
+    def _asked_offset(self, view: PartitionView) -> int | None:
+        """Where the user asked to start on this partition, if that was an offset or a commit."""
+        origin = self._origin
+        if not self._selection.includes(view.tp.partition):
+            return None
+        if isinstance(origin, AtCommit) and origin.group in view.readings:
+            return view.readings[origin.group].committed
+        return origin.offset if isinstance(origin, AtOffset) else None
 
-    def _read(self, limits: Limits, cursor: browse.Cursor, direction: int) -> Page:
-        # By number, since a partition's leader may have changed since the last page.
-        known = {partition.tp: offset for partition, offset in cursor.items()}
-        cursor = {each: known.get(each.tp, at.earliest) for each, at in limits.items()}
-        read = browse.forward if direction > 0 else browse.backward
-        return read(self.observer.brokers, limits, cursor, PAGE, self._committed)
+    def _browser(self) -> Browser:
+        return self.session.browser(self._selection, committed=self._committed)
 
-    def _latest(self, limits: Limits, shown: Page) -> Page:
-        ends = {partition: at.latest for partition, at in limits.items()}
-        return shown if ends == shown.end else self._read(limits, ends, -1)
+    def _open(self, origin: Point) -> None:
+        self._origin = origin
+        self._following = self._following and self._newest_first
+        direction = OLDER if self._newest_first else NEWER
 
-    def _open(self, start: Start) -> None:
-        def first(limits: Limits) -> Page:
-            cursor = browse.locate(self.observer.brokers, limits, start)
-            return self._read(limits, cursor, -1 if start.kind == "latest" else 1)
+        def first(browser: Browser, limits: Limits) -> Page:
+            return _turned(browser, limits, browser.locate(limits, origin), direction)
 
-        self._origin, self._following = start, self._following and start.kind == "latest"
         self._load(first)
 
     def _load(
-        self, read: Callable[[Limits], Page], *, keep_place: bool = False, direction: int = 0
+        self,
+        read: Callable[[Browser, Limits], Page],
+        *,
+        keep_place: bool = False,
+        direction: int | None = None,
     ) -> None:
-        def work() -> tuple[Limits, Page]:
-            limits = self._limits()
-            return limits, read(limits)
+        browser = self._browser()
 
-        def take(found: tuple[Limits, Page]) -> None:
-            limits, page = found
+        def work() -> tuple[Extent, Page]:
+            extent = browser.extent()
+            return extent, read(browser, extent.limits)
+
+        def take(found: tuple[Extent, Page]) -> None:
+            extent, page = found
+            self._offline = extent.offline
             if direction and not page.records:
-                self.say(f"There is no {'newer' if direction > 0 else 'older'} record.")
+                self.say(f"There is no {'newer' if direction == NEWER else 'older'} record.")
                 return
             self._page = page
             records = page.records[::-1] if self._newest_first else page.records
-            self._show(records, _why_none(limits), afresh=not keep_place)
-            if direction and (direction < 0) != self._newest_first:
+            self._show(records, _why_none(extent.limits), afresh=not keep_place)
+            turned_up = NEWER if self._newest_first else OLDER
+            if direction == turned_up:
                 self.list.action_jump(-1)
 
-        self._stop_search()
+        self._end_search()
         self.jobs.run(work, take)
 
     def _show(self, records: list[Record], empty: Cell, *, afresh: bool) -> None:
-        where = (
+        title = ["Records"]
+        title.append(
             f"{self._topic}, all partitions" if self._all else f"{self._topic}-{self._partition}"
         )
-        order = (
-            "matches" if self._found else "newest first" if self._newest_first else "oldest first"
-        )
-        modes = [
-            order,
-            "committed only" if self._committed else "uncommitted too",
-            *["following"] * self._following,
-        ]
-        self.list.heading = " · ".join(["Records", where, *modes])
-        self.list.show(
-            Table(record_columns(), records, lambda each: each[:2], empty), afresh=afresh
-        )
+        if self._search:
+            title.append("matches")
+        else:
+            title.append("newest first" if self._newest_first else "oldest first")
+        title.append("committed only" if self._committed else "uncommitted too")
+        if self._following:
+            title.append("following")
+        self.list.heading = " · ".join(title)
+        table = Table(record_columns(), records, lambda each: (each.partition, each.offset), empty)
+        self.list.show(table, afresh=afresh)
 
-    def _stop_search(self) -> None:
-        if self._child:
-            self._child.cancel()
-        self._child, self._found = None, ""
+    def _end_search(self) -> None:
+        if self._search:
+            self._search.child.cancel()
+        self._search = None
 
     def on_table_view_chosen(self) -> None:
         if record := self.list.selected:
             self.app.push_screen(RecordScreen(self._topic, record))
 
     def on_table_view_overrun(self, event: TableView.Overrun) -> None:
-        if not (self._found or self._following or self.list.how.filter or self.jobs.busy):
+        if not (self._search or self._following or self.list.how.filter or self.jobs.busy):
             self.action_turn(-event.direction if self._newest_first else event.direction)
 
     def action_turn(self, direction: int) -> None:
-        if self._found:
+        if self._search:
             self.say("These are all the matches. Esc goes back to the pages.")
         elif page := self._page:
-            self._following, cursor = False, page.end if direction > 0 else page.start
-            self._load(lambda limits: self._read(limits, cursor, direction), direction=direction)
+            self._following, cursor = False, page.end if direction == NEWER else page.start
+            self._load(
+                lambda browser, limits: _turned(browser, limits, cursor, direction),
+                direction=direction,
+            )
 
-    def action_start(self, kind: str) -> None:
-        self._open(Start("latest" if kind == "latest" else "earliest"))
+    def action_oldest(self) -> None:
+        self._open(Earliest())
+
+    def action_newest(self) -> None:
+        self._open(Latest())
 
     def action_follow(self) -> None:
         self._following = not self._following
-        self._open(Start("latest"))
+        self._open(Latest())
 
     def action_widen(self) -> None:
         self._all = not self._all
@@ -226,7 +258,7 @@ class RecordsScreen(TableScreen[Record]):
         ask = Ask(
             "Go to",
             fields,
-            lambda values: shared.read_start(values, self.observer.now()),
+            lambda values: shared.read_point(values, "from", self.session.now()),
             focus="offset",
         )
         self.app.push_screen(ask, lambda start: self._open(start) if start else None)
@@ -242,43 +274,38 @@ class RecordsScreen(TableScreen[Record]):
             Field("regex", "Regular expression", choices=YES_NO),
             Field("case", "Ignore case", choices=YES_NO),
         ]
-        self.app.push_screen(Ask("Search", fields, read), self._search)
+        self.app.push_screen(Ask("Search", fields, read), self._begin_search)
 
-    def _search(self, pattern: Pattern | None) -> None:
+    def _begin_search(self, pattern: Pattern | None) -> None:
         if pattern is None:
             return
-        found: list[Record] = []
 
-        def report(matches: Matches) -> None:
-            found.extend(matches.records)
-            count = units.count(len(found), "match", "matches")
-            self._found = f"{count} for '{pattern.text}' in {matches.share:.0%} of the log. "
-            over = matches.cut_short or matches.share >= 1
-            self._found += "That is the limit. " * matches.cut_short + (
-                "Esc goes back." if over else "Esc stops."
-            )
-            empty = Cell("No record matches." if over else "Searching…", Tone.DIM)
-            self._show(list(found), empty, afresh=len(found) == len(matches.records))
-            self.tick()
+        def begin(extent: Extent) -> None:
+            child = Child(search, self.session.settings, extent.limits, pattern, self._committed)
+            self._search, self._offline = _Search(pattern, child), extent.offline
+            self._take_matches(Matches([], 0))
+            self.jobs.stream(child, self._take_matches)
 
-        def begin(limits: Limits) -> None:
-            self._child = Child(
-                search.search, self.observer.settings, limits, pattern, self._committed
-            )
-            report(Matches([], 0))
-            self.jobs.stream(self._child, report)
-
-        self._stop_search()
+        self._end_search()
         self._following = False
-        self.jobs.run(self._limits, begin)
+        self.jobs.run(self._browser().extent, begin)
+
+    def _take_matches(self, matches: Matches) -> None:
+        if (found := self._search) is None:
+            return
+        first = not found.records
+        found.records += matches.records
+        found.share, found.at_limit = matches.share, matches.cut_short
+        empty = Cell("Searching…" if found.running else "No record matches.", Tone.DIM)
+        self._show(list(found.records), empty, afresh=first)
+        self.tick()
 
     def action_back(self) -> None:
-        if self._child and self.jobs.busy:
-            self._child.cancel()
+        if self._search and self.jobs.busy:
+            self._search.child.cancel()
             self.jobs.drop()
-            self._found = self._found.replace("Esc stops.", "Stopped. Esc goes back.")
             self.tick()
-        elif self._found:
+        elif self._search:
             self._open(self._origin)
         else:
             self.dismiss()
@@ -286,16 +313,29 @@ class RecordsScreen(TableScreen[Record]):
     def action_reset(self, past: bool) -> None:
         if record := self.list.selected:
             self.app.push_screen(
-                record_wizard(self.observer, self._topic, record, self._group, past=past)
+                record_wizard(self.session, self._topic, record, self._group, past=past)
             )
 
     def action_export(self) -> None:
-        scope = self._topic if self._all else f"{self._topic}:{self._partition}"
-        self.app.push_screen(ExportDialog(self.observer, scope, committed=self._committed))
+        self.app.push_screen(ExportDialog(self.session, self._selection, committed=self._committed))
 
     def action_copy(self) -> None:
         if record := self.list.selected:
             self.copy(json.dumps(to_json(record)), "the record")
+
+
+def _turned(browser: Browser, limits: Limits, cursor: Cursor, direction: int) -> Page:
+    # By number, since a partition's leader may have changed since the last page.
+    known = {partition.tp: offset for partition, offset in cursor.items()}
+    cursor = {each: known.get(each.tp, at.earliest) for each, at in limits.items()}
+    if direction == NEWER:
+        return browser.forward(limits, cursor, PAGE)
+    return browser.backward(limits, cursor, PAGE)
+
+
+def _newest(browser: Browser, limits: Limits, shown: Page) -> Page:
+    ends = {partition: at.latest for partition, at in limits.items()}
+    return shown if ends == shown.end else browser.backward(limits, ends, PAGE)
 
 
 def _why_none(limits: Limits) -> Cell:

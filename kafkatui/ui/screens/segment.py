@@ -1,33 +1,28 @@
 """Inside a segment: its batches a page at a time, their records, and its indexes."""
 
 from collections.abc import Callable
-from itertools import islice
 from typing import Any, ClassVar
 
 from textual.binding import Binding, BindingType
 
-from kafkatui.disk import decode
-from kafkatui.disk.batches import Batch, Damage
-from kafkatui.disk.segment_file import SegmentFile
-from kafkatui.model import units
-from kafkatui.model.problem import Code, Failure, require
+from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
+from kafkatui.model.topology import TopicPartition
+from kafkatui.present.contents import batch_columns, indexes_table, scan_note
 from kafkatui.present.records import record_columns
-from kafkatui.present.table import Cell, Table, Tone, text_table
-from kafkatui.records import contents, pages
+from kafkatui.present.table import Cell, Table, Tone
 from kafkatui.records.child import Child
 from kafkatui.records.contents import BatchLine, Scan
-from kafkatui.records.stored import file_of
+from kafkatui.records.pages import BatchPage
+from kafkatui.session.files import MOST_RECORDS, BatchRecords, OpenSegment
 from kafkatui.settings import parse
+from kafkatui.ui.dialogs.dialog import Ask
 from kafkatui.ui.screens.compaction import CompactionScreen
-from kafkatui.ui.screens.dialog import Ask
 from kafkatui.ui.screens.record import RecordScreen
 from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import Field
 from kafkatui.ui.widgets.table import TableView
-
-MOST_RECORDS = 20_000
 
 
 class SegmentScreen(TableScreen[BatchLine]):
@@ -49,31 +44,31 @@ class SegmentScreen(TableScreen[BatchLine]):
         super().__init__(f"Segment · {line.view.tp} · {line.segment.files[0].name}")
         self._subject, self._line = subject, line
         self._damage: list[Cell] = []
-        self._verdict = Cell("")
+        self._verdict: Cell | None = None
         self._length = line.segment.size
         self._child: Child[Scan] | None = None
 
-    def _file(self) -> SegmentFile:
+    def _segment(self) -> OpenSegment:
         """At its latest known size, since an active segment grows."""
         view, log, segment, _ = self._line
-        now = self.observer.snapshot.partition(view.tp)
+        now = self.subscription.snapshot.partition(view.tp)
         live = now.log.live if now and now.log and now.log.broker == log.broker else ()
         segment = next(
             (each for each in live if each.files[0].name == segment.files[0].name), segment
         )
-        return file_of(require(self.observer.files.reader(log.broker)).source, log, segment)
+        return OpenSegment(self.session, log, segment)
 
     def on_mount(self) -> None:
-        self._load(lambda file: pages.starting(file, 0))
+        self._load(lambda segment: segment.page_at(0))
 
     def on_unmount(self) -> None:
         if self._child:
             self._child.cancel()
 
     def _load(
-        self, read: Callable[[SegmentFile], pages.BatchPage], *, at_end: bool = False
+        self, read: Callable[[OpenSegment], BatchPage], *, at_end: bool = False
     ) -> None:
-        def take(page: pages.BatchPage) -> None:
+        def take(page: BatchPage) -> None:
             self._length = page.length
             if not page.lines and not page.damage and self.list.rows:
                 self.say("There are no more batches that way.")
@@ -81,13 +76,14 @@ class SegmentScreen(TableScreen[BatchLine]):
             self._damage = [Cell(str(each), Tone.BAD) for each in page.damage[:3]]
             empty = Cell("The segment holds no batch.", Tone.DIM)
             table = Table(
-                contents.batch_columns(), page.lines, lambda line: line.batch.position, empty
+                batch_columns(), page.lines, lambda line: line.batch.position, empty
             )
             self.list.show(table, afresh=True)
             if at_end:
                 self.list.action_jump(-1)
 
-        self.jobs.run(lambda: read(self._file()), take)
+        segment = self._segment()
+        self.jobs.run(lambda: read(segment), take)
 
     def notes(self) -> list[Cell]:
         notes = []
@@ -96,7 +92,8 @@ class SegmentScreen(TableScreen[BatchLine]):
                 f"Bytes {lines[0].batch.position:,} to {lines[-1].batch.end:,} of {self._length:,}"
             )
             notes.append(Cell(f"{shown}. Enter shows a batch's records.", Tone.DIM))
-        return [*notes, *self._damage, *[self._verdict] * bool(self._verdict.text)]
+        notes += self._damage
+        return [*notes, self._verdict] if self._verdict else notes
 
     def on_table_view_overrun(self, event: TableView.Overrun) -> None:
         if not self.jobs.busy:
@@ -106,14 +103,14 @@ class SegmentScreen(TableScreen[BatchLine]):
         if not (lines := self.list.table.items):
             return
         if direction < 0:
-            self._load(lambda file: pages.before(file, lines[0].batch), at_end=True)
+            self._load(lambda segment: segment.page_before(lines[0]), at_end=True)
         else:
-            self._load(lambda file: pages.starting(file, lines[-1].batch.end))
+            self._load(lambda segment: segment.page_at(lines[-1].batch.end))
 
     def action_go(self) -> None:
         def go(offset: int | None) -> None:
             if offset is not None:
-                self._load(lambda file: pages.holding(file, offset))
+                self._load(lambda segment: segment.page_holding(offset))
 
         ask = Ask(
             "Go to", [Field("offset", "Offset")], lambda values: parse.integer(values["offset"])
@@ -122,73 +119,43 @@ class SegmentScreen(TableScreen[BatchLine]):
 
     def on_table_view_chosen(self) -> None:
         if line := self.list.selected:
-            self.app.push_screen(
-                _BatchScreen(
-                    self._line.view.tp.topic, self._line.view.tp.partition, line.batch, self._file
-                )
-            )
+            self.app.push_screen(_BatchScreen(self._line.view.tp, self._segment(), line))
 
     def action_indexes(self) -> None:
-        self.app.push_screen(_IndexScreen(self._file))
+        self.app.push_screen(_IndexScreen(self._segment()))
 
     def action_compaction(self) -> None:
-        try:
-            self.app.push_screen(CompactionScreen(self._subject))
-        except Failure as failure:
-            self.fail(failure.problem)
+        self.open(lambda: CompactionScreen(self._subject))
 
     def action_verify(self) -> None:
         def report(scan: Scan) -> None:
-            batches = units.count(scan.batches, "batch", "batches")
-            words = f"{batches}, {units.count(scan.records, 'record')}."
-            faults = [
-                f"Wrong CRC at byte {units.names(map(units.number, scan.wrong_crcs))}."
-            ] * bool(scan.wrong_crcs)
-            faults += [scan.damage] if scan.damage else []
-            if faults:
-                self._verdict = Cell(" ".join([words, *faults]), Tone.BAD)
-            else:
-                done = scan.share >= 1
-                self._verdict = (
-                    Cell(f"{words} Every CRC is right.", Tone.GOOD)
-                    if done
-                    else Cell(f"{scan.share:.0%}: {words}")
-                )
+            self._verdict = scan_note(scan)
             self.list.redraw()
 
+        def start(child: Child[Scan]) -> None:
+            self._child = child
+            self.jobs.stream(child, report)
+
         self.on_unmount()
-        self._child = Child(contents.scan, self._file())
-        self.jobs.stream(self._child, report)
+        self.jobs.run(self._segment().scan, start)
 
 
 class _BatchScreen(TableScreen[Record]):
-    def __init__(
-        self, topic: str, partition: int, batch: Batch, file: Callable[[], SegmentFile]
-    ) -> None:
-        super().__init__(f"Batch at byte {batch.position:,} · {topic}-{partition}")
-        self._topic, self._partition, self._batch, self._file = topic, partition, batch, file
+    def __init__(self, tp: TopicPartition, segment: OpenSegment, line: BatchLine) -> None:
+        super().__init__(f"Batch at byte {line.batch.position:,} · {tp}")
+        self._topic, self._segment, self._line = tp.topic, segment, line
         self._notes: list[Cell] = []
 
     def on_mount(self) -> None:
-        def read() -> list[Record]:
-            batch, whole = self._file().batch_at(self._batch.position)
-            if (batch.base_offset, batch.crc) != (self._batch.base_offset, self._batch.crc):
-                raise Failure(Code.CHANGED, "The segment was rewritten since it was opened.")
-            records: list[Record] = []
-            try:
-                records.extend(islice(decode.records(batch, whole, self._partition), MOST_RECORDS))
-            except Damage as damage:
-                self._notes = [Cell(str(damage), Tone.BAD)]
-            if len(records) == MOST_RECORDS:
-                self._notes = [
-                    Cell(f"Only the first {MOST_RECORDS:,} records are shown.", Tone.WARN)
-                ]
-            return records
+        self.jobs.run(lambda: self._segment.records(self._line), self._take)
 
+    def _take(self, found: BatchRecords) -> None:
+        if found.damage:
+            self._notes = [Cell(found.damage.message, Tone.BAD)]
+        elif len(found.records) == MOST_RECORDS:
+            self._notes = [Cell(f"Only the first {MOST_RECORDS:,} records are shown.", Tone.WARN)]
         empty = Cell("The batch holds no record.", Tone.DIM)
-        self.jobs.run(
-            read, lambda records: self.list.show(Table(record_columns(), records, empty=empty))
-        )
+        self.list.show(Table(record_columns(), found.records, empty=empty))
 
     def notes(self) -> list[Cell]:
         return self._notes
@@ -199,37 +166,9 @@ class _BatchScreen(TableScreen[Record]):
 
 
 class _IndexScreen(TableScreen[Any]):
-    def __init__(self, file: Callable[[], SegmentFile]) -> None:
+    def __init__(self, segment: OpenSegment) -> None:
         super().__init__("Indexes · / filters by kind")
-        self._file = file
+        self._segment = segment
 
     def on_mount(self) -> None:
-        def read() -> Table[Any]:
-            file = self._file()
-            file.read(0, 1)  # Missing indexes read as empty, which would hide that all is gone.
-            rows = [
-                _entry(row)
-                for kind in contents.INDEX_KINDS[::-1]
-                for row in contents.index_rows(file, kind)
-            ]
-            table = text_table(["File", ">Offset", "Says"], rows)
-            return Table(
-                table.columns,
-                rows,
-                empty=Cell("The indexes are sparse, and have no entry yet.", Tone.DIM),
-            )
-
-        self.jobs.run(read, self.list.show)
-
-
-def _entry(row: dict[str, Any]) -> list[str]:
-    if row["type"] == "index":
-        return [".index", f"{row['offset']:,}", f"is in the batch at byte {row['position']:,}"]
-    if row["type"] == "timeindex":
-        return [
-            ".timeindex",
-            f"{row['offset']:,}",
-            f"newest so far: {units.instant(row['timestamp_ms'], precise=True)}",
-        ]
-    span = units.offsets(row["first_offset"], row["last_offset"] + 1)
-    return [".txnindex", span, f"aborted by producer {row['producer_id']}"]
+        self.jobs.run(lambda: indexes_table(self._segment.index_entries()), self.list.show)

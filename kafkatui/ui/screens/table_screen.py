@@ -16,9 +16,9 @@ T = TypeVar("T")
 
 
 class TableScreen(View, Generic[T]):
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, *, keeps_top: bool = True) -> None:
         super().__init__()
-        self.list: TableView[T] = TableView(title)
+        self.list: TableView[T] = TableView(title, keeps_top=keeps_top)
         self.list.table = Table([], [], empty=Cell("Reading…", Tone.DIM))
         self.list.extra = self._under
 

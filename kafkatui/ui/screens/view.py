@@ -1,26 +1,30 @@
 """What every full screen has: a line for messages, the key bar, help and the palette."""
 
 import time
-from typing import ClassVar, Protocol, cast
+from collections.abc import Callable
+from typing import Any, ClassVar, Protocol, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from kafkatui.model.problem import Problem
+from kafkatui.model.problem import Failure, Problem
 from kafkatui.present.table import Cell, Tone
 from kafkatui.ui.background import Jobs
-from kafkatui.ui.screens.banner import staleness
+from kafkatui.present.health import failure_notes, staleness
 from kafkatui.ui.widgets.keys import KeyBar, described
 from kafkatui.ui.widgets.prose import Notes
-from kafkatui.watch.observer import Observer
-from kafkatui.watch.scheduler import Watcher
+from kafkatui.session.session import Session
+from kafkatui.session.subscription import Subscription
 
-MESSAGE_S = 6
+MESSAGE_S, FAILURE_S = 6, 12
 
 
-class HasWatcher(Protocol):
-    watcher: Watcher
+class Connected(Protocol):
+    """The app, as a screen sees it."""
+
+    session: Session
+    subscription: Subscription
 
 
 class View(Screen[None], inherit_bindings=False):
@@ -30,7 +34,7 @@ class View(Screen[None], inherit_bindings=False):
         Binding("shift+tab", "app.focus_previous", show=False),
         Binding("escape", "back", "back", tooltip="Clear the filter or go back; it never quits"),
         Binding("colon", "palette", "Commands", show=False, tooltip="The command palette"),
-        Binding("question_mark", "help", "help", tooltip="Keys, signs and words"),
+        Binding("question_mark", "app.help", "help", tooltip="Keys, signs and words"),
         Binding("q", "app.quit", "Quit", show=False, tooltip="Quit, as Ctrl+C does"),
     ]
 
@@ -39,15 +43,16 @@ class View(Screen[None], inherit_bindings=False):
         self.jobs = Jobs(self, self.fail)
         self.status = Notes(classes="fit")
         self.keys = KeyBar()
-        self._message: tuple[Cell, float] | None = None
+        self._message: Cell | None = None
+        self._message_until = 0.0
 
     @property
-    def watcher(self) -> Watcher:
-        return cast(HasWatcher, self.app).watcher
+    def subscription(self) -> Subscription:
+        return cast(Connected, self.app).subscription
 
     @property
-    def observer(self) -> Observer:
-        return self.watcher.observer
+    def session(self) -> Session:
+        return cast(Connected, self.app).session
 
     def content(self) -> ComposeResult:
         raise NotImplementedError
@@ -59,21 +64,29 @@ class View(Screen[None], inherit_bindings=False):
 
     def tick(self) -> None:
         """Called each second, and when there is a new snapshot, while this screen is in front."""
-        fresh = self._message and time.monotonic() < self._message[1]
-        self.status.show([self._message[0] if self._message and fresh else self.news()])
+        if self._message and time.monotonic() < self._message_until:
+            self.status.show([self._message])
+        else:
+            self.status.show([self.news()])
 
     def news(self) -> Cell:
         """What the message line shows when there is no message."""
-        stale, problem = staleness(self.watcher), self.observer.snapshot.problem
-        return (
-            Cell(f"{stale.text}. {problem.message if problem else ''}", stale.tone)
-            if stale
-            else Cell("")
-        )
+        failures, stale = failure_notes(self.subscription.snapshot), stale_note(self.subscription)
+        if stale and failures:
+            return Cell(f"{stale.text}. {failures[0].text}", stale.tone)
+        return stale or next(iter(failures), Cell(""))
 
     def say(self, words: str, tone: Tone = Tone.ACCENT) -> None:
-        self._message = Cell(words, tone), time.monotonic() + MESSAGE_S * (1 + (tone is Tone.BAD))
+        self._message = Cell(words, tone)
+        self._message_until = time.monotonic() + (FAILURE_S if tone is Tone.BAD else MESSAGE_S)
         View.tick(self)
+
+    def open(self, make_screen: Callable[[], Screen[Any]]) -> None:
+        """Or says why that screen cannot open."""
+        try:
+            self.app.push_screen(make_screen())
+        except Failure as failure:
+            self.say(str(failure), Tone.WARN)
 
     def fail(self, problem: Problem) -> None:
         self.say(problem.message, Tone.BAD)
@@ -92,14 +105,8 @@ class View(Screen[None], inherit_bindings=False):
     def action_back(self) -> None:
         self.dismiss()
 
-    def action_help(self) -> None:
-        from kafkatui.ui.screens.help import HelpScreen
-
-        if not isinstance(self, HelpScreen):
-            self.app.push_screen(HelpScreen(type(self)))
-
     def action_palette(self) -> None:
-        from kafkatui.ui.screens.picker import Picker, command_table
+        from kafkatui.ui.dialogs.picker import Picker, command_table
 
         bindings = [each for kind in own_classes(type(self)) for each in described(kind.BINDINGS)]
         table = command_table([each for each in bindings if each.tooltip and each.key != "colon"])
@@ -109,6 +116,11 @@ class View(Screen[None], inherit_bindings=False):
                 await self.app.run_action(binding.action, self)
 
         self.app.push_screen(Picker("Commands", table), run)
+
+
+def stale_note(subscription: Subscription) -> Cell | None:
+    freshness, selected = subscription.selected_freshness(), subscription.focus.selected
+    return staleness(subscription.snapshot, selected, freshness, paused=subscription.paused)
 
 
 def own_classes(screen: type[View]) -> list[type[View]]:

@@ -9,11 +9,12 @@ from kafkatui.model.problem import Problem
 from kafkatui.model.topology import Selection, TopicPartition
 from kafkatui.present import strip
 from kafkatui.present.table import Cell, Tone
-from kafkatui.present.why import Case, explain
+from kafkatui.present.why import explain
 from kafkatui.ui.screens.config import ConfigScreen
 from kafkatui.ui.screens.view import View
 from kafkatui.ui.widgets.prose import Block, Prose
-from kafkatui.watch.explain import cases
+from kafkatui.model.explanation import PartitionCase
+from kafkatui.session.topics import cases_of
 
 
 class WhyScreen(View):
@@ -25,7 +26,7 @@ class WhyScreen(View):
     def __init__(self, tp: TopicPartition) -> None:
         super().__init__()
         self._tp, self.prose = tp, Prose(f"Why · {tp}")
-        self._case: Case | None = None
+        self._case: PartitionCase | None = None
         self._asked_about: object = None
 
     def content(self) -> ComposeResult:
@@ -33,17 +34,13 @@ class WhyScreen(View):
 
     def tick(self) -> None:
         """The words follow the snapshot; the broker is asked again when the log start moves."""
-        observer = self.observer
-        snapshot, now = observer.snapshot, observer.now()
+        session = self.session
+        snapshot, now = self.subscription.snapshot, session.now()
         view, topic = snapshot.partition(self._tp), snapshot.topics.get(self._tp.topic)
-        facts = (
-            view and view.range and (view.range.earliest, not view.range.span),
-            topic and topic.retention,
-        )
-        if facts != self._asked_about and not self.jobs.busy:
-            self._asked_about = facts
-            selection = Selection(self._tp.topic, (self._tp.partition,))
-            self.jobs.run(lambda: cases(observer, observer.inspect(selection)), self._take)
+        about = (view.earliest, view.span == 0, topic.retention) if view and topic else ()
+        if about != self._asked_about and not self.jobs.busy:
+            self._asked_about = about
+            self.jobs.run(lambda: cases_of(session, self._tp.selection), self._take)
         if self._case is None:
             self.prose.show(self.prose.blocks or [Cell("Reading…", Tone.DIM)])
         elif view and not self.jobs.busy:
@@ -54,7 +51,7 @@ class WhyScreen(View):
             self.prose.show(blocks)
         super().tick()
 
-    def _take(self, found: list[Case]) -> None:
+    def _take(self, found: list[PartitionCase]) -> None:
         self._case = found[0]
         self.tick()
 

@@ -1,6 +1,7 @@
 """The one table. It renders only the rows in view, whatever their number."""
 
 from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Mapping
 from typing import ClassVar, Generic, TypeVar
 
 from textual import events
@@ -10,7 +11,7 @@ from textual.message import Message
 
 from kafkatui.present.gate import visible
 from kafkatui.present.layout import GAP, fit
-from kafkatui.present.table import Cell, Table, Tone
+from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Table, Tone
 from kafkatui.present.width import clip, clip_middle, pad, width_of
 from kafkatui.ui.background import Jobs
 from kafkatui.ui.widgets.arrange import Arrangement, arranged
@@ -46,8 +47,18 @@ class TableView(Panel, Generic[T]):
             self.direction = direction
 
     def __init__(
-        self, title: str = "", *, framed: bool = True, markable: bool = False, id: str | None = None
+        self,
+        title: str = "",
+        *,
+        framed: bool = True,
+        markable: bool = False,
+        keeps_top: bool = False,
+        id: str | None = None,
     ) -> None:
+        """With `keeps_top`, the selection stays on the first line until the user moves it.
+
+        That suits a list that has its news at the top. Otherwise it stays with its row.
+        """
         super().__init__(title, framed=framed, id=id)
         self.table: Table[T] = Table([], [], empty=Cell("…", Tone.DIM))
         self.rows: Sequence[T] = []
@@ -57,11 +68,13 @@ class TableView(Panel, Generic[T]):
         self.extra: Extra | None = None
         self.typing = False
         self.tells_left_out = True
-        self._markable = markable
+        self._markable, self._keeps_top = markable, keeps_top
         self._wanted: dict[str, int] = {}
         self._titles: list[str] = []
         self._jobs = Jobs(self, lambda _: None)
         self._follow: Hashable = None
+        """The key of the selected row."""
+        self._moved = False
 
     @property
     def selected(self) -> T | None:
@@ -77,17 +90,20 @@ class TableView(Panel, Generic[T]):
         if afresh:
             self.cursor = self.top = 0
             self.marks, self._wanted, self._follow = set(), {}, None
+            self._moved = False
         if same and not afresh:
             self.redraw()
         else:
             self._arrange(at_once=afresh, patient=True)
 
     def select(self, key: Hashable) -> None:
-        self._follow = key
+        self._follow, self._moved = key, True
         self._take(self.rows)
 
     def rearrange(self, how: Arrangement) -> None:
         self.how = how
+        if not self._moved:  # A new filter or order shows its best row first.
+            self.cursor, self._follow = 0, None
         self._arrange()
 
     def _arrange(self, *, at_once: bool = False, patient: bool = False) -> None:
@@ -104,8 +120,7 @@ class TableView(Panel, Generic[T]):
         self.rows, self.cursor = rows, max(0, min(self.cursor, len(rows) - 1))
         if rows and follow is not None and key(rows[self.cursor]) != follow:
             self.cursor = next((i for i, row in enumerate(rows) if key(row) == follow), self.cursor)
-        # Until it is moved, the selection stays at the top rather than with a row.
-        if follow is not None and rows:
+        if rows and (self._moved or not self._keeps_top):
             self._follow = key(rows[self.cursor])
         self.redraw()
         self.post_message(self.Moved())
@@ -126,65 +141,89 @@ class TableView(Panel, Generic[T]):
             unmatched = Cell("Nothing matches the filter. Esc clears it.", Tone.DIM)
             empty = unmatched if self.table.items else self.table.empty
             lines = [fitted(line, width) for line in laid_out([empty], width)][: self.room + 1]
-        lines += [fitted([], width)] * (self.room + 1 - len(lines)) * bool(extra)
+        if extra:
+            lines += [fitted([], width)] * (self.room + 1 - len(lines))
         return (lines + [fitted(line, width) for line in extra])[:height]
 
     def _rows(self, width: int) -> list[Line]:
-        columns, how, shown = self.table.columns, self.how, self.in_view
-        arrow = "▼" if how.descending else "▲"
-        grid = [[Cell(c.title + arrow * (c.title == how.sort), Tone.DIM) for c in columns]]
-        grid += [[column.cell(item) for column in columns] for item in shown]
-        texts = [[visible(cell.text) for cell in row] for row in grid]
+        columns, shown = self.table.columns, self.in_view
+        heading = [Cell(self._heading(column.title), Tone.DIM) for column in columns]
+        grid = [heading, *([column.cell(item) for column in columns] for item in shown)]
+        grid = [[Cell(visible(text), tone) for text, tone in row] for row in grid]
         # Columns only ever grow, so that they hold still while values come and go.
-        for column, own in zip(columns, zip(*texts, strict=True), strict=True):
-            self._wanted[column.title] = max(self._wanted.get(column.title, 0), *map(width_of, own))
-        margin = 2 * bool(self.marks)
-        widths = fit(columns, [self._wanted[column.title] for column in columns], width - margin)
+        for column, cells in zip(columns, zip(*grid, strict=True), strict=True):
+            widest = max(width_of(cell.text) for cell in cells)
+            self._wanted[column.title] = max(self._wanted.get(column.title, 0), widest)
+        margin = "  " if self.marks else ""
+        wanted = [self._wanted[column.title] for column in columns]
+        widths = fit(columns, wanted, width - len(margin))
         self._titles = [columns[index].title for index in widths]
-        lines = []
-        for y, (row, words) in enumerate(zip(grid, texts, strict=True)):
-            selected = y and self.top + y - 1 == self.cursor and (self.framed or self.has_focus)
-            cursor = self.has_focus if selected else None
-            marked = y and margin and self.table.key(shown[y - 1]) in self.marks
-            line, left = (
-                [StyledText("● " if marked else " " * margin, Tone.ACCENT, cursor)],
-                width - margin,
-            )
-            for index, size in widths.items():
-                size = min(size, left)
-                cut = (clip if index else clip_middle)(words[index], size)
-                if size == 1 and columns[index].signed:
-                    cut = words[index][:1] if y else ""
-                gap = min(GAP, left - size)
-                line.append(
-                    StyledText(
-                        pad(cut, size, right=columns[index].right) + " " * gap,
-                        row[index].tone,
-                        cursor,
-                    )
-                )
-                left -= size + gap
-            lines.append([*line, StyledText(" " * left, Tone.PLAIN, cursor)])
+        lines = [self._line(margin, grid[0], widths, width, is_heading=True)]
+        shows_cursor = self.framed or self.has_focus
+        for index, (item, row) in enumerate(zip(shown, grid[1:], strict=True), self.top):
+            lead = "● " if self.marks and self.table.key(item) in self.marks else margin
+            cursor = self.has_focus if shows_cursor and index == self.cursor else None
+            lines.append(self._line(lead, row, widths, width, cursor))
         return lines
 
+    def _heading(self, title: str) -> str:
+        if title != self.how.sort:
+            return title
+        return f"{title}▼" if self.how.descending else f"{title}▲"
+
+    def _line(
+        self,
+        lead: str,
+        cells: Sequence[Cell],
+        widths: Mapping[int, int],
+        width: int,
+        cursor: bool | None = None,
+        *,
+        is_heading: bool = False,
+    ) -> Line:
+        """The cells have passed the gate."""
+        line, left = [StyledText(lead, Tone.ACCENT, cursor)], width - len(lead)
+        for index, size in widths.items():
+            column, (text, tone), size = self.table.columns[index], cells[index], min(size, left)
+            if size == 1 and column.signed:
+                text = "" if is_heading else text[:1]
+            elif index == 0:
+                text = clip_middle(text, size)
+            else:
+                text = clip(text, size)
+            gap = min(GAP, left - size)
+            line.append(StyledText(pad(text, size, right=column.right) + " " * gap, tone, cursor))
+            left -= size + gap
+        return [*line, StyledText(" " * left, Tone.PLAIN, cursor)]
+
     def footing(self) -> str:
-        parts = [f"/{self.how.filter}{'▏' * self.typing}"] * bool(self.typing or self.how.filter)
+        parts = []
+        if self.typing:
+            parts.append(f"/{self.how.filter}▏")
+        elif self.how.filter:
+            parts.append(f"/{self.how.filter}")
         if self.how.sort and self.how.sort not in self._titles:
             parts.append(f"by {self.how.sort}")
         if self.length > self.room or self.how.filter:
             parts.append(f"{min(self.cursor + 1, self.length):,} of {self.length:,}")
-        # What a narrow pane has no column for, it tells here of the selected row.
-        left_out = [each for each in self.table.columns if each.title not in self._titles]
-        told: list[str] = []
-        for column in sorted(left_out, key=lambda each: each.rank) if self.rows else ():
-            words = column.cell(self.rows[self.cursor]).text
-            trial = [*told, f"{column.title} {words}"]
-            if words not in "–?" and len(" · ".join(trial + parts)) <= self.size.width - 6:
-                told = trial
-        return " · ".join(told * self.tells_left_out + parts)
+        if self.tells_left_out and self.rows:
+            parts = [*self._left_out(parts), *parts]
+        return " · ".join(parts)
+
+    def _left_out(self, beside: list[str]) -> list[str]:
+        """The selected row's values in the columns that do not fit, as far as there is room."""
+        columns = [each for each in self.table.columns if each.title not in self._titles]
+        shown: list[str] = []
+        for column in sorted(columns, key=lambda each: each.rank):
+            cell = column.cell(self.rows[self.cursor])
+            trial = [*shown, f"{column.title} {cell.text}"]
+            fits = len(" · ".join(trial + beside)) <= self.size.width - 6
+            if fits and cell.text and cell not in (NOTHING, UNKNOWN):
+                shown = trial
+        return shown
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self.rows) + 1 + 2 * self.framed
+        return len(self.rows) + (3 if self.framed else 1)
 
     def action_move(self, by: int) -> None:
         target = max(0, min(self.cursor + by, len(self.rows) - 1))
@@ -192,6 +231,7 @@ class TableView(Panel, Generic[T]):
             self.post_message(self.Overrun(by))
         if self.rows:
             self.cursor, self._follow = target, self.table.key(self.rows[target])
+            self._moved = True
             self.redraw()
             self.post_message(self.Moved())
 
@@ -208,9 +248,8 @@ class TableView(Panel, Generic[T]):
 
     def action_sort(self) -> None:
         titles: list[str | None] = [*self._titles, None]
-        title = titles[
-            (titles.index(self.how.sort) + 1) % len(titles) if self.how.sort in titles else 0
-        ]
+        current = titles.index(self.how.sort) if self.how.sort in titles else -1
+        title = titles[(current + 1) % len(titles)]
         # For all but names, the largest or worst is what one looks for.
         self.rearrange(self.how._replace(sort=title, descending=title != titles[0]))
 
@@ -228,7 +267,8 @@ class TableView(Panel, Generic[T]):
     def on_key(self, event: events.Key) -> None:
         text = self.how.filter
         if event.key == "escape" and (self.typing or text or self.marks):
-            self.marks = self.marks if self.typing or text else set()
+            if not (self.typing or text):  # Esc clears the filter first, and then the marks.
+                self.marks = set()
             text, self.typing = "", False
         elif not self.typing or not (event.is_printable or event.key in ("enter", "backspace")):
             return
@@ -248,7 +288,7 @@ class TableView(Panel, Generic[T]):
         self.typing = False
 
     def on_click(self, event: events.Click) -> None:
-        row = event.y - 1 - self.framed
+        row = event.y - (2 if self.framed else 1)
         if 0 <= row < len(self.in_view):
             self.action_move(self.top + row - self.cursor)
             if event.chain == 2:

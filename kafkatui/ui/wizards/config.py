@@ -1,20 +1,23 @@
 """The forms that change a topic's settings."""
 
 from collections.abc import Callable
+from functools import partial
 
 from kafkatui.changes import advice
-from kafkatui.changes.config import ConfigPlan, ConfigRequest
-from kafkatui.changes.plan import Plan
-from kafkatui.changes.temporary import Temporary
+from kafkatui.changes.config import plan_config
+from kafkatui.changes.plans.config import ConfigRequest, Temporary
+from kafkatui.changes.plans.plan import Plan
+from kafkatui.changes.steps import plan_of
 from kafkatui.model.config import Setting
 from kafkatui.present import catalogue
-from kafkatui.present.table import Cell
-from kafkatui.settings import parse
+from kafkatui.session.session import Session
+from kafkatui.settings import parse, topic_values
+from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import Field, Values
 from kafkatui.ui.wizards.fields import chosen, read_assignments
 from kafkatui.ui.wizards.frame import Wizard
-from kafkatui.watch.observer import Observer
 
+SET, REMOVE = "set", "remove override"
 FOR_GOOD, FOR_A_TIME, UNTIL_DELETED = "for good", "for a time", "until deleted"
 
 
@@ -42,15 +45,15 @@ def _temporary(values: Values) -> Temporary | None:
 
 
 def setting_wizard(
-    observer: Observer, topic: str, setting: Setting, *, remove: bool = False
+    session: Session, topic: str, setting: Setting, *, remove: bool = False
 ) -> Wizard:
-    setting_it = chosen("action", "set")
+    setting_it = chosen("action", SET)
     now = f"Now {catalogue.human(setting.name, setting.value)} ({catalogue.origin(setting)})."
     units = {"ms": " Write it like 7d, 90s or -1.", "bytes": " Write it like 1GiB or -1."}
     hint = f"{now} {catalogue.explanation(setting)}{units.get(setting.name.rpartition('.')[2], '')}"
     fields = [
         Field("key", "Setting", setting.name),
-        Field("action", "Action", "remove override" * remove, choices=("set", "remove override")),
+        Field("action", "Action", REMOVE if remove else SET, choices=(SET, REMOVE)),
         Field("value", "Value", setting.value or "", hint, when=setting_it),
         Field("more", "Also set", hint="Optional, like: segment.ms=1h retention.bytes=1GiB"),
         *_lasting(FOR_GOOD),
@@ -58,46 +61,32 @@ def setting_wizard(
 
     def plan(values: Values) -> Plan:
         key = values["key"].strip()
-        value = catalogue.raw(key, values["value"]) if setting_it(values) else None
+        value = topic_values.raw(key, values["value"]) if setting_it(values) else None
         changes = {key: value, **read_assignments(values["more"])}
-        return ConfigPlan(observer, ConfigRequest(topic, changes, _temporary(values)))
+        request = ConfigRequest(topic, changes, _temporary(values))
+        return plan_of(session, [plan_config(session, request)])
 
     title = f"Change the settings of {topic}"
     return Wizard(
-        observer, title, fields, plan, focus="action" if remove else "value", preview_at_once=remove
+        session, title, fields, plan, focus="action" if remove else "value", preview_at_once=remove
     )
 
 
 def _advised(
-    observer: Observer,
-    topic: str,
-    title: str,
-    lasts: str,
-    advise: Callable[[int | None], advice.Advice],
+    session: Session, title: str, lasts: str, advise: Callable[[Temporary | None], ConfigRequest]
 ) -> Wizard:
     def plan(values: Values) -> Plan:
-        temporary = _temporary(values)
-        found = advise(temporary.for_ms if temporary else None)
-        return ConfigPlan(
-            observer, ConfigRequest(topic, found.values, temporary, (Cell(found.words),))
-        )
+        return plan_of(session, [plan_config(session, advise(_temporary(values)))])
 
-    return Wizard(observer, title, _lasting(lasts), plan, preview_at_once=True)
+    return Wizard(session, title, _lasting(lasts), plan, preview_at_once=True)
 
 
-def free_wizard(observer: Observer, topic: str) -> Wizard:
-    title = f"Free space in {topic}"
-    return _advised(
-        observer,
-        topic,
-        title,
-        UNTIL_DELETED,
-        lambda lasts_ms: advice.shortest_safe(observer, topic, lasts_ms),
-    )
+def free_wizard(session: Session, topic: str) -> Wizard:
+    advise = partial(advice.shortest_safe, session, topic)
+    return _advised(session, f"Free space in {topic}", UNTIL_DELETED, advise)
 
 
-def save_wizard(observer: Observer, topic: str, group: str) -> Wizard:
-    title = f"Save {group} on {topic}"
-    return _advised(
-        observer, topic, title, FOR_GOOD, lambda _: advice.to_save(observer, topic, group)
-    )
+def save_wizard(subject: Subject) -> Wizard:
+    session, topic, group = subject.session, subject.topic.name, subject.group
+    advise = partial(advice.to_save, session, topic, group)
+    return _advised(session, f"Save {group} on {topic}", FOR_GOOD, advise)

@@ -4,24 +4,27 @@ from collections.abc import Sequence
 
 from textual.app import ComposeResult
 
-from kafkatui.changes import rescue
 from kafkatui.model import units
+from kafkatui.model.points import AtOffset, Latest
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.model.topology import Selection
+from kafkatui.model.topology import OffsetRange, Selection
+from kafkatui.present.export import export_notes, progress_words, space_warning
 from kafkatui.present.table import Cell, Tone
 from kafkatui.records import export
-from kafkatui.records.browse import Start
 from kafkatui.records.child import Child
-from kafkatui.records.export import Export, OffsetRange, Progress
-from kafkatui.settings import parse
+from kafkatui.records.export import Export, Progress
+from kafkatui.session.export import plan_export, ranges_between
+from kafkatui.session.session import Session
+from kafkatui.session.topics import look_at_topic
 from kafkatui.ui.background import Jobs
-from kafkatui.ui.screens.dialog import Dialog
-from kafkatui.ui.subject import Subject
+from kafkatui.ui.dialogs.dialog import CANCEL, CLOSE, Dialog
+from kafkatui.ui.subject import Pane, Subject
 from kafkatui.ui.widgets.form import YES_NO, Field, Form, Values
 from kafkatui.ui.widgets.prose import Notes
 from kafkatui.ui.wizards import fields as shared
 from kafkatui.ui.wizards.fields import chosen
-from kafkatui.watch.observer import Observer
+
+EXPORT = "Export"
 
 
 def file_name(stem: str, now_ms: int) -> str:
@@ -30,76 +33,61 @@ def file_name(stem: str, now_ms: int) -> str:
 
 def export_dialog(subject: Subject) -> "ExportDialog":
     """For what the focused pane has selected: a group's unread records, a segment, or the rest."""
-    observer, topic, line = subject.observer, subject.topic.name, subject.segment
-    if subject.pane == "segments" and line:
-        span = OffsetRange(line.view.partition, line.segment.base_offset, line.end)
-        return ExportDialog(observer, topic, spans=[span])
-    scope = f"{topic}:{subject.partition.tp.partition}" if subject.pane == "partitions" else topic
-    return ExportDialog(observer, scope, group=subject.group if subject.pane == "groups" else "")
+    session, topic, line = subject.session, Selection(subject.topic.name), subject.segment
+    if subject.pane is Pane.SEGMENTS and line:
+        segment = OffsetRange(line.view.partition, line.segment.base_offset, line.end)
+        return ExportDialog(session, topic, ranges=[segment])
+    if subject.pane is Pane.PARTITIONS:
+        return ExportDialog(session, subject.partition.tp.selection)
+    return ExportDialog(session, topic, group=subject.group if subject.pane is Pane.GROUPS else "")
+
+
+def _extent_fields(group: str) -> list[Field]:
+    starts = ("oldest", "offset", "time", "group")
+    oldest = "oldest includes .log.deleted files, while they are still on disk."
+    unread = "All that it has yet to read."
+    return [
+        Field("from", "From", "group" if group else "oldest", oldest, starts),
+        Field("offset", "Offset", when=chosen("from", "offset")),
+        *shared.time_fields(chosen("from", "time")),
+        Field("group", "Group", group, unread, when=chosen("from", "group")),
+        Field("end", "Before offset", hint="Empty means up to the present end."),
+    ]
+
+
+def _option_fields(committed: bool) -> list[Field]:
+    aborted = "Records of aborted and open transactions."
+    force = "Go on after a warning about free space."
+    return [
+        Field("aborted", "Uncommitted too", "no" if committed else "yes", aborted, YES_NO),
+        Field("overwrite", "Overwrite", hint="Replace the file if it exists.", choices=YES_NO),
+        Field("force", "Even if disk fills", hint=force, choices=YES_NO),
+    ]
 
 
 class ExportDialog(Dialog[None]):
-    BUTTONS = ("Export", "Cancel", "Close")
-
     def __init__(
         self,
-        observer: Observer,
-        scope: str,
+        session: Session,
+        selection: Selection,
         *,
-        spans: Sequence[OffsetRange] = (),
+        ranges: Sequence[OffsetRange] = (),
         group: str = "",
         committed: bool = True,
     ) -> None:
-        amount = (
-            f"{units.count(sum(each.end - each.start for each in spans), 'offset')} of "
-            * bool(spans)
-        )
-        super().__init__(f"Export {amount}{scope}", narrow=True)
-        self._observer, self._scope, self._spans = observer, scope, spans
-        starts = "oldest includes .log.deleted files, while they are still on disk."
-        extent = [
-            Field(
-                "from", "From", "group" * bool(group), starts, ("oldest", "offset", "time", "group")
-            ),
-            Field("offset", "Offset", when=chosen("from", "offset")),
-            *shared.time_fields(chosen("from", "time")),
-            Field(
-                "group",
-                "Group",
-                group,
-                "All that it has yet to read.",
-                when=chosen("from", "group"),
-            ),
-            Field("end", "Before offset", hint="Empty means up to the present end."),
-        ]
-        name = file_name(scope.replace(":", "-"), observer.now())
-        self.form = Form(
-            [
-                Field(
-                    "path",
-                    "File",
-                    name,
-                    "JSON Lines, on the machine that runs kafkatui. P loads it back.",
-                ),
-                *(() if spans else extent),
-                Field(
-                    "aborted",
-                    "Uncommitted too",
-                    YES_NO[not committed],
-                    "Records of aborted and open transactions.",
-                    YES_NO,
-                ),
-                Field(
-                    "overwrite", "Overwrite", hint="Replace the file if it exists.", choices=YES_NO
-                ),
-                Field(
-                    "force",
-                    "Even if disk fills",
-                    hint="Go on after a warning about free space.",
-                    choices=YES_NO,
-                ),
-            ]
-        )
+        """Without `ranges`, the form asks where to start and end."""
+        what = str(selection)
+        if ranges:
+            what = f"{units.count(sum(each.length for each in ranges), 'offset')} of {what}"
+        actions = {EXPORT: self.press_export, CANCEL: self.close, CLOSE: self.close}
+        super().__init__(f"Export {what}", actions, narrow=True)
+        self._session, self._selection, self._ranges = session, selection, ranges
+        stem = "-".join(map(str, (selection.topic, *(selection.partitions or ()))))
+        where = "JSON Lines, on the machine that runs kafkatui. P loads it back."
+        fields = [Field("path", "File", file_name(stem, session.now()), where)]
+        if not ranges:
+            fields += _extent_fields(group)
+        self.form = Form([*fields, *_option_fields(committed)])
         self.notes = Notes()
         self._jobs = Jobs(self, self._failed)
         self._child: Child[Progress] | None = None
@@ -109,7 +97,7 @@ class ExportDialog(Dialog[None]):
         yield self.notes
 
     def on_mount(self) -> None:
-        self.offer("Export", "Cancel")
+        self.offer(EXPORT, CANCEL)
         self.form.focus_field()
 
     def on_unmount(self) -> None:
@@ -124,49 +112,41 @@ class ExportDialog(Dialog[None]):
         if not self._jobs.busy:
             self._jobs.run(lambda: self._plan(values), self._start)
 
-    def press_close(self) -> None:
-        self.close()
-
     def _plan(self, values: Values) -> Export:
-        observer, selection = self._observer, parse.selection(self._scope)
-        by_group = values.get("from") == "group"
-        topic = observer.inspect(
-            Selection(selection.topic) if self._spans else selection, readers=by_group
-        )
-        spans = self._spans or rescue.spans_between(observer, topic, *self._extent(values))
-        order = rescue.plan_export(
-            observer,
+        session, ranges = self._session, self._ranges
+        topic = look_at_topic(session, self._selection, readers=False).topic
+        if not ranges:
+            start = shared.read_point(values, "from", session.now())
+            end = shared.optional_integer(values["end"])
+            ranges = ranges_between(session, topic, start, Latest() if end is None else AtOffset(end))
+        order = plan_export(
+            session,
             topic,
-            spans,
+            ranges,
             values["path"].strip(),
             committed=values["aborted"] == "no",
             overwrite=values["overwrite"] == "yes",
         )
-        if (warning := rescue.space_warning(order)) and values["force"] != "yes":
-            raise Failure(Code.REFUSED, warning)
+        if order.tight and values["force"] != "yes":
+            raise Failure(Code.REFUSED, space_warning(order))
         return order
-
-    def _extent(self, values: Values) -> tuple[Start, Start]:
-        end = shared.optional_integer(values["end"])
-        until = Start("latest") if end is None else Start("offset", end)
-        return shared.read_start(values, self._observer.now()), until
 
     def _start(self, order: Export) -> None:
         def report(progress: Progress) -> None:
             if progress.done:
-                self.notes.show(list(rescue.report(order, progress)))
-                self.offer("Close", focus="Close")
+                self.notes.show(list(export_notes(order, progress)))
+                self.offer(CLOSE, focus=CLOSE)
             else:
-                words = f"{progress.share:.0%}, {units.count(progress.records, 'record')}."
-                self.notes.show([Cell(f"{words} Cancelling leaves them in a .partial file.")])
+                words = f"{progress_words(progress)}. Cancelling leaves them in a .partial file."
+                self.notes.show([Cell(words)])
 
         self.form.display = False
         self.notes.show([Cell("Starting…", Tone.DIM)])
-        self.offer("Cancel", focus="Cancel")
-        self._child = Child(export.run, self._observer.settings, order)
+        self.offer(CANCEL, focus=CANCEL)
+        self._child = Child(export.run, self._session.settings, order)
         self._jobs.stream(self._child, report)
 
     def _failed(self, problem: Problem) -> None:
         self.notes.show([Cell(problem.message, Tone.BAD)])
         if not self.form.display:
-            self.offer("Close", focus="Close")
+            self.offer(CLOSE, focus=CLOSE)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
-from kafkatui.present import catalogue
-from kafkatui.records.browse import Start
-from kafkatui.settings import parse
+from kafkatui.model.points import AtCommit, AtOffset, AtTime, Earliest, Latest, Point
+from kafkatui.settings import parse, topic_values
 from kafkatui.ui.widgets.form import Field, Values
 
 
@@ -22,11 +22,11 @@ def time_fields(when: Callable[[Values], bool]) -> list[Field]:
     ]
 
 
-def read_time(values: Values, now_ms: int) -> parse.Instant:
+def read_time(values: Values, now_ms: int) -> AtTime:
     zone = parse.zone(values["zone"])
     found = parse.instant(values["time"], now_ms, zone)
     # The zone is in plain sight here, so the command line's warning about UTC is not needed.
-    return found._replace(caveat=found.caveat.partition("A time without a zone")[0].strip())
+    return replace(found, assumed_utc=False)
 
 
 def read_selections(text: str) -> list[Selection]:
@@ -45,15 +45,18 @@ def optional_integer(text: str) -> int | None:
 
 def read_assignments(text: str) -> dict[str, str]:
     """`a=1 b=2 days`: a new pair starts only at a word with `=` in it."""
-    return catalogue.assignments(filter(None, re.split(r"[\s,]+(?=[\w.]+=)", text.strip())))
+    return topic_values.assignments(filter(None, re.split(r"[\s,]+(?=[\w.]+=)", text.strip())))
 
 
-def read_start(values: Values, now_ms: int) -> Start:
-    """From a `from` field and the field that it calls for."""
-    if values["from"] == "offset":
-        return Start("offset", max(0, parse.integer(values["offset"])))
-    if values["from"] == "time":
-        return Start("time", read_time(values, now_ms).ms)
-    if values["from"] == "group":
-        return Start("group", group=values["group"])
-    return Start("earliest")
+def read_point(values: Values, choice: str, now_ms: int) -> Point:
+    """From the field named `choice`, and the field that its value calls for."""
+    match values[choice]:
+        case "offset":
+            return AtOffset(parse.integer(values["offset"]))
+        case "time":
+            return read_time(values, now_ms)
+        case "group" | "current" | "shift":
+            return AtCommit(values["group"])
+        case "latest":
+            return Latest()
+    return Earliest()

@@ -1,34 +1,52 @@
 """The frame that every change shares: form, preview, confirmation, result."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from enum import StrEnum
+from functools import partial
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
-from kafkatui.changes.config import ConfigPlan
-from kafkatui.changes.plan import Changed, Outcome, Picture, Plan, apply
-from kafkatui.changes.reset import ResetPlan
-from kafkatui.changes.temporary import Guard, progress
+from kafkatui.changes.apply import apply
+from kafkatui.changes.entry import ChangeKind, JournalEntry
+from kafkatui.changes.guard import Guard
+from kafkatui.changes.outcome import Outcome, Refused
+from kafkatui.changes.plans.plan import Plan
+from kafkatui.changes.steps import refreshed
 from kafkatui.model import units
 from kafkatui.model.problem import Code, Problem
-from kafkatui.present import strip
+from kafkatui.model.topology import Selection
+from kafkatui.present.changes import journal, plans
+from kafkatui.present.changes.preview import Preview
 from kafkatui.present.table import Cell, Table, Tone
+from kafkatui.session.session import Session
 from kafkatui.ui.background import Jobs
-from kafkatui.ui.screens.dialog import WIDEST, Dialog
+from kafkatui.ui.dialogs.dialog import CANCEL, CLOSE, WIDEST, Dialog
 from kafkatui.ui.widgets.form import Field, Form, Values, text_input
 from kafkatui.ui.widgets.lines import Lines
 from kafkatui.ui.widgets.prose import Block, Notes
 from kafkatui.ui.widgets.table import TableView
 from kafkatui.ui.wizards.export import ExportDialog
-from kafkatui.watch.observer import Observer
 
 RECHECK_S = 1.0
+LONGEST_SHOWN_NAME = 20
+PREVIEW, BACK, RESCUE, RESTORE, APPLY = "Preview", "Back", "Rescue first", "Restore now", "Apply"
+
+
+class WizardStage(StrEnum):
+    FORM = "form"
+    PLANNING = "planning"
+    PREVIEW = "preview"
+    APPLYING = "applying"
+    GUARDING = "guarding"
+    """A temporary change is in force."""
+    DONE = "done"
 
 
 class Wizard(Dialog[None]):
-    BUTTONS = ("Preview", "Cancel", "Close", "Back", "Rescue first", "Restore now", "Apply")
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "copy", show=False),
         Binding("up,k", "scroll(-1)", show=False),
@@ -37,7 +55,7 @@ class Wizard(Dialog[None]):
 
     def __init__(
         self,
-        observer: Observer,
+        session: Session,
         title: str,
         fields: Sequence[Field],
         planner: Callable[[Values], Plan | Guard],
@@ -49,25 +67,30 @@ class Wizard(Dialog[None]):
 
         `focus` names the field to start in.
         """
-        super().__init__(title)
-        self.observer, self._title, self._planner, self._first_field = (
-            observer,
-            title,
-            planner,
-            focus,
-        )
-        self._at_once = preview_at_once or not fields
+        actions = {
+            PREVIEW: self.press_preview,
+            CANCEL: self.close,
+            CLOSE: self.close,
+            BACK: self.press_back,
+            RESCUE: self.press_rescue,
+            RESTORE: self.press_restore,
+            APPLY: self.press_apply,
+        }
+        super().__init__(title, actions)
+        self._session, self._title, self._planner = session, title, planner
+        self._first_field, self._at_once = focus, preview_at_once or not fields
         self.form = Form(fields)
         self.rows: TableView[Any] = TableView(framed=False)
         self.notes = Notes()
         self._prompt = Lines()
         self._typed = text_input("typed")
         self._name_row = Horizontal(self._prompt, self._typed, id="confirmation")
-        self.stage = "form"
+        self.stage = WizardStage.FORM
         self.plan: Plan | None = None
         self.outcome: Outcome | None = None
+        self._shown: Preview | None = None
         self._guard: Guard | None = None
-        self._guarded: Sequence[Cell] = ()
+        self._guard_notes: Sequence[Cell] = ()
         self._jobs = Jobs(self, self._failed)
         self._rechecks = Jobs(self, self._recheck_failed)
         self._unchecked = False
@@ -86,46 +109,51 @@ class Wizard(Dialog[None]):
 
     def _share_height(self) -> None:
         """The notes come first, but the table keeps a few rows, and the buttons always show."""
-        room = self.size.height - 4 - self._name_row.display
-        wanted = self.notes.get_content_height(
-            self.size, self.size, min(self.size.width, WIDEST) - 4
-        )
-        rows = min(len(self.rows.rows) + 1, max(4, room - wanted)) * self.rows.display
+        room = self.size.height - (5 if self._name_row.display else 4)
+        width = min(self.size.width, WIDEST) - 4
+        wanted = self.notes.get_content_height(self.size, self.size, width)
+        all_rows = len(self.rows.rows) + 1
+        rows = min(all_rows, max(4, room - wanted)) if self.rows.display else 0
         self.rows.styles.max_height = rows
         self.notes.styles.max_height = max(1, room - rows)
-        self.rows.can_focus = len(self.rows.rows) + 1 > rows
+        self.rows.can_focus = all_rows > rows
 
     def _enter(
-        self, stage: str, notes: Sequence[Block] = (), table: Table[Any] | None = None
+        self,
+        stage: WizardStage,
+        notes: Sequence[Block] = (),
+        table: Table[Any] | None = None,
+        *,
+        asks_name: bool = False,
     ) -> None:
         self.stage = stage
-        self.form.display, self.notes.display = stage == "form", stage != "form"
+        self.form.display = stage is WizardStage.FORM
+        self.notes.display = stage is not WizardStage.FORM
         self.rows.display = bool(table and table.items)
-        plan = self.plan if stage == "preview" else None
-        self._name_row.display = bool(plan and plan.preview.confirm_name and _applicable(plan))
+        self._name_row.display = asks_name
         self.rows.show(table or Table([], []), afresh=True)
         self.notes.top = 0
-        self.notes.show([*[Cell("")] * self.rows.display, *notes])
+        self.notes.show([Cell(""), *notes] if self.rows.display else notes)
         self._share_height()
 
     def on_form_submitted(self) -> None:
         self.press_preview()
 
     def on_input_submitted(self) -> None:
-        self.set_focus(self.buttons["Apply"])
+        self.set_focus(self.buttons[APPLY])
 
     def press_back(self) -> None:
         self._jobs.drop()
-        self._enter("form")
+        self._enter(WizardStage.FORM)
         self.entitle(self._title, "↑↓ field · ◂▸ choice · Enter previews · Esc closes")
-        self.offer("Preview", "Cancel")
+        self.offer(PREVIEW, CANCEL)
         if self.form.fields:
             self.form.focus_field(self._first_field)
 
     def press_preview(self) -> None:
         values = self.form.values
-        self._enter("planning", [Cell("Working out what this would do…", Tone.DIM)])
-        self.offer("Cancel", focus="Cancel")
+        self._enter(WizardStage.PLANNING, [Cell("Working out what this would do…", Tone.DIM)])
+        self.offer(CANCEL, focus=CANCEL)
         self._jobs.run(lambda: self._planner(values), self._planned)
 
     def _planned(self, found: Plan | Guard) -> None:
@@ -135,169 +163,167 @@ class Wizard(Dialog[None]):
             self._preview(found)
 
     def _failed(self, problem: Problem) -> None:
-        if self.stage == "planning" and self.form.fields:
+        if self.stage is WizardStage.PLANNING and self.form.fields:
             self.press_back()
             self.form.complain(problem.message)
         else:
-            self._enter("done", [Cell(problem.message, Tone.BAD)])
-            self.entitle(self._title)
-            self.offer("Close", *["Back"] * bool(self.form.fields), focus="Close")
+            self._finish([Cell(problem.message, Tone.BAD)], may_go_back=True)
 
     def _preview(self, plan: Plan, *lead: Cell) -> None:
-        self.plan, preview, self._unchecked = plan, plan.preview, False
+        preview = plans.plan_preview(plan, self._session.settings)
+        self.plan, self._shown, self._unchecked = plan, preview, False
         self._rechecks.drop()
-        blocks: list[Block] = [*lead]
-        if blocker := plan.blocker:
-            waiting = " Waiting for that; this preview follows." * (
-                blocker.code is Code.GROUP_ACTIVE
-            )
-            blocks.append(Cell(blocker.message + waiting, Tone.BAD))
-        blocks += [_pictured(preview.picture, preview.as_of_ms)] if preview.picture else []
+        blocks: list[Block] = [*lead, *map(_blocker_note, plan.blockers)]
+        if preview.picture:
+            blocks.append(partial(preview.picture.lines, now_ms=plan.as_of_ms))
         blocks += [*preview.notes, *(Cell(f"$ {each}", Tone.DIM) for each in preview.commands)]
-        name = preview.confirm_name or ""
-        demand = f"This cannot be undone. Type {name if len(name) <= 20 else 'the topic name'} "
-        self._prompt.say(Cell(demand, Tone.WARN), Cell("> ", Tone.ACCENT))
+        name = plans.confirmation(plan) if plan.applicable else None
+        if name:
+            shown = name if len(name) <= LONGEST_SHOWN_NAME else "the topic name"
+            demand = Cell(f"This cannot be undone. Type {shown} ", Tone.WARN)
+            self._prompt.say(demand, Cell("> ", Tone.ACCENT))
         self._typed.value = ""
-        self._enter("preview", blocks, preview.table)
-        as_of = f"{preview.title} · as of {units.clock(preview.as_of_ms)}"
+        self._enter(WizardStage.PREVIEW, blocks, preview.table, asks_name=name is not None)
+        as_of = f"{preview.title} · as of {units.clock(plan.as_of_ms)}"
         self.entitle(as_of, "↑↓ scroll · Tab next · y copies the command · Esc back")
-        one_topic = len({span.partition.tp.topic for span in preview.at_stake}) == 1
-        offered = ["Back"] * bool(self.form.fields) + ["Rescue first"] * one_topic
+        offered = [CANCEL]
+        if self.form.fields:
+            offered.append(BACK)
+        if len({offsets.partition.tp.topic for offsets in plan.at_stake}) == 1:
+            offered.append(RESCUE)
+        if plan.applicable:
+            offered.append(APPLY)
         # Cancel has the focus, also when the preview has just changed under the user's finger.
-        self.offer("Cancel", *offered, *["Apply"] * _applicable(plan), focus="Cancel")
+        self.offer(*offered, focus=CANCEL)
 
     def _keep_current(self) -> None:
-        if self.stage == "guarding":
+        plan = self.plan
+        if self.stage is WizardStage.GUARDING:
             self._follow_guard()
-        elif (
-            self.stage == "preview" and self.plan and self.plan.watched and not self._rechecks.busy
-        ):
-            self._rechecks.run(self.plan.again, self._rechecked)
+        elif self.stage is WizardStage.PREVIEW and plan and not self._rechecks.busy:
+            if all(step.watched for step in plan.steps):
+                self._rechecks.run(lambda: refreshed(self._session, plan), self._rechecked)
+
+    @property
+    def _previewing(self) -> bool:
+        return self.stage is WizardStage.PREVIEW and self.is_active
 
     def _recheck_failed(self, problem: Problem) -> None:
-        if self.stage == "preview" and self.plan and self.is_active and not self._unchecked:
+        if self._previewing and self.plan and not self._unchecked:
             self._preview(self.plan, Cell(f"This may be out of date. {problem.message}", Tone.BAD))
             self._unchecked = True
 
     def _rechecked(self, fresh: Plan) -> None:
         plan = self.plan
-        if self.stage == "preview" and plan and self.is_active:
-            objection = plan.objection(fresh)
-            if self._unchecked or fresh.blocker != plan.blocker or (objection and fresh.blocker):
-                self._preview(fresh)
-            elif objection:
-                self._preview(fresh, Cell(f"Previewed again: {objection}", Tone.WARN))
+        if not self._previewing or plan is None:
+            return
+        objection = plan.objection(fresh)
+        if self._unchecked or fresh.blockers != plan.blockers or (objection and fresh.blockers):
+            self._preview(fresh)
+        elif objection:
+            words = f"Previewed again: {plans.objection_words(objection)}"
+            self._preview(fresh, Cell(words, Tone.WARN))
 
     def press_apply(self) -> None:
         plan = self.plan
-        if self.stage != "preview" or plan is None:
+        if self.stage is not WizardStage.PREVIEW or plan is None:
             return
-        if plan.preview.confirm_name not in (None, self._typed.value.strip()):
+        if plans.confirmation(plan) not in (None, self._typed.value.strip()):
             self.set_focus(self._typed)
             return
-
-        def attempt() -> Outcome | Changed:
-            try:
-                return apply(plan)
-            except Changed as changed:
-                return changed
-
-        self._enter("applying", [Cell("Checking once more, journalling, writing…", Tone.DIM)])
+        working = Cell("Checking once more, journalling, writing…", Tone.DIM)
+        self._enter(WizardStage.APPLYING, [working])
         self.offer()
         self.set_focus(None)
-        self._jobs.run(attempt, self._applied)
+        self._jobs.run(lambda: apply(self._session, plan, plans.summary), self._applied)
 
-    def _applied(self, outcome: Outcome | Changed) -> None:
-        if isinstance(outcome, Changed):
-            self._preview(outcome.fresh, Cell(str(outcome), Tone.WARN))
+    def _applied(self, outcome: Outcome) -> None:
+        refused = [each for each in outcome.results if isinstance(each, Refused)]
+        outdated = [each for each in refused if each.fresh]
+        if self.plan and outdated and outcome.entry is None:
+            fresh = {each.step.subject: each.fresh for each in outdated}
+            steps = tuple(fresh.get(step.subject) or step for step in self.plan.steps)
+            why = Cell(plans.refusal(outdated[0]).message, Tone.WARN)
+            self._preview(replace(self.plan, steps=steps, as_of_ms=self._session.now()), why)
             return
-        self.outcome = outcome
-        if isinstance(self.plan, ConfigPlan) and self.plan.guard and outcome.ok:
-            self._guarding(self.plan.guard, outcome.notes)
+        self.outcome, result = outcome, plans.outcome_result(outcome)
+        if outcome.guard:
+            self._guarding(outcome.guard, result.notes)
+        elif outcome.entry:
+            self._finish([*result.notes, _entry_note(outcome.entry)], result.table)
         else:
-            self._finish(outcome)
+            self._finish(result.notes, may_go_back=bool(refused))
 
     def _guarding(self, guard: Guard, notes: Sequence[Cell]) -> None:
-        self._guard, self._guarded = guard, notes
-        self._enter("guarding")
+        self._guard, self._guard_notes = guard, notes
+        self._enter(WizardStage.GUARDING)
         self.entitle(self._title, "It runs on if you close this; u or quitting restores it")
-        self.offer("Close", "Restore now", focus="Close")
+        self.offer(CLOSE, RESTORE, focus=CLOSE)
         self._follow_guard()
 
     def _follow_guard(self) -> None:
-        guard = self._guard
-        assert guard
-        if guard.finished:
-            self._jobs.run(guard.result, self._finish)
+        def ended(entry: JournalEntry) -> None:
+            self._finish([journal.ending_note(entry), _entry_note(entry)])
+
+        def running(entry: JournalEntry) -> None:
+            progress = Cell(journal.progress(entry, self._session.now()), Tone.STRONG)
+            self.notes.show([*self._guard_notes, progress])
+
+        assert self._guard
+        if self._guard.finished:
+            self._jobs.run(self._guard.entry, ended)
         elif not self._jobs.busy:
-            self._jobs.run(
-                lambda: progress(guard.entry(), self.observer.now()),
-                lambda words: self.notes.show([*self._guarded, Cell(words, Tone.STRONG)]),
-            )
+            self._jobs.run(self._guard.entry, running)
 
-    def _finish(self, outcome: Outcome) -> None:
-        self.outcome = outcome
-        entry = (
-            [
-                Cell(
-                    f"Journal entry {outcome.entry.id}. Press h on the main screen for all.",
-                    Tone.DIM,
-                )
-            ]
-            if outcome.entry
-            else []
-        )
-        self._enter("done", [*outcome.notes, *entry], outcome.table)
+    def _finish(
+        self, notes: Sequence[Cell], table: Table[Any] | None = None, *, may_go_back: bool = False
+    ) -> None:
+        self._enter(WizardStage.DONE, notes, table)
         self.entitle(self._title)
-        self.offer("Close", focus="Close")
+        if may_go_back and self.form.fields:
+            self.offer(CLOSE, BACK, focus=CLOSE)
+        else:
+            self.offer(CLOSE, focus=CLOSE)
 
-    def press_restore_now(self) -> None:
+    def press_restore(self) -> None:
         if self._guard:
             self._guard.restore_now()
 
-    def press_rescue_first(self) -> None:
+    def press_rescue(self) -> None:
         if self.plan:
-            spans = self.plan.preview.at_stake
+            ranges = self.plan.at_stake
+            topic = Selection(ranges[0].partition.tp.topic)
             # A reset's preview lists aborted records too, as a consumer by default reads them.
-            topic, committed = spans[0].partition.tp.topic, not isinstance(self.plan, ResetPlan)
+            committed = self.plan.steps[0].kind is not ChangeKind.RESET
             self.app.push_screen(
-                ExportDialog(self.observer, topic, spans=spans, committed=committed)
+                ExportDialog(self._session, topic, ranges=ranges, committed=committed)
             )
 
-    def press_close(self) -> None:
-        self.close()
-
     def action_back(self) -> None:
-        if self.stage in ("planning", "preview") and self.form.fields:
+        if self.stage in (WizardStage.PLANNING, WizardStage.PREVIEW) and self.form.fields:
             self.press_back()
-        elif self.stage != "applying":
+        elif self.stage is not WizardStage.APPLYING:
             self.close()
 
     def action_scroll(self, by: int) -> None:
-        if self.stage == "form":
-            (self.focus_next if by > 0 else self.focus_previous)()
-        else:
+        if self.stage is not WizardStage.FORM:
             self.notes.action_move(by)
+        elif by > 0:
+            self.focus_next()
+        else:
+            self.focus_previous()
 
     def action_copy(self) -> None:
-        if self.stage == "preview" and self.plan and self.plan.preview.commands:
-            self.app.copy_to_clipboard("\n".join(self.plan.preview.commands))
-            self.entitle(self.plan.preview.title, "Copied (by OSC 52, if your terminal allows it)")
+        if self.stage is WizardStage.PREVIEW and self._shown and self._shown.commands:
+            self.app.copy_to_clipboard("\n".join(self._shown.commands))
+            self.entitle(self._shown.title, "Copied (by OSC 52, if your terminal allows it)")
 
 
-def _applicable(plan: Plan) -> bool:
-    return not plan.blocker and not plan.preview.idle
+def _blocker_note(blocker: Problem) -> Cell:
+    if blocker.code is Code.GROUP_ACTIVE:
+        return Cell(f"{blocker.message} Waiting for that; this preview follows.", Tone.BAD)
+    return Cell(blocker.message, Tone.BAD)
 
 
-def _pictured(picture: Picture, now_ms: int) -> Block:
-    def draw(width: int) -> list[list[Cell]]:
-        lines = []
-        for label, after in (("now  ", None), ("then ", picture.earliest_after)):
-            drawn = strip.draw(picture.view, width - 5, now_ms, after) or ()
-            leads = (label, "     ") if picture.view.readings else (label,)
-            lines += [
-                [Cell(lead, Tone.DIM), *line] for lead, line in zip(leads, drawn, strict=False)
-            ]
-        return lines
-
-    return draw
+def _entry_note(entry: JournalEntry) -> Cell:
+    return Cell(f"Journal entry {entry.id}. Press h on the main screen for all.", Tone.DIM)

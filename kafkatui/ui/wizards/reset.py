@@ -3,52 +3,65 @@
 import os
 from pathlib import Path
 
-from kafkatui.changes import reset_csv
-from kafkatui.changes.plan import Plan
-from kafkatui.changes.reset import ResetPlan, ResetRequest
+from kafkatui.changes.groups import plan_resets
+from kafkatui.changes.plans.groups import ResetRequest
+from kafkatui.changes.plans.plan import Plan
+from kafkatui.changes.steps import plan_of
+from kafkatui.model.points import AtOffset, AtOffsets, Point
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
-from kafkatui.model.reset import Scenario, Target
-from kafkatui.model.topology import Selection
-from kafkatui.settings import parse
+from kafkatui.model.reset import Target
+from kafkatui.model.topology import Selection, selections_of
+from kafkatui.session.session import Session
+from kafkatui.settings import offsets_csv, parse
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import YES_NO, Field, Values
 from kafkatui.ui.wizards.export import file_name
-from kafkatui.ui.wizards.fields import chosen, read_selections, read_time, time_fields
+from kafkatui.ui.wizards.fields import chosen, read_point, read_selections, time_fields
 from kafkatui.ui.wizards.frame import Wizard
-from kafkatui.watch.observer import Observer
 
 SETTLE_MS = 600
 """Short, because the open preview goes on watching for a moving commit."""
-_SCENARIOS = {
-    "earliest": Scenario.EARLIEST,
-    "latest": Scenario.LATEST,
-    "offset": Scenario.OFFSET,
-    "shift": Scenario.SHIFT,
-    "time": Scenario.TIME,
-    "current": Scenario.CURRENT,
-    "file": Scenario.LISTED,
-}
+_CHOICES = ("earliest", "latest", "offset", "shift", "time", "current", "file")
 
 
 def reset_wizard(subject: Subject) -> Wizard:
-    observer, group = subject.observer, subject.line.name if subject.line else ""
-    scope = "" if subject.whole_cluster else subject.scope
-    if scope and subject.topic.name not in [each.topic for each in read_selections(scope)]:
+    session, selections = subject.session, subject.selections
+    group = subject.line.name if subject.line else ""
+    if selections and subject.topic.name not in [each.topic for each in selections]:
         group = ""  # Other topics are marked, and it may never have read them.
-    if skips := {each.tp: each.skip.start for each in subject.readings if each.skip and group}:
-        # A group that jumped to the end is offered the way back.
-        topic = next(iter(skips)).topic
-        scope = (
-            f"{topic}:{','.join(str(tp.partition) for tp in sorted(skips) if tp.topic == topic)}"
-        )
-    fields = [
+    # A group that jumped to the end is offered the way back.
+    skipped = [reading.tp for reading in subject.readings if reading.skip and group]
+    if skipped:
+        selections = (selections_of(skipped)[0],)
+    saved: set[str] = set()
+
+    def plan(values: Values) -> Plan:
+        (step,) = plan_resets(session, [_request(values, session.now())], SETTLE_MS)
+        if path := values["export"].strip():
+            moves = [(step.subject, move) for move in step.moves]
+            _save(path, offsets_csv.write(moves, with_group=False), own=path in saved)
+            saved.add(path)
+        return plan_of(session, [step])
+
+    return Wizard(
+        session,
+        "Reset offsets",
+        _fields(group, " ".join(map(str, selections))),
+        plan,
+        focus="to" if group else "group",
+        preview_at_once=bool(skipped),
+    )
+
+
+def _fields(group: str, topics: str) -> list[Field]:
+    return [
         Field("group", "Group", group, "It need not exist yet."),
         Field(
             "to",
             "Reset to",
             hint="current keeps the commits, and gives latest where there is none.",
-            choices=list(_SCENARIOS),
+            choices=_CHOICES,
         ),
         Field(
             "offset",
@@ -66,7 +79,7 @@ def reset_wizard(subject: Subject) -> Wizard:
         Field(
             "topics",
             "Topics",
-            scope,
+            topics,
             "Like: orders payments:0,2. Empty means wherever the group has a commit.",
             when=lambda values: values["to"] != "file",
         ),
@@ -80,38 +93,18 @@ def reset_wizard(subject: Subject) -> Wizard:
         Field("export", "Save plan as CSV", hint="Optional: a new file for the previewed offsets."),
     ]
 
-    saved: set[str] = set()
 
-    def plan(values: Values) -> Plan:
-        scenario, name = _SCENARIOS[values["to"]], values["group"]
-        value, caveat, listed = 0, "", {}
-        if scenario in (Scenario.OFFSET, Scenario.SHIFT):
-            value = parse.integer(values[values["to"]])
-        elif scenario is Scenario.TIME:
-            value, caveat = read_time(values, observer.now())
-        elif scenario is Scenario.LISTED:
-            listed = reset_csv.read(values["file"].strip(), [name])[name]
-        target = Target(
-            scenario, value, listed, values["stranded"] == "yes", values["rewind"] == "yes"
-        )
-        selections = [] if listed else read_selections(values["topics"])
-        made = ResetPlan(
-            observer, ResetRequest(name, target, selections, SETTLE_MS, caveat, values["file"])
-        )
-        if path := values["export"].strip():
-            text = reset_csv.write([(name, move) for move in made.moves], with_group=False)
-            _save(path, text, own=path in saved)
-            saved.add(path)
-        return made
-
-    return Wizard(
-        observer,
-        "Reset offsets",
-        fields,
-        plan,
-        focus="to" if group else "group",
-        preview_at_once=bool(skips),
-    )
+def _request(values: Values, now_ms: int) -> ResetRequest:
+    group, selections = values["group"], []
+    point: Point
+    if values["to"] == "file":
+        path = values["file"].strip()
+        point = AtOffsets(offsets_csv.read(path, [group])[group], path)
+    else:
+        point, selections = read_point(values, "to", now_ms), read_selections(values["topics"])
+    shift = parse.integer(values["shift"]) if values["to"] == "shift" else None
+    target = Target(point, shift, values["stranded"] == "yes", values["rewind"] == "yes")
+    return ResetRequest(group, target, selections)
 
 
 def _save(path: str, text: str, *, own: bool) -> None:
@@ -125,11 +118,11 @@ def _save(path: str, text: str, *, own: bool) -> None:
 
 
 def record_wizard(
-    observer: Observer, topic: str, record: Record, group: str, *, past: bool
+    session: Session, topic: str, record: Record, group: str, *, past: bool
 ) -> Wizard:
     """To a record, or just past it, on its partition only."""
     where = f"{topic}-{record.partition}"
-    saved = file_name(f"{where}-skipped", observer.now())
+    saved = file_name(f"{where}-skipped", session.now())
     fields = [
         Field("group", "Group", group, f"Only its commit on {where} moves."),
         Field(
@@ -145,12 +138,11 @@ def record_wizard(
             raise Failure(Code.USAGE, "Name a file for the skipped records.")
         request = ResetRequest(
             values["group"],
-            Target(Scenario.OFFSET, record.offset + past),
+            Target(AtOffset(record.offset + 1 if past else record.offset)),
             [Selection(topic, (record.partition,))],
-            SETTLE_MS,
             save_skipped=Path(os.path.expanduser(values["save"].strip())).absolute(),
         )
-        return ResetPlan(observer, request)
+        return plan_of(session, plan_resets(session, [request], SETTLE_MS))
 
     title = f"{'Skip past' if past else 'Replay from'} offset {record.offset:,} of {where}"
-    return Wizard(observer, title, fields, plan)
+    return Wizard(session, title, fields, plan)

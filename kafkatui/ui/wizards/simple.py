@@ -3,43 +3,43 @@
 import contextlib
 import io
 import weakref
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
-from kafkatui.changes.groups import DeleteGroupPlan
-from kafkatui.changes.plan import Plan
-from kafkatui.changes.produce import ProducePlan, ProduceRequest
-from kafkatui.changes.temporary import Guard, running_guard
-from kafkatui.changes.topics import CreatePlan, CreateRequest, DeleteTopicPlan
-from kafkatui.changes.trim import TrimPlan, TrimRequest
+from kafkatui.changes.groups import plan_delete_groups
+from kafkatui.changes.guard import Guard, running_guard
+from kafkatui.changes.plans.plan import Plan
+from kafkatui.changes.plans.produce import ProduceRequest
+from kafkatui.changes.plans.topics import CreateRequest
+from kafkatui.changes.plans.trim import SlowestGroup, TrimRequest
+from kafkatui.changes.produce import plan_produce
+from kafkatui.changes.steps import plan_of
+from kafkatui.changes.topics import plan_create, plan_delete_topic
+from kafkatui.changes.trim import plan_trim
 from kafkatui.changes.undo import find_entry, plan_undo
+from kafkatui.model.points import AtOffset, AtTime, Latest
 from kafkatui.model.problem import Code, Failure
-from kafkatui.present import catalogue
+from kafkatui.model.topology import Selection
 from kafkatui.records.loading import FORMATS, Format, open_input, parse_headers
-from kafkatui.settings import parse
-from kafkatui.ui.subject import Subject
+from kafkatui.session.session import Session
+from kafkatui.settings import parse, topic_values
+from kafkatui.ui.subject import Pane, Subject
 from kafkatui.ui.widgets.form import Field, Values
 from kafkatui.ui.wizards import fields as shared
 from kafkatui.ui.wizards.fields import chosen
 from kafkatui.ui.wizards.frame import Wizard
 from kafkatui.ui.wizards.reset import SETTLE_MS
-from kafkatui.watch.observer import Observer
 
-_TRIMS: dict[str, Literal["slowest", "offset", "time", "latest"]] = {
-    "slowest group": "slowest",
-    "offset": "offset",
-    "time": "time",
-    "latest": "latest",
-}
+SLOWEST = "slowest group"
 
 
-def trim_wizard(observer: Observer, scope: str) -> Wizard:
+def trim_wizard(session: Session, selection: Selection) -> Wizard:
     fields = [
-        Field("topic", "Topic", scope, "Like orders or orders:0,2."),
+        Field("topic", "Topic", str(selection), "Like orders or orders:0,2."),
         Field(
             "to",
             "Delete up to",
             hint="Everything below this point goes at once.",
-            choices=list(_TRIMS),
+            choices=(SLOWEST, "offset", "time", "latest"),
         ),
         Field(
             "offset",
@@ -51,20 +51,16 @@ def trim_wizard(observer: Observer, scope: str) -> Wizard:
     ]
 
     def plan(values: Values) -> Plan:
-        to, value, caveat = _TRIMS[values["to"]], 0, ""
-        if to == "offset":
-            value = parse.integer(values["offset"])
-        elif to == "time":
-            value, caveat = shared.read_time(values, observer.now())
-        return TrimPlan(
-            observer, TrimRequest(shared.read_one_selection(values["topic"]), to, value, caveat)
-        )
+        to = SlowestGroup() if values["to"] == SLOWEST else shared.read_point(values, "to", session.now())
+        assert isinstance(to, AtOffset | AtTime | Latest | SlowestGroup)
+        request = TrimRequest(shared.read_one_selection(values["topic"]), to)
+        return plan_of(session, [plan_trim(session, request)])
 
-    return Wizard(observer, "Trim", fields, plan, focus="to")
+    return Wizard(session, "Trim", fields, plan, focus="to")
 
 
 def produce_wizard(subject: Subject) -> Wizard:
-    observer, topic = subject.observer, subject.topic.name
+    session, topic = subject.session, subject.topic.name
     shapes = "lines: a value on each line. keyed: key:value. records: JSON, as exported."
     fields = [
         Field("format", "Format", hint=shapes, choices=FORMATS),
@@ -100,7 +96,7 @@ def produce_wizard(subject: Subject) -> Wizard:
             if values["path"].strip() in ("", "-"):
                 raise Failure(Code.USAGE, "Name the file.")
             file = files.enter_context(open_input(values["path"].strip()))
-        stamp = parse.instant(values["time"], observer.now()).ms if values["time"].strip() else None
+        stamp = parse.instant(values["time"], session.now()).ms if values["time"].strip() else None
         request = ProduceRequest(
             topic,
             file,
@@ -111,15 +107,15 @@ def produce_wizard(subject: Subject) -> Wizard:
         )
         if (request.partition or 0) < 0:
             raise Failure(Code.USAGE, "Partitions are numbered from 0.")
-        return ProducePlan(observer, request)
+        return plan_of(session, [plan_produce(session, request)])
 
-    wizard = Wizard(observer, f"Produce to {topic}", fields, plan)
+    wizard = Wizard(session, f"Produce to {topic}", fields, plan)
     weakref.finalize(wizard, files.close)
     return wizard
 
 
 def create_wizard(subject: Subject) -> Wizard:
-    observer, default = subject.observer, "Empty means the broker's default, or the preset's."
+    session, default = subject.session, "Empty means the broker's default, or the preset's."
     fields = [
         Field("name", "Name"),
         Field("partitions", "Partitions", "1", default),
@@ -128,7 +124,7 @@ def create_wizard(subject: Subject) -> Wizard:
             "preset",
             "Preset",
             hint="The preview lists what it sets.",
-            choices=("none", *catalogue.PRESETS),
+            choices=("none", *topic_values.PRESETS),
         ),
         Field("settings", "Settings", hint="Optional, like: retention.ms=7d segment.bytes=100MiB"),
     ]
@@ -144,27 +140,36 @@ def create_wizard(subject: Subject) -> Wizard:
             None if values["preset"] == "none" else values["preset"],
             shared.read_assignments(values["settings"]),
         )
-        return CreatePlan(observer, request)
+        return plan_of(session, [plan_create(session, request)])
 
-    return Wizard(observer, "Create a topic", fields, plan)
+    return Wizard(session, "Create a topic", fields, plan)
 
 
 def delete_wizard(subject: Subject) -> Wizard:
-    observer = subject.observer
-    if subject.pane == "groups":
-        group = subject.group
-        return Wizard(
-            observer, f"Delete group {group}", [], lambda _: DeleteGroupPlan(observer, group)
-        )
-    if subject.pane != "topics":
-        raise Failure(Code.USAGE, "Ctrl+D deletes in the topics and groups panes. t trims records.")
-    topic = subject.topic.name
-    return Wizard(observer, f"Delete topic {topic}", [], lambda _: DeleteTopicPlan(observer, topic))
+    if subject.pane is Pane.GROUPS:
+        return _delete_group_wizard(subject.session, subject.group)
+    if subject.pane is Pane.TOPICS:
+        return _delete_topic_wizard(subject.session, subject.topic.name)
+    raise Failure(Code.USAGE, "Ctrl+D deletes in the topics and groups panes. t trims records.")
 
 
-def undo_wizard(observer: Observer, entry_id: str | None) -> Wizard:
+def _delete_group_wizard(session: Session, group: str) -> Wizard:
+    def plan(_: Values) -> Plan:
+        return plan_of(session, plan_delete_groups(session, [group]))
+
+    return Wizard(session, f"Delete group {group}", [], plan)
+
+
+def _delete_topic_wizard(session: Session, topic: str) -> Wizard:
+    def plan(_: Values) -> Plan:
+        return plan_of(session, [plan_delete_topic(session, topic)])
+
+    return Wizard(session, f"Delete topic {topic}", [], plan)
+
+
+def undo_wizard(session: Session, entry_id: str | None) -> Wizard:
     def plan(_: Values) -> Plan | Guard:
-        found = find_entry(observer, entry_id).id
-        return running_guard(found) or plan_undo(observer, found, SETTLE_MS)
+        entry = find_entry(session, entry_id)
+        return running_guard(entry.id) or plan_undo(session, entry, SETTLE_MS)
 
-    return Wizard(observer, "Undo", [], plan)
+    return Wizard(session, "Undo", [], plan)

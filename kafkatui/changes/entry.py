@@ -1,0 +1,236 @@
+"""A journal entry, its typed payload, and the JSON that it is stored as."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from kafkatui.model.groups import Commit
+from kafkatui.model.problem import Code, Problem
+from kafkatui.model.topology import TopicPartition
+
+FORMAT_VERSION = 2
+_MAY_HAVE_LANDED = (None, Code.UNCONFIRMED, Code.CHANGED, Code.INTERNAL)
+
+
+class ChangeKind(StrEnum):
+    RESET = "reset"
+    CONFIG = "config"
+    TRIM = "trim"
+    PRODUCE = "produce"
+    CREATE_TOPIC = "create-topic"
+    DELETE_TOPIC = "delete-topic"
+    DELETE_GROUP = "delete-group"
+
+
+class EntryState(StrEnum):
+    INTENDED = "intended"
+    APPLIED = "applied"
+    PARTIAL = "partial"
+    UNKNOWN = "unknown"
+    FAILED = "failed"
+    RESTORED = "restored"
+
+
+class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One row of an entry: what was written to one partition, setting or topic."""
+
+    error: Code | None = None
+    message: str | None = None
+
+    @property
+    def problem(self) -> Problem | None:
+        return None if self.error is None else Problem(self.error, self.message or "")
+
+    @property
+    def may_have_landed(self) -> bool:
+        """False where the broker refused it. `changed` was written, and then overwritten."""
+        return self.error in _MAY_HAVE_LANDED
+
+
+C = TypeVar("C", bound=Change)
+
+
+def with_problem(change: C, problem: Problem | None) -> C:
+    if problem is None:
+        return change
+    return msgspec.structs.replace(change, error=problem.code, message=problem.message)
+
+
+class StoredCommit(Struct, frozen=True):
+    offset: int
+    metadata: str
+    leader_epoch: int | None
+
+
+class CommitChange(Change, frozen=True):
+    group: str
+    topic: str
+    partition: int
+    old: StoredCommit | None
+    new: StoredCommit | None
+    """None is no commit."""
+
+    @classmethod
+    def of(
+        cls, group: str, tp: TopicPartition, old: Commit | None, new: Commit | None
+    ) -> "CommitChange":
+        stored_old = StoredCommit(*old) if old else None
+        stored_new = StoredCommit(*new) if new else None
+        return cls(group, tp.topic, tp.partition, stored_old, stored_new)
+
+    @property
+    def tp(self) -> TopicPartition:
+        return TopicPartition(self.topic, self.partition)
+
+    @property
+    def old_commit(self) -> Commit | None:
+        if self.old is None:
+            return None
+        return Commit(self.old.offset, self.old.metadata, self.old.leader_epoch)
+
+
+class SettingChange(Change, frozen=True):
+    topic: str
+    name: str
+    old: str | None
+    new: str | None
+    """None is no override."""
+    inherited: str | None
+    """The value without an override, which some accounts cannot read while one is set."""
+
+
+class TrimChange(Change, frozen=True):
+    topic: str
+    partition: int
+    old: int
+    new: int
+
+
+class ProduceChange(Change, frozen=True):
+    """The fields after `records` are set once the write has ended."""
+
+    topic: str
+    partition: int
+    records: int
+    written: int | UnsetType = UNSET
+    unconfirmed: int | UnsetType = UNSET
+    first_offset: int | UnsetType | None = UNSET
+    last_offset: int | UnsetType | None = UNSET
+
+
+class CreatedTopic(Change, frozen=True):
+    topic: str
+    partitions: int
+    replicas: int
+    config: dict[str, str]
+
+
+class DeletedTopic(Change, frozen=True):
+    topic: str
+    partitions: int
+    config: dict[str, str]
+
+
+class Ending(StrEnum):
+    """Why a temporary change was taken back."""
+
+    DELETED = "deleted"
+    DEADLINE = "deadline"
+    INTERRUPTED = "interrupted"
+    UNCONFIRMED = "unconfirmed"
+
+
+class Terms(Struct, frozen=True):
+    """Of a temporary change."""
+
+    limit_ms: int
+    check_ms: int
+    until_deleted: bool
+    targets: dict[str, dict[int, int]]
+    """By topic and partition: the earliest offset that shows that a check has run."""
+    sure: bool
+    """Every target will be reached. Otherwise they are bounds."""
+    reached: int = 0
+    deadline_ms: int | None = None
+    """Set once the change has been written and read back."""
+    ended_by: Ending | None = None
+
+    @property
+    def target_count(self) -> int:
+        return sum(len(own) for own in self.targets.values())
+
+
+class Entry(Struct, Generic[C], frozen=True):
+    kind: ChangeKind
+    subjects: tuple[str, ...]
+    """The groups or topics."""
+    summary: str
+    changes: tuple[C, ...]
+    topic_ids: dict[str, str]
+    temporary: Terms | None
+    undoes: str | None
+    id: str
+    cluster_id: str
+    who: str
+    at_ms: int
+    state: EntryState
+    note: str
+
+    @property
+    def pending(self) -> bool:
+        """A temporary change that may still be in force."""
+        closed = self.state in (EntryState.RESTORED, EntryState.FAILED)
+        return self.temporary is not None and not closed
+
+    @property
+    def commit_changes(self) -> list[CommitChange]:
+        return [each for each in self.changes if isinstance(each, CommitChange)]
+
+    def setting_changes(self, topic: str) -> list[SettingChange]:
+        settings = (each for each in self.changes if isinstance(each, SettingChange))
+        return [each for each in settings if each.topic == topic]
+
+
+JournalEntry = Entry[Change]
+
+_STORED_AS: Mapping[ChangeKind, Any] = {
+    ChangeKind.RESET: Entry[CommitChange],
+    ChangeKind.DELETE_GROUP: Entry[CommitChange],
+    ChangeKind.CONFIG: Entry[SettingChange],
+    ChangeKind.TRIM: Entry[TrimChange],
+    ChangeKind.PRODUCE: Entry[ProduceChange],
+    ChangeKind.CREATE_TOPIC: Entry[CreatedTopic],
+    ChangeKind.DELETE_TOPIC: Entry[DeletedTopic],
+}
+SUBJECT_KEYS: Mapping[ChangeKind, str] = {
+    ChangeKind.RESET: "group",
+    ChangeKind.DELETE_GROUP: "group",
+    ChangeKind.CONFIG: "topic",
+    ChangeKind.DELETE_TOPIC: "topic",
+}
+"""The key that version 1 left out of each row, because an entry had only one subject."""
+
+
+def to_json(entry: JournalEntry) -> dict[str, Any]:
+    return {"version": FORMAT_VERSION, **msgspec.to_builtins(entry, str_keys=True)}
+
+
+def from_json(stored: dict[str, Any]) -> JournalEntry:
+    """Raises KeyError, TypeError or ValueError for a damaged one."""
+    kind = ChangeKind(stored["kind"])
+    if stored["version"] == 1:
+        stored = _from_version_1(stored, kind)
+    entry: JournalEntry = msgspec.convert(stored, _STORED_AS[kind], str_keys=True)
+    return entry
+
+
+def _from_version_1(stored: dict[str, Any], kind: ChangeKind) -> dict[str, Any]:
+    subject, changes, terms = stored["subject"], stored["changes"], stored["temporary"]
+    if kind in SUBJECT_KEYS:
+        changes = [{SUBJECT_KEYS[kind]: subject, **change} for change in changes]
+    if terms is not None:
+        terms = {**terms, "targets": {subject: terms["targets"]}}
+    return {**stored, "subjects": [subject], "changes": changes, "temporary": terms}

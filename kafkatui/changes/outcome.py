@@ -1,0 +1,120 @@
+"""How a change ended, step by step."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from kafkatui.changes.entry import Change, EntryState, JournalEntry, with_problem
+from kafkatui.changes.guard import Guard
+from kafkatui.changes.plans.plan import Objection, Step
+from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.topology import TopicPartition
+
+READ_BACK_S = 6
+
+
+@dataclass(frozen=True)
+class Written:
+    """A step that was sent to the cluster, however that ended."""
+
+    step: Step
+    state: EntryState
+    changes: Sequence[Change]
+    """For the journal, each with its own error."""
+    problem: Problem | None = None
+    """What ended the whole step early."""
+    earliest: Mapping[TopicPartition, int] = field(default_factory=dict)
+    """Of a trim: the log starts that were read back."""
+    saved_records: int | None = None
+    """Of a reset: how many skipped records were saved first."""
+
+    @classmethod
+    def whole(cls, step: Step) -> "Written":
+        return cls(step, EntryState.APPLIED, step.changes())
+
+    @classmethod
+    def stopped(cls, step: Step, problem: Problem) -> "Written":
+        changes = [with_problem(change, problem) for change in step.changes()]
+        return cls(step, state_after(problem), changes, problem)
+
+    @property
+    def failures(self) -> list[Problem]:
+        return [problem for change in self.changes if (problem := change.problem)]
+
+
+@dataclass(frozen=True)
+class Refused:
+    """A step of which nothing was sent."""
+
+    step: Step
+    reason: Problem | Objection
+    fresh: Step | None = None
+    """With an objection: the step as it would be planned now."""
+
+
+@dataclass(frozen=True)
+class NotNeeded:
+    step: Step
+
+
+StepResult = Written | Refused | NotNeeded
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: Sequence[StepResult]
+    """One for each step of the plan."""
+    entry: JournalEntry | None = None
+    """None if nothing was sent."""
+    journal_problem: Problem | None = None
+    """Why the result could not be recorded."""
+    guard: Guard | None = None
+    """For a temporary change: the line to the guardian that will take it back."""
+
+    @property
+    def ok(self) -> bool:
+        return all(_is_ok(result) for result in self.results)
+
+
+def _is_ok(result: StepResult) -> bool:
+    if isinstance(result, Written):
+        return result.state is EntryState.APPLIED
+    return isinstance(result, NotNeeded)
+
+
+def state_after(problem: Problem) -> EntryState:
+    unsure = problem.code in (Code.UNCONFIRMED, Code.INTERNAL)
+    return EntryState.UNKNOWN if unsure else EntryState.FAILED
+
+
+def state_of_changes(changes: Iterable[Change]) -> EntryState:
+    """For changes that the broker accepts or refuses one by one."""
+
+    def state(change: Change) -> EntryState:
+        if change.problem is None:
+            return EntryState.APPLIED
+        if change.error is Code.CHANGED:  # Written, and then overwritten.
+            return EntryState.PARTIAL
+        return state_after(change.problem)
+
+    return combined(map(state, changes))
+
+
+def combined(states: Iterable[EntryState]) -> EntryState:
+    distinct = set(states)
+    if EntryState.UNKNOWN in distinct:
+        return EntryState.UNKNOWN
+    return distinct.pop() if len(distinct) == 1 else EntryState.PARTIAL
+
+
+def read_back(shows: Callable[[], bool], what: str) -> None:
+    """Brokers learn of a change a moment after the controller has accepted it."""
+    deadline, cause = time.monotonic() + READ_BACK_S, "it does not show yet."
+    while time.monotonic() < deadline:
+        try:
+            if shows():
+                return
+        except Failure as failure:
+            cause = str(failure)
+        time.sleep(0.1)
+    raise Failure(Code.UNCONFIRMED, f"{what} was accepted, but could not be read back: {cause}")

@@ -1,0 +1,138 @@
+"""A plan: one step for each group or topic that a change covers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import ClassVar, NamedTuple, Self
+
+from kafkatui.changes.entry import Change, ChangeKind
+from kafkatui.model.problem import Code, Problem
+from kafkatui.model.topology import OffsetRange, TopicPartition
+from kafkatui.model.whatif import WhatIf
+
+READ_ONLY = Problem(Code.READ_ONLY, "kafkatui was started read-only, so this cannot be applied.")
+
+
+class Breach(Enum):
+    """A precondition that held at the preview, and does not hold now."""
+
+    BLOCKED = auto()
+    TOPIC_REPLACED = auto()
+    OTHER_TOPICS = auto()
+    OTHER_PARTITIONS = auto()
+    COMMIT_CHANGED = auto()
+    TARGET_LEFT_LOG = auto()
+    SETTINGS_CHANGED = auto()
+    DEFAULTS_CHANGED = auto()
+    FILE_CHANGED = auto()
+    MORE_READERS = auto()
+    MORE_LOSERS = auto()
+    GROUP_WENT_BACK = auto()
+    LESS_VISIBLE = auto()
+
+
+class Objection(NamedTuple):
+    """A breach, with whichever details it has."""
+
+    breach: Breach
+    groups: Sequence[str] = ()
+    tp: TopicPartition | None = None
+    offset: int | None = None
+    blocker: Problem | None = None
+
+
+class Step(ABC):
+    """What a change does to one group or one topic. Every kind is a frozen dataclass."""
+
+    kind: ClassVar[ChangeKind]
+    watched: ClassVar[bool] = False
+    """Whether it is cheap enough to plan again every second while it is on screen."""
+
+    @property
+    @abstractmethod
+    def subject(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def topic_ids(self) -> Mapping[str, str]: ...
+
+    @abstractmethod
+    def changes(self) -> Sequence[Change]:
+        """What it writes, as the journal keeps it."""
+
+    @abstractmethod
+    def objection(self, fresh: Self) -> Objection | None:
+        """Its preconditions: how the same step, planned again just now, must not differ."""
+
+    @property
+    def blocker(self) -> Problem | None:
+        """Why it cannot be applied as things stand."""
+        return None
+
+    @property
+    def idle(self) -> bool:
+        """There is nothing to write."""
+        return False
+
+    @property
+    def irreversible(self) -> bool:
+        """It may destroy records, so the user must type a name first."""
+        return False
+
+    @property
+    def at_stake(self) -> Sequence[OffsetRange]:
+        """Records that it deletes or skips, which can be saved first."""
+        return ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """It has one preview, one confirmation, one journal entry and one undo."""
+
+    steps: tuple[Step, ...]
+    """At least one, and all of one kind."""
+    as_of_ms: int
+    read_only: bool = False
+    undoes: str | None = None
+    """The id of the journal entry that it takes back."""
+
+    @property
+    def ready(self) -> list[Step]:
+        """The steps that have something to write and are not blocked."""
+        return [step for step in self.steps if not step.blocker and not step.idle]
+
+    @property
+    def blockers(self) -> list[Problem]:
+        found = [step.blocker for step in self.steps if step.blocker]
+        if self.read_only and len(found) < len(self.steps):
+            found.append(READ_ONLY)
+        return found
+
+    @property
+    def applicable(self) -> bool:
+        return bool(self.ready) and not self.read_only
+
+    @property
+    def at_stake(self) -> list[OffsetRange]:
+        return [offsets for step in self.steps for offsets in step.at_stake]
+
+    def objection(self, fresh: "Plan") -> Objection | None:
+        pairs = zip(self.steps, fresh.steps, strict=True)
+        return next(filter(None, (step.objection(now) for step, now in pairs)), None)
+
+
+def further_loss(previewed: WhatIf, fresh: WhatIf) -> Objection | None:
+    """The preconditions of every step that deletes records."""
+    if fresh.topic.topic.id != previewed.topic.topic.id:
+        return Objection(Breach.TOPIC_REPLACED)
+    if more := sorted(fresh.losses.keys() - previewed.losses.keys()):
+        return Objection(Breach.MORE_LOSERS, more)
+    for before, now in zip(previewed.effects, fresh.effects, strict=False):
+        for name in now.losses:
+            known = before.view.readings.get(name)
+            if known is None or now.view.readings[name].committed < known.committed:
+                return Objection(Breach.GROUP_WENT_BACK, [name], now.view.tp)
+    if fresh.blind and not previewed.blind:
+        return Objection(Breach.LESS_VISIBLE)
+    return None

@@ -1,0 +1,145 @@
+"""Writing records. The whole input is checked before the first one is sent."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import BinaryIO, NamedTuple, Self
+
+from kafkatui.changes.entry import ChangeKind, ProduceChange
+from kafkatui.changes.plans.plan import Breach, Objection, Step
+from kafkatui.model import units
+from kafkatui.model.config import Retention
+from kafkatui.model.problem import Code, Failure
+from kafkatui.model.records import Draft, Headers
+from kafkatui.model.topology import Topic
+from kafkatui.records.loading import Format, bad_line
+
+BATCH_HEADER = 61
+NO_TIMESTAMP = -1
+LIKE_SECONDS = range(10**9, 10**10)
+SAMPLES = 3
+
+
+@dataclass(frozen=True)
+class ProduceRequest:
+    topic: str
+    file: BinaryIO
+    """Seekable, since it is read once to check and once to send."""
+    form: Format
+    partition: int | None = None
+    headers: Headers = ()
+    timestamp_ms: int | None = None
+
+
+class Placed(NamedTuple):
+    """A record of the input, with its partition and timestamp chosen."""
+
+    line: int
+    partition: int
+    draft: Draft
+
+
+@dataclass
+class Census:
+    """What the input holds. It is filled in by `take_census`, and not changed afterwards."""
+
+    counts: Counter[int] = field(default_factory=Counter)
+    """Records, by partition."""
+    samples: list[Draft] = field(default_factory=list)
+    tombstones: int = 0
+    expired: int = 0
+    stamped_in_seconds: int = 0
+    padded: int = 0
+    """With spaces around a typed key or value."""
+
+
+@dataclass(frozen=True)
+class ProduceStep(Step):
+    kind = ChangeKind.PRODUCE
+
+    request: ProduceRequest
+    topic: Topic
+    values: Mapping[str, str]
+    """The topic's settings. Empty if they could not be read."""
+    file_revision: object
+    census: Census
+
+    @property
+    def subject(self) -> str:
+        return self.topic.name
+
+    @property
+    def topic_ids(self) -> Mapping[str, str]:
+        return {self.subject: self.topic.id}
+
+    def changes(self) -> list[ProduceChange]:
+        counts = sorted(self.census.counts.items())
+        return [ProduceChange(self.subject, partition, count) for partition, count in counts]
+
+    def objection(self, fresh: Self) -> Objection | None:
+        if fresh.topic.id != self.topic.id:
+            return Objection(Breach.TOPIC_REPLACED)
+        if len(fresh.topic.partitions) != len(self.topic.partitions):
+            return Objection(Breach.OTHER_PARTITIONS)
+        if fresh.file_revision != self.file_revision:
+            return Objection(Breach.FILE_CHANGED)
+        return None
+
+
+def largest_batch(values: Mapping[str, str]) -> int:
+    return int(values.get("max.message.bytes", 1 << 30))
+
+
+def broker_sets_timestamps(values: Mapping[str, str]) -> bool:
+    return values.get("message.timestamp.type") == "LogAppendTime"
+
+
+def take_census(
+    records: Iterable[Placed], topic: Topic, values: Mapping[str, str], form: Format, now_ms: int
+) -> Census:
+    """Refuses the first record that the broker would refuse."""
+    retention, largest = Retention.of(values), largest_batch(values)
+    own_time, typed = not broker_sets_timestamps(values), form.name != "records"
+    oldest = now_ms - int(values.get("message.timestamp.before.max.ms", 1 << 64))
+    newest = now_ms + int(values.get("message.timestamp.after.max.ms", 1 << 63))
+    census = Census()
+    for line, partition, draft in records:
+        stamp = draft.timestamp_ms or 0
+        if partition >= len(topic.partitions):
+            advice = "Choose one with --partition"
+            raise bad_line(line, f"the topic has no partition {partition}. {advice}")
+        if draft.size + BATCH_HEADER > largest and size_alone(draft) > largest:
+            raise bad_line(line, f"it is over max.message.bytes, {units.size(largest)}")
+        if draft.key is None and retention.compacts:
+            raise bad_line(line, "a compacted topic takes no record without a key")
+        if own_time and stamp != NO_TIMESTAMP and not oldest <= stamp <= newest:
+            key = f"message.timestamp.{'before' if stamp < oldest else 'after'}.max.ms"
+            raise bad_line(line, f"its timestamp, {units.instant(stamp)}, is beyond {key}")
+        census.counts[partition] += 1
+        if len(census.samples) < SAMPLES:
+            census.samples.append(draft)
+        if draft.value is None:
+            census.tombstones += 1
+        if own_time and retention.ms is not None and 0 <= stamp < now_ms - retention.ms:
+            census.expired += 1
+        if own_time and stamp in LIKE_SECONDS:
+            census.stamped_in_seconds += 1
+        if typed and any(each and each != each.strip() for each in (draft.key, draft.value)):
+            census.padded += 1
+    if not census.counts:
+        raise Failure(Code.BAD_INPUT, "The input holds no record.")
+    return census
+
+
+def size_alone(draft: Draft) -> int:
+    """The exact size of a batch with only this record, which is what the broker limits."""
+
+    def varint(number: int) -> int:
+        return number.bit_length() // 7 + 1
+
+    fields = [draft.key, draft.value]
+    for name, value in draft.headers:
+        fields += (name.encode(), value)
+    lengths = [len(each or b"") for each in fields]
+    body = 3 + varint(len(draft.headers)) + sum(varint(length) + length for length in lengths)
+    return BATCH_HEADER + varint(body) + body

@@ -1,0 +1,63 @@
+"""For each kind of step, how it is planned again and how it is written."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from kafkatui.changes import config, groups, produce, topics, trim
+from kafkatui.changes.outcome import Written
+from kafkatui.changes.plans.config import ConfigStep
+from kafkatui.changes.plans.groups import DeleteGroupStep, ResetStep
+from kafkatui.changes.plans.plan import Plan, Step
+from kafkatui.changes.plans.produce import ProduceStep
+from kafkatui.changes.plans.topics import CreateStep, DeleteTopicStep
+from kafkatui.changes.plans.trim import TrimStep
+from kafkatui.session.session import Session
+
+
+def plan_of(session: Session, steps: Iterable[Step], undoes: str | None = None) -> Plan:
+    """One change out of steps of one kind."""
+    return Plan(tuple(steps), session.now(), session.settings.read_only, undoes)
+
+
+def refreshed(session: Session, plan: Plan) -> Plan:
+    steps = tuple(plan_again(session, step) for step in plan.steps)
+    return replace(plan, steps=steps, as_of_ms=session.now())
+
+
+def plan_again(session: Session, step: Step) -> Step:
+    match step:
+        case ResetStep():
+            return groups.plan_reset(session, step.request, step.standing)
+        case DeleteGroupStep():
+            return groups.plan_delete_group(session, step.subject, step.standing)
+        case ConfigStep():
+            return config.plan_config(session, step.request)
+        case TrimStep():
+            return trim.plan_trim(session, step.request, step)
+        case ProduceStep():
+            return produce.plan_produce(session, step.request, step)
+        case CreateStep():
+            return topics.plan_create(session, step.request)
+        case DeleteTopicStep():
+            return topics.plan_delete_topic(session, step.subject)
+    raise TypeError(step)
+
+
+def write(session: Session, step: Step, fresh: Step) -> Written:
+    """Only `apply` calls this."""
+    match step, fresh:
+        case ResetStep(), _:
+            return groups.write_reset(session, step)
+        case DeleteGroupStep(), _:
+            return groups.write_delete_group(session, step)
+        case ConfigStep(), _:
+            return config.write_config(session, step)
+        case TrimStep(), TrimStep():
+            return trim.write_trim(session, step, fresh)
+        case ProduceStep(), ProduceStep():
+            return produce.write_produce(session, step, fresh)
+        case CreateStep(), _:
+            return topics.write_create(session, step)
+        case DeleteTopicStep(), DeleteTopicStep():
+            return topics.write_delete_topic(session, step, fresh)
+    raise TypeError(step)

@@ -1,0 +1,1 @@
+"""Turns the cluster and its files into facts. The clock is passed in."""

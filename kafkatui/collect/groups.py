@@ -1,0 +1,96 @@
+"""Facts about groups: which there are, what they read, and who their members are."""
+
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+
+from kafkatui.cluster import groups, metadata
+from kafkatui.cluster.brokers import Brokers
+from kafkatui.cluster.groups import Commits
+from kafkatui.collect.sources import Sources
+from kafkatui.model.facts import CommitsHidden, Fact, GroupsDescribed, GroupsListed, ReadersSeen
+from kafkatui.model.groups import Coverage, Group
+from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.scope import Scope
+from kafkatui.model.snapshot import Snapshot
+
+HIDDEN_GROUPS = Problem(
+    Code.NOT_AUTHORIZED,
+    "This account lacks Describe on the cluster or on some topics, so groups and commits that it "
+    "may not see are left out.",
+)
+UNCERTAIN_GROUPS = Problem(Code.UNSUPPORTED, "The cluster does not say whether we see all groups.")
+GROUPS_PER_FACT = 500
+"""With many groups, the first reach the screen while the rest are read."""
+AllCommits = dict[str, Commits | Problem]
+
+
+def all_groups(
+    sources: Sources, scope: Scope, among: Collection[int]
+) -> Generator[Fact, None, AllCommits]:
+    """Lists the groups of the brokers `among`. Returns their commits, to save a second read."""
+    listing = _listing(sources, among)
+    yield listing
+    names = [n for n, group in listing.groups.items() if group.has_commits and not scope.ignores(n)]
+    commits: AllCommits = {}
+    for start in range(0, max(1, len(names)), GROUPS_PER_FACT):
+        asked_ms, end = sources.now(), start + GROUPS_PER_FACT
+        found = groups.commits(sources.brokers, dict.fromkeys(names[start:end]))
+        commits |= found
+        yield ReadersSeen(sources.seen(asked_ms), _topics(found), last_of_listing=end >= len(names))
+    return commits
+
+
+def _listing(sources: Sources, among: Collection[int]) -> GroupsListed:
+    asked_ms = sources.now()
+    found = groups.list_groups(sources.brokers, among)
+    if cause := next(iter(found.problems.values()), None):
+        problem = Problem(cause.code, f"Some groups may be missing. {cause.message}")
+        return GroupsListed(sources.seen(asked_ms), found.groups, Coverage.PARTIAL, problem)
+    return GroupsListed(sources.seen(asked_ms), found.groups, *_coverage(sources.brokers))
+
+
+def _coverage(brokers: Brokers) -> tuple[Coverage, Problem | None]:
+    try:
+        if metadata.may_list_all_groups(brokers):
+            return Coverage.COMPLETE, None
+    except Failure as failure:
+        if failure.problem.code is not Code.UNSUPPORTED:
+            raise
+        return Coverage.UNCERTAIN, UNCERTAIN_GROUPS
+    return Coverage.VISIBLE, HIDDEN_GROUPS
+
+
+def named_groups(sources: Sources, names: Sequence[str]) -> Generator[Fact, None, AllCommits]:
+    """Returns their commits, to save a second read."""
+    asked_ms = sources.now()
+    found: dict[str, Group] = {}
+    commits: AllCommits = {}
+    for name in names:
+        found[name], commits[name] = groups.look_up(sources.brokers, name)
+        if not found[name].exists:
+            message = f"There is no group '{name}'. `kafkatui groups` lists them."
+            raise Failure(Code.UNKNOWN_GROUP, message)
+    yield GroupsDescribed(sources.seen(asked_ms), found)
+    if not metadata.may_see_all_topics(sources.brokers):
+        yield CommitsHidden(sources.seen(asked_ms), HIDDEN_GROUPS)
+    yield ReadersSeen(sources.seen(asked_ms), _topics(commits))
+    return commits
+
+
+def _topics(found: Mapping[str, Commits | Problem]) -> dict[str, frozenset[str] | Problem]:
+    return {
+        name: commits if isinstance(commits, Problem) else frozenset(tp.topic for tp in commits)
+        for name, commits in found.items()
+    }
+
+
+def members(
+    sources: Sources, brokers: Brokers, known: Snapshot, names: Collection[str]
+) -> Iterator[Fact]:
+    """A group that cannot be described is left as it was listed; its commits say what is wrong."""
+    listed = known.groups
+    wanted = {name: listed[name] for name in names if name in listed and listed[name].resettable}
+    if wanted:
+        asked_ms = sources.now()
+        found = groups.describe(brokers, wanted)
+        described = {name: group for name, group in found.items() if isinstance(group, Group)}
+        yield GroupsDescribed(sources.seen(asked_ms), described)

@@ -1,0 +1,153 @@
+"""The one recipe for looking at a cluster, whether a command, a plan or the scheduler asks."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from kafkatui.cluster import metadata
+from kafkatui.cluster.groups import Commits
+from kafkatui.collect import brokers, files, groups, topics
+from kafkatui.collect.sources import Sources
+from kafkatui.collect.survey import Survey
+from kafkatui.model.appraise import has_exposed_reader
+from kafkatui.model.facts import Fact
+from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.scope import Depth, Files, Groups, Scope, Topics
+from kafkatui.model.snapshot import Snapshot
+from kafkatui.model.topology import Partition, Selection
+
+MOST_EXPOSED_LOGS = 64
+"""In a sparing look."""
+
+
+def look(
+    sources: Sources, scope: Scope, depth: Depth, known: Callable[[], Snapshot]
+) -> Iterator[Fact]:
+    """Yields each fact as it is found. Later steps depend on earlier ones.
+
+    So the caller folds each fact into the snapshot that `known` gives, before taking the next.
+    """
+    return _Look(sources, scope, depth, known).facts()
+
+
+class _Look:
+    def __init__(
+        self, sources: Sources, scope: Scope, depth: Depth, known: Callable[[], Snapshot]
+    ) -> None:
+        self._sources, self._scope, self._depth, self._known = sources, scope, depth, known
+        self._brokers = sources.brokers.hurried() if depth.hurried else sources.brokers
+
+    def facts(self) -> Iterator[Fact]:
+        sources, scope, depth, known = self._sources, self._scope, self._depth, self._known
+        if depth.topology:
+            yield from self._topology()
+        commits: dict[str, Commits | Problem] = {}
+        if scope.groups is Groups.ALL:
+            commits = yield from groups.all_groups(sources, scope, known().brokers)
+        elif not isinstance(scope.groups, Groups):
+            commits = yield from groups.named_groups(sources, scope.groups)
+
+        partitions = self._partitions(commits)
+        names = {partition.tp.topic for partition in partitions}
+        detailed = names if depth.detailed else names.intersection(scope.detailed)
+        yield from brokers.connections(sources, known())
+        if depth.settings:
+            yield from topics.settings(sources, known(), names, detailed, hurried=depth.hurried)
+            leaders = {each.leader for each in partitions if each.leader is not None}
+            yield from brokers.settings(
+                sources, self._brokers, known(), leaders, hurried=depth.hurried
+            )
+        if depth.clocks:
+            if metadata.COMMITS_TOPIC not in known().topics:
+                yield from topics.topology(sources, [metadata.COMMITS_TOPIC])
+            yield from brokers.commit_times(sources, known())
+        # Before the offsets, because an outlook depends on whether the group is live.
+        yield from groups.members(sources, self._brokers, known(), self._described(detailed))
+        if depth.offsets and partitions:
+            survey = Survey(sources, self._brokers, known(), partitions)
+            yield survey.run(depth, detailed, commits)
+        if depth.files is not Files.NONE:
+            yield from self._files(partitions, detailed)
+        if depth.check_times:
+            yield from files.deleted_files(sources, known())
+
+    def _topology(self) -> Iterator[Fact]:
+        sources, selections = self._sources, self._scope.topics
+        if isinstance(selections, Topics):
+            yield from topics.topology(sources, None)
+            return
+        names = [selection.topic for selection in selections]
+        yield from topics.topology(sources, names)
+        if self._scope.must_exist:
+            for name in names:
+                if name not in self._known().topics:
+                    # Raises why it is missing, unless it was made this very moment.
+                    metadata.topic(sources.brokers, name)
+                    yield from topics.topology(sources, [name])
+
+    def _partitions(self, groups_read: Iterable[str]) -> list[Partition]:
+        snapshot, scope = self._known(), self._scope
+        partitions = []
+        for selection in _selections(scope, snapshot, groups_read):
+            if (view := snapshot.topics.get(selection.topic)) is None:
+                continue
+            if scope.must_exist:
+                partitions += metadata.select(view.topic, selection)
+            else:
+                own = view.topic.partitions
+                partitions += [each for each in own if selection.includes(each.tp.partition)]
+        if scope.must_exist:
+            _refuse_absent_replicas(partitions, scope)
+        if self._depth.hurried:
+            lagging = self._sources.brokers.lagging()
+            return [each for each in partitions if each.leader not in lagging]
+        return partitions
+
+    def _described(self, detailed: set[str]) -> set[str]:
+        """The groups whose members this look reads."""
+        snapshot, scope = self._known(), self._scope
+        names = set(scope.members_of)
+        if detailed and self._depth.outlook:
+            own = snapshot.group_topics
+            names |= {group for group in own if not own[group].isdisjoint(detailed)}
+        if self._depth.members:
+            live = (name for name, group in snapshot.groups.items() if group.live)
+            names |= {name for name in live if not scope.ignores(name)}
+        return names
+
+    def _files(self, partitions: Sequence[Partition], detailed: set[str]) -> Iterator[Fact]:
+        sources, depth, snapshot = self._sources, self._depth, self._known()
+        views = [view for each in partitions if (view := snapshot.partition(each.tp))]
+        if depth.files is Files.EXPOSED:
+            views = [
+                view
+                for view in views
+                if has_exposed_reader(view, snapshot.topics[view.tp.topic].retention)
+            ]
+            if depth.sparing:
+                views = views[:MOST_EXPOSED_LOGS]
+        found = files.logs(sources, snapshot, views, self._scope.replicas, depth)
+        # Who lost records by a deletion can only be told from commits that were read after it.
+        if ahead := files.ahead_of_offsets(found, self._known()):
+            survey = Survey(sources, self._brokers, self._known(), ahead)
+            yield survey.run(Depth(outlook=True, sparing=depth.sparing), detailed, {})
+        yield from found
+
+
+def _selections(scope: Scope, snapshot: Snapshot, groups_read: Iterable[str]) -> list[Selection]:
+    match scope.topics:
+        case Topics.ALL:
+            return [Selection(name) for name in snapshot.topics]
+        case Topics.NOT_INTERNAL:
+            return [Selection(n) for n, view in snapshot.topics.items() if not view.topic.internal]
+        case Topics.READ_BY_GROUPS:
+            return [Selection(name) for name in sorted(snapshot.topics_of(groups_read))]
+        case selections:
+            return list(selections)
+
+
+def _refuse_absent_replicas(partitions: Iterable[Partition], scope: Scope) -> None:
+    for partition in partitions:
+        broker = scope.replicas.get(partition.tp)
+        if broker is not None and broker not in partition.replicas:
+            holders = ", ".join(map(str, partition.replicas))
+            message = f"{partition.tp} is not on broker {broker}, but on {holders}."
+            raise Failure(Code.BAD_INPUT, message)

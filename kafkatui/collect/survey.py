@@ -1,0 +1,202 @@
+"""One read of some partitions: commits, then offsets, then what tells whether a group is safe."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from kafkatui.cluster import groups, log_dirs, offsets
+from kafkatui.cluster.brokers import Brokers
+from kafkatui.cluster.groups import Commits
+from kafkatui.collect.peek import peek
+from kafkatui.collect.sources import Sources
+from kafkatui.model.appraise import is_exposed
+from kafkatui.model.facts import OffsetsSeen, PartitionSeen
+from kafkatui.model.groups import Position
+from kafkatui.model.outlook import Unread
+from kafkatui.model.problem import Failure, Problem
+from kafkatui.model.scope import Depth
+from kafkatui.model.snapshot import Snapshot
+from kafkatui.model.topology import Partition, Range, TopicPartition
+
+MOST_PEEKS = 200
+MOST_IDLE_PEEKS = 24
+"""For groups in no danger, whose next record is read only to say how far behind they are."""
+CommitRequest = dict[str, dict[str, list[int]]]
+"""Partition numbers, by group and topic."""
+
+
+class _Peek(NamedTuple):
+    partition: Partition
+    committed: int
+    start: int
+    """Where to fetch: past what is deleted, and past the markers that were seen before."""
+    markers_until: int
+    """From the commit up to here there are only markers."""
+    lag: int
+
+
+class Survey:
+    def __init__(
+        self, sources: Sources, brokers: Brokers, known: Snapshot, partitions: Sequence[Partition]
+    ) -> None:
+        self._sources, self._brokers, self._known = sources, brokers, known
+        self._partitions = [each for each in partitions if known.partition(each.tp)]
+        self._topics = {each.tp.topic: known.topics[each.tp.topic] for each in self._partitions}
+        self._ranges: Mapping[TopicPartition, Range | Problem] = {}
+        self._committed: dict[TopicPartition, dict[str, int]] = {}
+        self._sizes: Mapping[TopicPartition, int | Problem] = {}
+        self._bounds: dict[TopicPartition, int] = {}
+        self._unread: dict[TopicPartition, dict[int, Unread]] = {}
+
+    def run(
+        self, depth: Depth, detailed: Collection[str], just_read: Mapping[str, Commits | Problem]
+    ) -> OffsetsSeen:
+        """`just_read` holds all the commits of the groups that this look has already asked."""
+        commits = {**self._read_commits(self._other_readers(just_read)), **just_read}
+        # After the commits, so that no lag is negative.
+        asked_ms = self._sources.now()
+        self._ranges = offsets.ranges(self._brokers, self._partitions)
+        self._take_commits(commits)
+        if depth.sizes:
+            self._sizes = log_dirs.leader_sizes(self._brokers, self._partitions)
+        if depth.outlook:
+            self._read_bounds(asked_ms)
+            self._read_unread(detailed, depth.sparing)
+        return OffsetsSeen(
+            self._sources.seen(asked_ms),
+            {name: view.topic.id for name, view in self._topics.items()},
+            {each.tp: self._found(each.tp) for each in self._partitions},
+            {group: own if isinstance(own, Problem) else None for group, own in commits.items()},
+            self._time_limits(),
+        )
+
+    def _found(self, tp: TopicPartition) -> PartitionSeen:
+        return PartitionSeen(
+            self._ranges[tp],
+            self._committed.get(tp, {}),
+            self._sizes.get(tp),
+            self._bounds.get(tp),
+            self._unread.get(tp, {}),
+        )
+
+    def _time_limits(self) -> dict[str, int]:
+        return {
+            name: topic.retention.ms
+            for name, topic in self._topics.items()
+            if topic.retention and topic.retention.ms is not None
+        }
+
+    def _other_readers(self, just_read: Collection[str]) -> CommitRequest:
+        numbers: dict[str, list[int]] = {}
+        for partition in self._partitions:
+            numbers.setdefault(partition.tp.topic, []).append(partition.tp.partition)
+        names = frozenset(numbers)
+        return {
+            group: {name: numbers[name] for name in own & names}
+            for group, own in self._known.group_topics.items()
+            if group not in just_read and not own.isdisjoint(names)
+        }
+
+    def _read_commits(self, wanted: CommitRequest) -> Mapping[str, Commits | Problem]:
+        try:
+            return groups.commits(self._brokers, wanted)
+        except Failure as failure:
+            return dict.fromkeys(wanted, failure.problem)
+
+    def _take_commits(self, commits: Mapping[str, Commits | Problem]) -> None:
+        """A moving commit can look overtaken by offsets read after it, so it is read again."""
+        suspects: CommitRequest = {}
+        for group, own in commits.items():
+            if isinstance(own, Problem):
+                continue
+            for tp, commit in own.items():
+                if (at := self._ranges.get(tp)) is None:
+                    continue
+                self._committed.setdefault(tp, {})[group] = commit.offset
+                overtaken = isinstance(at, Range) and commit.offset < at.earliest
+                if overtaken and not self._is_known_loss(group, tp, commit.offset):
+                    suspects.setdefault(group, {}).setdefault(tp.topic, []).append(tp.partition)
+        for group, own in self._read_commits(suspects).items():
+            if isinstance(own, Problem):
+                continue
+            for tp, commit in own.items():
+                if isinstance(at := self._ranges[tp], Range):
+                    self._committed[tp][group] = min(commit.offset, at.latest)
+
+    def _is_known_loss(self, group: str, tp: TopicPartition, committed: int) -> bool:
+        reading = self._topics[tp.topic].partitions[tp.partition].readings.get(group)
+        if reading is None or reading.position is None:
+            return False
+        return reading.committed == committed and reading.position.lost > 0
+
+    def _read_bounds(self, now_ms: int) -> None:
+        """Only where some group has something left to read."""
+        limits, times = self._time_limits(), {}
+        for partition in self._partitions:
+            tp, at = partition.tp, self._ranges[partition.tp]
+            if isinstance(at, Problem) or tp.topic not in limits:
+                continue
+            if any(offset < at.latest for offset in self._committed.get(tp, {}).values()):
+                broker_now = now_ms + self._known.timing(partition.leader).schedule.skew_ms
+                times[partition] = max(0, broker_now + self._known.horizon_ms - limits[tp.topic])
+        for tp, found in offsets.at_times(self._brokers, times).items():
+            if isinstance(at := self._ranges[tp], Range) and not isinstance(found, Problem):
+                first_kept = at.latest if found.offset is None else found.offset
+                self._bounds[tp] = min(first_kept, at.latest)
+
+    def _read_unread(self, detailed: Collection[str], sparing: bool) -> None:
+        """Fetches at a commit once. The answer holds for as long as the commit stays there."""
+        needed: list[_Peek] = []
+        optional: list[_Peek] = []
+        for partition in self._partitions:
+            if isinstance(at := self._ranges[partition.tp], Problem):
+                continue
+            for committed in set(self._committed.get(partition.tp, {}).values()):
+                if (wanted := self._peek_for(partition, committed, at)) is None:
+                    continue
+                # A last offset may be a marker, which we can tell only while it is still there.
+                if wanted.lag == 1 or self._is_exposed(partition.tp, Position(committed, at)):
+                    needed.append(wanted)
+                elif partition.tp.topic in detailed:
+                    optional.append(wanted)
+        if sparing:
+            needed = sorted(needed, key=lambda each: each.lag)[:MOST_PEEKS]
+            optional = sorted(optional, key=lambda each: -each.lag)[:MOST_IDLE_PEEKS]
+        peeks = needed + optional
+        found = peek(self._brokers, [(each.partition, each.start) for each in peeks])
+        for each in peeks:
+            if not isinstance(answer := found[each.partition.tp, each.start], Problem):
+                self._take_unread(each, answer)
+        self._sources.markers.save()
+
+    def _peek_for(self, partition: Partition, committed: int, at: Range) -> _Peek | None:
+        """None if we know what lies at this commit."""
+        tp, topic = partition.tp, self._topics[partition.tp.topic]
+        readings = topic.partitions[tp.partition].readings.values()
+        known = next((r.unread for r in readings if r.committed == committed and r.unread), None)
+        if known is None:
+            end = self._sources.markers.end_of(topic.topic.id, tp.partition, committed)
+            known = Unread(end, found=False) if end else None
+        markers_until = committed
+        if known:
+            self._unread.setdefault(tp, {})[committed] = known
+            markers_until = known.offset
+        start = max(at.earliest, markers_until)
+        if (known and known.found) or start >= at.latest:
+            return None
+        return _Peek(partition, committed, start, markers_until, at.latest - start)
+
+    def _is_exposed(self, tp: TopicPartition, position: Position) -> bool:
+        topic, size = self._topics[tp.topic], self._sizes.get(tp)
+        if not isinstance(size, int):
+            size = topic.partitions[tp.partition].size
+        return is_exposed(position, topic.retention, size, self._bounds.get(tp))
+
+    def _take_unread(self, asked: _Peek, answer: Unread) -> None:
+        tp = asked.partition.tp
+        if asked.markers_until < asked.start:
+            # The offsets in between are deleted, and may have been records.
+            answer = Unread(asked.markers_until, answer.timestamp_ms)
+        elif not answer.found and answer.offset > asked.committed:
+            topic_id = self._topics[tp.topic].topic.id
+            self._sources.markers.add(topic_id, tp.partition, asked.committed, answer.offset)
+        self._unread.setdefault(tp, {})[asked.committed] = answer

@@ -1,0 +1,97 @@
+"""What a look covers, and how much it finds out."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from fnmatch import fnmatchcase
+
+from kafkatui.model.topology import Selection, TopicPartition
+
+
+class Topics(Enum):
+    ALL = auto()
+    NOT_INTERNAL = auto()
+    READ_BY_GROUPS = auto()
+    """Those on which the groups of the scope have commits."""
+
+
+class Groups(Enum):
+    ALL = auto()
+    KNOWN = auto()
+    """Only those that an earlier look found to read the topics."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    topics: Sequence[Selection] | Topics = ()
+    groups: Sequence[str] | Groups = Groups.KNOWN
+    ignored: Sequence[str] = ()
+    """Patterns of group names to leave out of `Groups.ALL`."""
+    detailed: Collection[str] = ()
+    """Topics for which all settings, the members and each group's next record are read."""
+    members_of: Collection[str] = ()
+    """Further groups whose members are read."""
+    replicas: Mapping[TopicPartition, int] = field(default_factory=dict)
+    """Whose files to read, where not the leader's."""
+    must_exist: bool = True
+    """A named topic or partition that does not exist fails the look, or else is passed over."""
+
+    def ignores(self, group: str) -> bool:
+        return any(fnmatchcase(group, pattern) for pattern in self.ignored)
+
+
+class Files(Enum):
+    NONE = auto()
+    EXPOSED = auto()
+    """Where only the segments can tell whether a group is safe."""
+    ALL = auto()
+
+
+class Counting(Enum):
+    """Which partitions have the records in their files counted."""
+
+    NONE = auto()
+    SMALL = auto()
+    ALL = auto()
+
+
+@dataclass(frozen=True)
+class Depth:
+    """The steps of a look, in the order in which they run."""
+
+    topology: bool = True
+    """Ask for topics and leaders again."""
+    settings: bool = False
+    clocks: bool = False
+    offsets: bool = False
+    """Commits, earliest and latest."""
+    sizes: bool = False
+    outlook: bool = False
+    """The timestamp queries and small fetches that tell whether a group is safe."""
+    members: bool = False
+    """Of every live group."""
+    files: Files = Files.NONE
+    counting: Counting = Counting.NONE
+    check_times: bool = False
+    """Search all of a broker's files for the moment of its last retention check."""
+
+    detailed: bool = False
+    """Treat every topic of the scope as detailed."""
+    sparing: bool = False
+    """Keep to the limits that make a repeated look cheap."""
+    hurried: bool = False
+    """Leave out what is slow or failing, rather than wait for it."""
+
+
+NAMES = Depth()
+LAG = Depth(offsets=True)
+OUTLOOK = Depth(settings=True, offsets=True, sizes=True, outlook=True, files=Files.EXPOSED)
+EVERYTHING = Depth(
+    settings=True,
+    clocks=True,
+    offsets=True,
+    sizes=True,
+    outlook=True,
+    files=Files.ALL,
+    detailed=True,
+)

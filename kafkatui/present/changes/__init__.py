@@ -1,0 +1,1 @@
+"""Plans, their outcomes and the journal, in words."""

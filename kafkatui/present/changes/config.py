@@ -1,0 +1,104 @@
+"""The preview of a change of settings."""
+
+from collections.abc import Iterator
+
+from kafkatui.changes.plans.config import ConfigStep, RestoresSettings, SavesGroup, ShortestSafe
+from kafkatui.model import units
+from kafkatui.present import catalogue
+from kafkatui.present.changes import whatif
+from kafkatui.present.changes.preview import Preview, tool_command
+from kafkatui.present.groups import among
+from kafkatui.present.table import Cell, Tone
+from kafkatui.present.traps import trap_sentence
+from kafkatui.settings.settings import Settings
+
+
+def config_preview(step: ConfigStep, settings: Settings) -> Preview:
+    verb = "Restore" if isinstance(step.request.purpose, RestoresSettings) else "Change"
+    return Preview(
+        title=f"{verb} the settings of {step.subject}",
+        notes=list(_notes(step)),
+        table=whatif.effect_table(step.what_if) if step.changes_limits else None,
+        rows=whatif.effect_rows(step.what_if),
+        commands=[_command(step, settings)],
+        picture=whatif.picture_of(step.what_if),
+    )
+
+
+def config_summary(step: ConfigStep) -> str:
+    return f"{step.subject}: {', '.join(_arrow(step, key) for key in step.request.values)}"
+
+
+def _arrow(step: ConfigStep, key: str) -> str:
+    old = catalogue.human(key, step.values_before.get(key))
+    new = catalogue.human(key, step.values_after.get(key))
+    return f"{key} {old} → {new}"
+
+
+def _notes(step: ConfigStep) -> Iterator[Cell]:
+    for key, value in step.request.values.items():
+        was = catalogue.origin(step.config[key])
+        becomes = "no override" if value is None else f"override {value}"
+        yield Cell(f"{_arrow(step, key)}   (now: {was}; then: {becomes})", Tone.STRONG)
+    yield from _purpose(step)
+    if step.already_set:
+        yield Cell("The topic already has these settings.", Tone.DIM)
+    if step.changes_limits:
+        yield from whatif.retention_notes(step.what_if, step.retention_after)
+    if step.later and step.later_losers:
+        words = (
+            f"Within {units.duration(step.later.after_ms)}, later checks can overtake "
+            f"{units.names(step.later_losers)}, unless reading goes on."
+        )
+        yield Cell(words, Tone.WARN)
+    for trap in step.new_traps:
+        yield Cell(trap_sentence(trap), Tone.WARN)
+    if temporary := step.request.temporary:
+        when = f"after {units.duration(temporary.limit_ms(step.topic))}"
+        if temporary.until_deleted:
+            when = f"once the deletion is seen, or {when}"
+        yield Cell(
+            f"Temporary: it is put back {when}, or sooner if kafkatui ends. Until then, each "
+            "check deletes the segments that are past the limit by then."
+        )
+
+
+def _purpose(step: ConfigStep) -> Iterator[Cell]:
+    match step.request.purpose:
+        case ShortestSafe(limit_ms, margin_ms):
+            effect = "spares what is written meanwhile"
+            if step.topic.groups:
+                effect = f"costs {among(len(step.topic.groups), step.what_if.snapshot)} nothing"
+            words = (
+                f"{units.duration(limit_ms)} is the shortest retention that {effect} over the "
+                f"next {units.age(margin_ms)}. Unread records go on ageing, so make it temporary."
+            )
+            if step.retention_after.bytes is not None:
+                words += " retention.bytes goes on deleting as before."
+            yield Cell(words)
+        case SavesGroup(group):
+            yield Cell(
+                f"This keeps what '{group}' has not yet read, and gives it time to catch up. "
+                "It cannot bring back what is already deleted."
+            )
+        case RestoresSettings():
+            words = "Only the settings come back: whatever was deleted meanwhile does not."
+            yield Cell(words, Tone.DIM)
+            if step.overwrites_later_change:
+                words = "These settings were changed again since; this overwrites that."
+                yield Cell(words, Tone.WARN)
+
+
+def _command(step: ConfigStep, settings: Settings) -> str:
+    added, removed = [], []
+    for key, value in step.request.values.items():
+        if value is None:
+            removed.append(key)
+        else:
+            added.append(f"{key}=[{value}]" if "," in value else f"{key}={value}")
+    words = ["--alter", "--entity-type", "topics", "--entity-name", step.subject]
+    if added:
+        words += ["--add-config", ",".join(added)]
+    if removed:
+        words += ["--delete-config", ",".join(removed)]
+    return tool_command(settings, "kafka-configs.sh", *words)

@@ -1,0 +1,248 @@
+"""A reset and a group's deletion: their previews and results."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from kafkatui.changes.entry import CommitChange
+from kafkatui.changes.outcome import Written
+from kafkatui.changes.plans.groups import DeleteGroupStep, ResetStep, Restore
+from kafkatui.model import units
+from kafkatui.model.groups import Commit, Position
+from kafkatui.model.points import AtCommit, AtOffset, AtOffsets, AtTime, Earliest, Latest
+from kafkatui.model.records import Record
+from kafkatui.model.reset import Adjustment, Move, Target
+from kafkatui.model.topology import Selection, selections_of
+from kafkatui.present.changes.preview import Preview, Result, tool_command
+from kafkatui.present.panes import error_of
+from kafkatui.present.points import time_caveats
+from kafkatui.present.records import one_line
+from kafkatui.present.table import Cell, Json, Tone, text_table
+from kafkatui.settings.settings import Settings
+
+MOST_COMMANDS = 5
+_SCRIPT = "kafka-consumer-groups.sh"
+
+
+def reset_aim(target: Target | Restore) -> str:
+    if isinstance(target, Restore):
+        return f"as it was before {target.entry_id}"
+    match target.point:
+        case Earliest():
+            return "to earliest"
+        case Latest():
+            return "to latest"
+        case AtOffset(offset):
+            return f"to offset {offset:,}"
+        case AtOffsets(_, file):
+            return f"to the offsets in {file}"
+        case AtTime(ms):
+            return f"to {units.instant(ms)}"
+        case AtCommit():
+            return "to current" if target.shift is None else f"by {target.shift:+,}"
+
+
+def reset_preview(step: ResetStep, settings: Settings) -> Preview:
+    lines: list[list[Cell | str]] = [
+        [str(m.tp), _offset(m.old), _offset(m.new), _effect(m), _why(m)] for m in step.moves
+    ]
+    return Preview(
+        title=f"Reset {step.subject} {reset_aim(step.request.target)}",
+        notes=[*_target_notes(step.request.target), *_consequences(step), *_samples(step)],
+        table=text_table(["Partition", ">Old", ">New", "Effect", "Note"], lines),
+        rows=[_move_row(step.subject, move) for move in step.moves],
+        commands=_commands(step, settings),
+    )
+
+
+def _move_row(group: str, move: Move) -> Json:
+    return {
+        "group": group,
+        **move.tp._asdict(),
+        "old_offset": move.old.offset if move.old else None,
+        "new_offset": move.new.offset if move.new else None,
+        "earliest": move.range.earliest,
+        "latest": move.range.latest,
+        "replayed": move.replayed,
+        "skipped": move.skipped,
+        "adjusted": move.adjustment,
+    }
+
+
+def _offset(commit: Commit | None) -> Cell:
+    return Cell(units.number(commit.offset)) if commit else Cell("no commit", Tone.DIM)
+
+
+def _effect(move: Move) -> Cell:
+    if move.skipped:
+        return Cell(f"! skips {move.skipped:,}", Tone.BAD)
+    if move.replayed:
+        return Cell(f"reads {move.replayed:,} again", Tone.WARN)
+    if move.old is None and move.new and not move.strands:
+        return Cell(f"{Position(move.new.offset, move.range).readable:,} to read")
+    if move.old and move.new and move.old.offset < move.range.earliest <= move.new.offset:
+        return Cell("back in range", Tone.GOOD)
+    return Cell("none", Tone.DIM)
+
+
+def _why(move: Move) -> Cell:
+    asked, (earliest, latest) = move.asked or 0, move.range
+    gone = "was deleted" if asked >= 0 else "is before the start"
+    words = {
+        None: "",
+        Adjustment.DELETED: f"{asked:,} {gone}; {earliest:,} is the earliest",
+        Adjustment.BEYOND_END: f"{asked:,} is not written yet; {latest:,} is the latest",
+        Adjustment.NO_RECORD_AFTER: "no record after that time, so latest",
+        Adjustment.NO_COMMIT: "no commit to keep, so latest",
+        Adjustment.IN_RANGE: "left alone: not out of range",
+        Adjustment.WOULD_SKIP: "left alone: not a rewind",
+    }[move.adjustment]
+    if move.strands and not move.adjustment:
+        words = f"out of range: the log holds {units.offsets(earliest, latest)}"
+    return Cell(words, Tone.DIM if move.left_alone else Tone.WARN)
+
+
+def _target_notes(target: Target | Restore) -> Iterator[Cell]:
+    if isinstance(target, Restore):
+        words = "Only the commits come back: what consumers did meanwhile, and deleted records, do"
+        words += " not."
+        if target.deleted_topics:
+            words += f" Nor do those on {units.names(target.deleted_topics)}, deleted since."
+        yield Cell(words, Tone.WARN)
+    elif isinstance(target.point, AtTime):
+        yield Cell(f"The time is {units.instant_both(target.point.ms)}.")
+        yield from time_caveats(target.point)
+
+
+def _consequences(step: ResetStep) -> Iterator[Cell]:
+    group, moves = step.subject, step.moves
+    if not step.standing.group.exists:
+        yield Cell(f"Group '{group}' does not exist yet; this creates it.", Tone.WARN)
+    elif not step.blocker:
+        yield Cell(f"'{group}' is Empty: it has no members.", Tone.DIM)
+    if ended := [str(m.tp) for m in moves if m.adjustment is Adjustment.NO_RECORD_AFTER]:
+        words = f"No record is that late on {units.names(ended)}: the group goes to the END there."
+        yield Cell(words, Tone.BAD)
+    if stranded := [str(m.tp) for m in moves if m.writes and m.strands]:
+        words = (
+            f"The commit is out of range on {units.names(stranded)}: a consumer starts where its "
+            "auto.offset.reset says, by default at the end."
+        )
+        yield Cell(words, Tone.WARN)
+    if skipped := sum(move.skipped for move in moves):
+        words = f"SKIPS {units.count(skipped, 'offset')}, which this group will never read."
+        if step.saves_skipped:
+            words += f" They are saved in {step.request.save_skipped} first."
+        yield Cell(words, Tone.BAD)
+    if replayed := sum(move.replayed for move in moves):
+        words = (
+            f"Reads {units.count(replayed, 'offset')} again. Side effects repeat: a payment or a "
+            "mail may go out twice."
+        )
+        yield Cell(words, Tone.WARN)
+    if step.idle:
+        yield Cell("No partition needs to move.", Tone.DIM)
+
+
+def _samples(step: ResetStep) -> Iterator[Cell]:
+    yield from _listed("Skipped:", step.skipped_records[: step.most_skipped_shown])
+    if len(step.skipped_records) > step.most_skipped_shown:
+        yield Cell("  and more", Tone.DIM)
+    yield from _listed("It gets first:", step.next_records)
+
+
+def _listed(title: str, records: Sequence[Record]) -> Iterator[Cell]:
+    if records:
+        yield Cell(title, Tone.STRONG)
+    for record in records:
+        yield Cell(f"  {one_line(record)}", Tone.DIM)
+
+
+def _commands(step: ResetStep, settings: Settings) -> list[str]:
+    def reset(*words: object) -> str:
+        group = ("--group", step.subject)
+        return tool_command(settings, _SCRIPT, "--reset-offsets", *group, *words, "--execute")
+
+    if scenario := _scenario(step):
+        return [reset(*scenario)]
+    written = [(move, move.new) for move in step.moves if move.new and not move.left_alone]
+    commands = [
+        reset("--topic", move.tp.selection, "--to-offset", new.offset)
+        for move, new in written[:MOST_COMMANDS]
+    ]
+    if len(written) > MOST_COMMANDS:
+        commands.append(f"# and likewise for {len(written) - MOST_COMMANDS:,} more")
+    if removed := [move.tp for move in step.moves if move.writes and move.new is None]:
+        words = ("--delete-offsets", "--group", step.subject, *_topics(selections_of(removed)))
+        commands.append(tool_command(settings, _SCRIPT, *words))
+    if any(new.metadata or new.offset < move.range.earliest for move, new in written):
+        commands.append("# Kafka's tool drops commit metadata, and keeps offsets within the log")
+    return commands
+
+
+def _scenario(step: ResetStep) -> list[object] | None:
+    """The tool's own flags for the whole reset. None where it needs a command for each offset."""
+    target = step.request.target
+    if isinstance(target, Restore) or target.only_out_of_range or target.only_rewind:
+        return None
+    topics = _topics(step.request.selections) or ["--all-topics"]
+    match target.point:
+        case Earliest():
+            return [*topics, "--to-earliest"]
+        case Latest():
+            return [*topics, "--to-latest"]
+        case AtOffset(offset):
+            return [*topics, "--to-offset", offset]
+        case AtOffsets(_, file):
+            return ["--from-file", file]
+        case AtTime(ms) if when := units.moment(ms):
+            return [*topics, "--to-datetime", when.isoformat(timespec="milliseconds")]
+        case AtCommit(group) if group == step.subject:
+            if target.shift is None:
+                return [*topics, "--to-current"]
+            return [*topics, "--shift-by", target.shift]
+    return None
+
+
+def _topics(selections: Iterable[Selection]) -> list[str]:
+    return [word for selection in selections for word in ("--topic", str(selection))]
+
+
+def reset_result(step: ResetStep, written: Written) -> Result:
+    changes = [each for each in written.changes if isinstance(each, CommitChange)]
+    failures = {change.tp: change.problem for change in changes if change.problem}
+    partitions = units.count(len(changes), "partition")
+    notes = [Cell(f"'{step.subject}': {partitions} written and read back.", Tone.GOOD)]
+    if failures:
+        first = written.failures[0].message
+        words = f"'{step.subject}': {len(failures):,} of {partitions} failed. {first}"
+        notes = [Cell(words, Tone.BAD)]
+    if written.saved_records is not None:
+        saved = units.count(written.saved_records, "skipped record")
+        notes.append(Cell(f"Saved {saved} in {step.request.save_skipped}."))
+
+    def verdict(move: Move) -> Cell:
+        if problem := failures.get(move.tp):
+            return Cell(f"✗ {problem.message}", Tone.BAD)
+        return Cell("✓ written", Tone.GOOD) if move.writes else Cell("left alone", Tone.DIM)
+
+    lines: list[list[Cell | str]] = [
+        [str(move.tp), _offset(move.old), _offset(move.new), verdict(move)] for move in step.moves
+    ]
+    rows = [{**_move_row(step.subject, m), **error_of(failures.get(m.tp))} for m in step.moves]
+    return Result(notes, text_table(["Partition", ">Old", ">New", "Result"], lines), rows)
+
+
+def delete_group_preview(step: DeleteGroupStep, settings: Settings) -> Preview:
+    name, commits = step.subject, sorted(step.standing.commits.items())
+    goes = units.count(len(commits), "commit goes", "commits go")
+    lines = [[str(tp), units.number(commit.offset)] for tp, commit in commits]
+    return Preview(
+        title=f"Delete group {name}",
+        notes=[
+            Cell(f"Its {goes} with it; no record does.", Tone.WARN),
+            Cell("A consumer that joins it later starts where its auto.offset.reset says."),
+            Cell("The commits are journalled, and undo puts them back.", Tone.DIM),
+        ],
+        table=text_table(["Partition", ">Commit"], lines),
+        rows=[{"group": name, **tp._asdict(), "committed": each.offset} for tp, each in commits],
+        commands=[tool_command(settings, _SCRIPT, "--delete", "--group", name)],
+    )

@@ -1,0 +1,68 @@
+"""A trim: its preview and its result."""
+
+import json
+from collections.abc import Iterator
+
+from kafkatui.changes.entry import TrimChange
+from kafkatui.changes.outcome import Written
+from kafkatui.changes.plans.trim import SlowestGroup, TrimStep
+from kafkatui.model import units
+from kafkatui.model.points import AtTime
+from kafkatui.model.topology import TopicPartition
+from kafkatui.present.changes import whatif
+from kafkatui.present.changes.preview import Preview, Result, tool_command
+from kafkatui.present.gate import shell_word
+from kafkatui.present.panes import error_of
+from kafkatui.present.points import time_caveats
+from kafkatui.present.table import UNKNOWN, Cell, Tone, text_table
+from kafkatui.settings.settings import Settings
+
+
+def trim_preview(step: TrimStep, settings: Settings) -> Preview:
+    return Preview(
+        title=f"Trim {step.subject}",
+        notes=list(_notes(step)),
+        table=whatif.effect_table(step.what_if),
+        rows=whatif.effect_rows(step.what_if),
+        commands=_commands(step, settings),
+        picture=whatif.picture_of(step.what_if),
+    )
+
+
+def _notes(step: TrimStep) -> Iterator[Cell]:
+    to = step.request.to
+    if isinstance(to, AtTime):
+        yield Cell(f"Keeps from {units.instant_both(to.ms)} on.")
+        if step.emptied:
+            partitions = units.names(map(str, step.emptied))
+            yield Cell(f"No record is that late on {partitions}: ALL of it goes.", Tone.BAD)
+        yield from time_caveats(to)
+    yield from whatif.trim_notes(step.what_if)
+    if isinstance(to, SlowestGroup) and step.idle:
+        yield Cell("A group has committed none of what is stored, so all of it stays.")
+
+
+def _commands(step: TrimStep, settings: Settings) -> list[str]:
+    if step.idle:
+        return []
+    listed = [{**each.partition.tp._asdict(), "offset": each.end} for each in step.at_stake]
+    document = json.dumps({"version": 1, "partitions": listed}, separators=(",", ":"))
+    tool = tool_command(settings, "kafka-delete-records.sh", "--offset-json-file", "trim.json")
+    return [f"echo {shell_word(document)} > trim.json", tool]
+
+
+def trim_result(step: TrimStep, written: Written) -> Result:
+    changes = [each for each in written.changes if isinstance(each, TrimChange)]
+    problems = {TopicPartition(each.topic, each.partition): each.problem for each in changes}
+    lines: list[list[Cell | str]] = []
+    for tp, problem in problems.items():
+        earliest = units.number(written.earliest[tp]) if tp in written.earliest else UNKNOWN
+        done = Cell(f"✗ {problem.message}", Tone.BAD) if problem else Cell("✓ trimmed", Tone.GOOD)
+        lines.append([str(tp), earliest, done])
+    note = Cell("Trimmed and read back.", Tone.GOOD)
+    if failures := written.failures:
+        failed = f"{len(failures):,} of {units.count(len(changes), 'partition')}"
+        note = Cell(f"{failed} failed. {failures[0].message}", Tone.BAD)
+    pairs = zip(step.what_if.effects, whatif.effect_rows(step.what_if), strict=True)
+    rows = [{**row, **error_of(problems.get(effect.view.tp))} for effect, row in pairs]
+    return Result([note], text_table(["Partition", ">Earliest", "Result"], lines), rows)

@@ -1,0 +1,142 @@
+"""The consequences of deleting records, as every preview that does so shows them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from kafkatui.model import units
+from kafkatui.model.config import Retention
+from kafkatui.model.forecast import Certainty
+from kafkatui.model.whatif import Effect, WhatIf
+from kafkatui.present.changes.preview import Picture
+from kafkatui.present.fates import SIGNS
+from kafkatui.present.groups import among, blind_spots
+from kafkatui.present.panes import error_of
+from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Json, Table, Tone, text_table
+
+MOST_LOSERS = 8
+
+
+def effect_rows(what_if: WhatIf) -> list[Json]:
+    return [
+        {
+            **effect.view.tp._asdict(),
+            "earliest": effect.view.earliest,
+            "earliest_after": effect.earliest_after,
+            "earliest_at_most": effect.earliest_at_most,
+            "bytes_freed": effect.bytes_freed,
+            "segments": [segment.base_offset for segment in effect.gone],
+            "certainty": effect.certainty,
+            "lost": dict(effect.losses),
+            **error_of(effect.view.problem),
+        }
+        for effect in what_if.effects
+    ]
+
+
+def effect_table(what_if: WhatIf) -> Table[Any]:
+    titles = [">P", ">Earliest", ">Then", ">Segments", ">Frees", "Loses unread records"]
+    return text_table(titles, [_line(effect) for effect in what_if.effects])
+
+
+def _line(effect: Effect) -> list[Cell | str]:
+    view, after, most = effect.view, effect.earliest_after, effect.earliest_at_most
+    partition = str(view.tp.partition)
+    earliest = UNKNOWN if view.earliest is None else units.number(view.earliest)
+    if after is None:
+        cause = view.problem or view.size_problem
+        why = Cell(cause.message if cause else "unknown", Tone.WARN)
+        return [partition, earliest, UNKNOWN, UNKNOWN, UNKNOWN, why]
+    then = f"{SIGNS.get(effect.certainty, '')}{after:,}" if after == most else f"{after:,}–{most:,}"
+    losers = ", ".join(f"{name} {count:,}" for name, count in effect.losses.items())
+    return [
+        partition,
+        earliest,
+        Cell(then, Tone.STRONG),
+        UNKNOWN if effect.bytes_freed is None else str(len(effect.gone)),
+        UNKNOWN if effect.bytes_freed is None else units.size(effect.bytes_freed),
+        Cell(losers, Tone.BAD) if losers else NOTHING,
+    ]
+
+
+def picture_of(what_if: WhatIf) -> Picture | None:
+    """Of the partition on which the groups lose most."""
+    effects = [effect for effect in what_if.effects if effect.at_stake]
+    if not effects:
+        return None
+    worst = max(effects, key=lambda effect: sum(effect.losses.values()))
+    return Picture(worst.view, worst.earliest_at_most or 0)
+
+
+def trim_notes(what_if: WhatIf) -> Iterator[Cell]:
+    if what_if.at_stake:
+        yield Cell(f"At once, {_what_goes(what_if)} for good.", Tone.WARN)
+        if what_if.bytes_freed == 0:
+            words = (
+                "No disk space comes back: a segment's bytes stay until all of it is below the "
+                "earliest offset and a newer segment exists."
+            )
+            yield Cell(words, Tone.WARN)
+        else:
+            yield _space(what_if, what_if.topic.retention or Retention())
+    else:
+        yield Cell("Nothing is deleted.", Tone.GOOD)
+    yield from _losers(what_if)
+    yield from blind_spots(what_if.snapshot)
+
+
+def retention_notes(what_if: WhatIf, retention: Retention) -> Iterator[Cell]:
+    known = what_if.certainty is not Certainty.UNKNOWN
+    if what_if.at_stake:
+        yield Cell(f"At the next check, {_what_goes(what_if)} for good.", Tone.WARN)
+        yield _space(what_if, retention)
+    elif known:
+        yield Cell("Nothing is deleted at the next check.", Tone.GOOD)
+    yield from _losers(what_if)
+    if any(effect.view.leader_log is None for effect in what_if.effects):
+        words = (
+            "Without the leader's segment files this is a bound: less may go, since only whole "
+            "segments do. Records with no timestamp escape it."
+        )
+        yield Cell(words, Tone.DIM)
+        if known and what_if.at_stake and retention.bytes is not None:
+            words = (
+                "How many offsets fit in retention.bytes is a guess from their average size, so "
+                "no group that lags is called safe."
+            )
+            yield Cell(words, Tone.DIM)
+    yield from blind_spots(what_if.snapshot)
+
+
+def _what_goes(what_if: WhatIf) -> str:
+    count = sum(offsets.length for offsets in what_if.at_stake)
+    words = units.count(count, "offset goes", "offsets go")
+    return words if what_if.certainty is Certainty.EXACT else f"up to {words}"
+
+
+def _losers(what_if: WhatIf) -> Iterator[Cell]:
+    verb = "loses" if what_if.certainty is Certainty.EXACT else "may lose up to"
+    losses = what_if.losses
+    for name, lost in list(losses.items())[:MOST_LOSERS]:
+        yield Cell(f"{name} {verb} {units.count(lost, 'unread offset')}.", Tone.BAD)
+    if (more := len(losses) - MOST_LOSERS) > 0:
+        yield Cell(f"So {'does' if more == 1 else 'do'} {more:,} more.", Tone.BAD)
+    if what_if.certainty is Certainty.UNKNOWN:
+        yield Cell("For some partitions the effect is unknown, and could be a loss.", Tone.WARN)
+    elif what_if.at_stake and not losses and what_if.topic.groups:
+        groups = among(len(what_if.topic.groups), what_if.snapshot)
+        yield Cell(f"No unread record is lost by {groups} reading it.", Tone.GOOD)
+    elif what_if.at_stake and not losses:
+        yield Cell("No visible group has a commit here; other readers cannot be seen.")
+
+
+def _space(what_if: WhatIf, retention: Retention) -> Cell:
+    check_ms = max(each.view.schedule.for_topic(retention).check_ms for each in what_if.effects)
+    wait = units.duration(check_ms + retention.file_delay_ms)
+    when = f"within {wait}: the next check, then file.delete.delay.ms."
+    if what_if.bytes_freed is None:
+        return Cell(
+            "The bytes freed are not known without disk access. Only whole segments free space, "
+            f"so perhaps none comes back; any returns {when}"
+        )
+    freed = units.size(what_if.bytes_freed)
+    return Cell(f"That frees {freed} on each replica. The space returns {when}")

@@ -1,0 +1,104 @@
+"""Prepares an export: which offsets, from where, and to which file."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from kafkatui.cluster import offsets, points
+from kafkatui.disk.logs import LogReader
+from kafkatui.disk.source import Source
+from kafkatui.model.points import AtCommit, AtOffset, AtTime, Earliest, Point, offset_or_latest
+from kafkatui.model.problem import Code, Failure, require
+from kafkatui.model.records import Record
+from kafkatui.model.snapshot import PartitionView, TopicView
+from kafkatui.model.topology import OffsetRange, Partition
+from kafkatui.records.export import Export, ExportPart
+from kafkatui.records.stored import on_disk, salvage
+from kafkatui.session.session import Session
+
+
+def ranges_between(
+    session: Session, topic: TopicView, start: Point, end: Point
+) -> list[OffsetRange]:
+    """A point may lie below the earliest offset, since deleted files may still hold it."""
+    if _is_backwards(start, end):
+        raise Failure(Code.USAGE, "The end must lie after the start; it is itself left out.")
+    partitions = [view.partition for view in topic.partitions]
+    found = offsets.ranges(session.brokers, partitions)
+    ranges = {tp: require(at) for tp, at in found.items()}
+
+    def locate(point: Point) -> dict[Partition, int]:
+        answers = points.ask(session.brokers, point, partitions)
+        if isinstance(point, AtCommit) and not answers:
+            raise Failure(Code.UNKNOWN_GROUP, f"'{point.group}' has no commit on '{topic.name}'.")
+        located = {}
+        for view in topic.partitions:
+            at = ranges[view.tp]
+            served = min(max(0, offset_or_latest(point, view.tp, at, answers)), at.latest)
+            deleted = _in_deleted_files(session, view, point)
+            located[view.partition] = served if deleted is None else deleted
+        return located
+
+    starts, ends = locate(start), locate(end)
+    return [OffsetRange(each, starts[each], ends[each]) for each in partitions]
+
+
+def _is_backwards(start: Point, end: Point) -> bool:
+    if isinstance(end, AtOffset):
+        return end.offset <= (start.offset if isinstance(start, AtOffset) else 0)
+    if isinstance(end, AtTime):
+        return end.ms <= (start.ms if isinstance(start, AtTime) else 0)
+    return False
+
+
+def _in_deleted_files(session: Session, view: PartitionView, point: Point) -> int | None:
+    """The point's offset, if it lies in files that are deleted and wait to be unlinked."""
+    log, earliest = view.log, view.earliest
+    if log is None or earliest is None or all(each.replaced for each in log.deleted):
+        return None
+    first = min(earliest, on_disk(log)[0].base_offset)
+    if isinstance(point, Earliest):
+        return first
+    if isinstance(point, AtTime) and (source := _source(session, view)):
+        for each in salvage(source, log, first, earliest, committed=False, compacted=True):
+            if isinstance(each, Record) and (each.timestamp_ms or 0) >= point.ms:
+                return each.offset
+    return None
+
+
+def _source(session: Session, view: PartitionView) -> Source | None:
+    reader = session.sources.log_reader(view.log.broker) if view.log else None
+    return reader.source if isinstance(reader, LogReader) else None
+
+
+def local_log_dirs(session: Session) -> list[str]:
+    """The brokers' directories on this machine, which no export may be written into."""
+    readers = [session.sources.log_reader(broker) for broker in list(session.brokers.known)]
+    local = [each for each in readers if isinstance(each, LogReader) and not each.source.remote]
+    return [directory for each in local for directory in each.log_dirs]
+
+
+def plan_export(
+    session: Session,
+    topic: TopicView,
+    ranges: Sequence[OffsetRange],
+    path: str,
+    *,
+    committed: bool = True,
+    overwrite: bool = False,
+) -> Export:
+    views = {view.tp: view for view in topic.partitions}
+    compacted = topic.retention is not None and topic.retention.compacts
+    parts = []
+    for wanted in ranges:
+        view = views[wanted.partition.tp]
+        if view.problem:
+            raise Failure.of(view.problem)
+        if wanted.length > 0:
+            share = min(1.0, wanted.length / max(1, view.span or 0))
+            size = None if view.size is None else int(view.size * share)
+            parts.append(ExportPart(wanted, size, view.log, _source(session, view), compacted))
+    target = Path(os.path.expanduser(path)).absolute()
+    export = Export(topic.name, parts, target, committed, overwrite, local_log_dirs(session))
+    export.refuse_bad_target()
+    return export

@@ -1,0 +1,263 @@
+"""What each refresh lane looks at, and when it is due again. `Subscription` runs the lanes."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from kafkatui.model.appraise import has_exposed_reader
+from kafkatui.model.facts import Fact, ReadersSeen, Seen, SweepAdvanced
+from kafkatui.model.health import Lane
+from kafkatui.model.scope import NAMES, OUTLOOK, Counting, Depth, Files, Groups, Scope, Topics
+from kafkatui.model.snapshot import PartitionView, Snapshot
+from kafkatui.model.topology import Partition, Selection, TopicPartition, selections_of
+from kafkatui.session.store import Store
+
+REFRESH_S = 2.0
+EARLY_S = 0.1
+RETRY_S = 1.0
+SWEEP_S = 55.0
+CLOCKS_S = 15.0
+BETWEEN_GROUPS_S = 0.1
+SLICE_PARTITIONS = 250
+MOST_EXPOSED_LOGS = 64
+MOST_FOCUS_PARTITIONS = 1000
+
+_GLANCE = Depth(topology=False, offsets=True, hurried=True)
+_ON_SCREEN = replace(OUTLOOK, files=Files.NONE, sparing=True, hurried=True)
+_SLOW = replace(_ON_SCREEN, topology=False, hurried=False)
+_SETTINGS = Depth(topology=False, settings=True)
+_FILES = Depth(topology=False, files=Files.ALL, counting=Counting.SMALL, sparing=True)
+_SWEEP = replace(OUTLOOK, topology=False, sparing=True)
+
+
+@dataclass(frozen=True)
+class Focus:
+    """What the viewer is looking at."""
+
+    detailed: tuple[str, ...] = ()
+    topics: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    logs: tuple[TopicPartition, ...] = ()
+    replicas: Mapping[TopicPartition, int] = field(default_factory=dict)
+
+    @property
+    def selected(self) -> str | None:
+        return self.detailed[0] if self.detailed else None
+
+
+class Runner(Protocol):
+    """What the scheduler needs of the world."""
+
+    def facts(self, scope: Scope, depth: Depth) -> Iterator[Fact]: ...
+
+    def seen_now(self) -> Seen: ...
+
+    def slow_brokers(self) -> set[int]: ...
+
+    def holder(self, partition: Partition) -> int:
+        """The broker whose files are read for this partition."""
+
+    def wake(self, lane: Lane) -> None: ...
+
+    def yield_to_keys(self, at_least_s: float = 0) -> None:
+        """Lets a key that was just pressed be drawn first."""
+
+    def read_files(self, broker: int, work: Callable[[], None]) -> None:
+        """Runs `work` in the background, unless that broker's last work is still running."""
+
+
+class Scheduler:
+    """Each lane's job looks once, and returns the seconds until it is due again."""
+
+    def __init__(
+        self,
+        store: Store,
+        runner: Runner,
+        refresh_s: float,
+        monotonic: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.focus = Focus()
+        self.jobs: Mapping[Lane, Callable[[], float]] = {
+            Lane.TOPICS: self._refresh_topics,
+            Lane.GROUPS: self._refresh_groups,
+            Lane.ON_SCREEN: self._refresh_on_screen,
+            Lane.SLOW_BROKERS: self._refresh_slow_brokers,
+            Lane.FILES: self._refresh_files,
+            Lane.SWEEP: self._sweep_one_slice,
+        }
+        self._store, self._runner = store, runner
+        self._refresh_s, self._monotonic = refresh_s, monotonic
+        self._clocks_due = self._check_times_due = self._on_screen_due = 0.0
+        self._refreshed: set[str] = set()
+        """The topics on screen that have been read since `_on_screen_due` was set."""
+        self._slices: list[list[str]] = []
+        self._next_slice = 0
+
+    def look_at(self, focus: Focus) -> None:
+        before, self.focus = self.focus, focus
+        selection_moved = (focus.detailed, focus.groups) != (before.detailed, before.groups)
+        if selection_moved or not set(focus.topics) <= set(before.topics):
+            self._runner.wake(Lane.ON_SCREEN)
+        if (focus.logs, focus.replicas) != (before.logs, before.replicas):
+            self._runner.wake(Lane.FILES)
+
+    def refresh_on_screen(self) -> None:
+        self._on_screen_due = 0.0
+        self._runner.wake(Lane.ON_SCREEN)
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        return self._store.snapshot
+
+    def _look(self, scope: Scope, depth: Depth) -> None:
+        for fact in self._runner.facts(scope, depth):
+            self._store.add(fact)
+
+    def _scope(self, names: Iterable[str]) -> Scope:
+        selections = [Selection(name) for name in names]
+        return Scope(selections, detailed=self.focus.detailed, must_exist=False)
+
+    def _partition_count(self) -> int:
+        return sum(len(topic.partitions) for topic in self._snapshot.topics.values())
+
+    def _refresh_topics(self) -> float:
+        was_unreachable = self._snapshot.cluster_id is None or self._snapshot.problem is not None
+        self._look(Scope(Topics.ALL), NAMES)
+        if was_unreachable:
+            for lane in (Lane.GROUPS, Lane.ON_SCREEN, Lane.SWEEP):
+                self._runner.wake(lane)
+        return min(30.0, max(self._refresh_s * 2, self._partition_count() / 400))
+
+    def _refresh_groups(self) -> float:
+        if self._snapshot.cluster_id is None:
+            return RETRY_S
+        first = not self._snapshot.groups_listed
+        depth = Depth(topology=False, members=True)
+        for fact in self._runner.facts(Scope(groups=Groups.ALL), depth):
+            before = self._snapshot
+            self._store.add(fact)
+            if not isinstance(fact, ReadersSeen):
+                continue
+            if self._reads_other_topics_on_screen(fact.topics, before):
+                if first:
+                    self._look(self._scope(self.focus.detailed), _GLANCE)
+                self.refresh_on_screen()
+            if first and fact.last_of_listing:
+                self._runner.wake(Lane.SWEEP)
+            self._runner.yield_to_keys(0 if first else BETWEEN_GROUPS_S)
+        return min(SWEEP_S, max(self._refresh_s * 2, len(self._snapshot.groups) / 30))
+
+    def _reads_other_topics_on_screen(self, groups: Iterable[str], before: Snapshot) -> bool:
+        shown, now = {*self.focus.detailed, *self.focus.topics}, self._snapshot
+        return any(before.topics_of([g]) & shown != now.topics_of([g]) & shown for g in groups)
+
+    def _on_screen(self) -> list[str]:
+        """The selected topic, and as many of the others on screen as stay cheap."""
+        focus, snapshot = self.focus, self._snapshot
+        read_by_groups = sorted(snapshot.topics_of(focus.groups))
+        names, size = [], 0
+        for name in dict.fromkeys([*focus.detailed, *read_by_groups, *focus.topics]):
+            if name in snapshot.topics:
+                size += len(snapshot.topics[name].partitions)
+                if name in focus.detailed or size <= MOST_FOCUS_PARTITIONS:
+                    names.append(name)
+        return names
+
+    def _views(self, names: Iterable[str]) -> list[PartitionView]:
+        topics = self._snapshot.topics
+        return [view for name in names if name in topics for view in topics[name].partitions]
+
+    def _refresh_on_screen(self) -> float:
+        focus, snapshot = self.focus, self._snapshot
+        if snapshot.cluster_id is None:
+            return RETRY_S
+        unseen = {v.tp.topic for v in self._views(focus.detailed) if not (v.range or v.problem)}
+        if unseen:  # Offsets and lag first; what they mean can follow.
+            self._look(self._scope(unseen), _GLANCE)
+        started = self._monotonic()
+        if started >= self._on_screen_due - EARLY_S:
+            self._on_screen_due, self._refreshed = started + self._refresh_s, set()
+        # A moved selection wakes this lane early, and then only what is new on screen is read.
+        names = [n for n in self._on_screen() if n in focus.detailed or n not in self._refreshed]
+        self._refreshed.update(names)
+        self._look(replace(self._scope(names), members_of=focus.groups), _ON_SCREEN)
+        if unseen:
+            self._runner.wake(Lane.FILES)
+        return max(EARLY_S, self._on_screen_due - started)
+
+    def _refresh_slow_brokers(self) -> float:
+        """What the hurried lane leaves out is waited for here, where it holds nothing else up."""
+        slow, names = self._runner.slow_brokers(), self._on_screen()
+        late = [view.tp for view in self._views(names) if view.partition.leader in slow]
+        self._look(replace(self._scope(()), topics=selections_of(late)), _SLOW)
+        snapshot = self._snapshot
+        topics = [snapshot.topics[name] for name in names if name in snapshot.topics]
+        if any(topic.settings_unanswered for topic in topics) or any(
+            timing.problem for timing in snapshot.timings.values()
+        ):
+            self._look(self._scope(names), _SETTINGS)
+        return min(RETRY_S, self._refresh_s)
+
+    def _refresh_files(self) -> float:
+        focus, snapshot = self.focus, self._snapshot
+        if snapshot.cluster_id is None:
+            return RETRY_S
+        exposed = [
+            view.tp
+            for name in self._on_screen()
+            if (topic := snapshot.topics.get(name))
+            for view in topic.partitions
+            if has_exposed_reader(view, topic.retention)
+        ]
+        shares: dict[int, list[TopicPartition]] = {}
+        for tp in dict.fromkeys([*focus.logs, *exposed[:MOST_EXPOSED_LOGS]]):
+            if tp in focus.replicas:
+                shares.setdefault(focus.replicas[tp], []).append(tp)
+            elif view := snapshot.partition(tp):
+                shares.setdefault(self._runner.holder(view.partition), []).append(tp)
+        for broker, tps in shares.items():
+            self._read_files(broker, tps)
+        if focus.logs and self._monotonic() > self._check_times_due:
+            pause_s = max(CLOCKS_S, self._partition_count() / 200)
+            self._check_times_due = self._monotonic() + pause_s
+            self._look(Scope(), Depth(topology=False, check_times=True))
+        return self._refresh_s
+
+    def _read_files(self, broker: int, tps: Sequence[TopicPartition]) -> None:
+        scope = Scope(selections_of(tps), replicas=dict.fromkeys(tps, broker), must_exist=False)
+        self._runner.read_files(broker, lambda: self._look(scope, _FILES))
+
+    def _sweep_one_slice(self) -> float:
+        """Every topic that is not on screen, in turn. The first round goes as fast as is polite."""
+        if not self._snapshot.groups_listed:
+            return RETRY_S
+        if self._next_slice >= len(self._slices):
+            self._slices, self._next_slice = _sliced(self._snapshot), 0
+        names = set(self._slices[self._next_slice]).difference(self._on_screen())
+        started, depth = self._monotonic(), _SWEEP
+        if started > self._clocks_due:
+            self._clocks_due, depth = started + CLOCKS_S, replace(depth, clocks=True)
+        for fact in self._runner.facts(self._scope(sorted(names)), depth):
+            self._runner.yield_to_keys()
+            self._store.add(fact)
+        self._next_slice += 1
+        count = len(self._slices)
+        period = min(SWEEP_S, max(self._refresh_s * 4, self._partition_count() / 20))
+        if self._snapshot.swept < 1:
+            self._store.add(SweepAdvanced(self._runner.seen_now(), self._next_slice / count))
+            if self._next_slice < count:
+                return 3 * (self._monotonic() - started)
+        return period / count
+
+
+def _sliced(snapshot: Snapshot) -> list[list[str]]:
+    slices: list[list[str]] = [[]]
+    size = 0
+    for name, topic in snapshot.topics.items():
+        if size >= SLICE_PARTITIONS:
+            slices.append([])
+            size = 0
+        slices[-1].append(name)
+        size += len(topic.partitions)
+    return slices

@@ -1,0 +1,83 @@
+"""The looks at one topic that commands, screens and plans share."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from kafkatui.cluster import configs
+from kafkatui.collect import details
+from kafkatui.model.config import Config, values_of
+from kafkatui.model.explanation import PartitionCase
+from kafkatui.model.problem import Code, Failure
+from kafkatui.model.scope import EVERYTHING, NAMES, Counting, Groups, Scope
+from kafkatui.model.snapshot import Snapshot, TopicView
+from kafkatui.model.topology import Selection, TopicPartition
+from kafkatui.model.traps import Trap, traps
+from kafkatui.session.session import Session
+from kafkatui.settings.settings import Settings
+
+SAMPLE_S = 1.5
+
+
+class TopicLook(NamedTuple):
+    snapshot: Snapshot
+    topic: TopicView
+    """With the selected partitions only."""
+
+
+def look_at_topic(
+    session: Session,
+    selection: Selection,
+    *,
+    readers: bool = True,
+    members: bool = False,
+    counting: Counting = Counting.NONE,
+    replica: int | None = None,
+    sample: bool = False,
+) -> TopicLook:
+    """Everything about some partitions of one topic.
+
+    `readers` asks all groups for commits on it, and `members` all live groups for their members.
+    With `sample` it looks a second time if a size limit makes the write rate matter.
+    """
+    scope = Scope([selection], Groups.ALL if readers else Groups.KNOWN)
+    if replica is not None:
+        views = session.look(Scope([selection]), NAMES).select(selection).partitions
+        scope = replace(scope, replicas={view.tp: replica for view in views})
+    depth = replace(EVERYTHING, members=members, counting=counting)
+    snapshot = session.look(scope, depth)
+    retention = snapshot.select(selection).retention
+    if sample and retention and retention.bytes is not None:
+        time.sleep(SAMPLE_S)
+        snapshot = session.look(replace(scope, groups=Groups.KNOWN), depth, snapshot)
+    return TopicLook(snapshot, snapshot.select(selection))
+
+
+def cases_of(session: Session, selection: Selection, *, sample: bool = False) -> list[PartitionCase]:
+    snapshot, topic = look_at_topic(session, selection, sample=sample)
+    return details.cases(session.sources, snapshot, topic)
+
+
+def settings_and_traps(session: Session, selection: Selection) -> tuple[Config, list[Trap]]:
+    topic = look_at_topic(session, selection, readers=False).topic
+    config = configs.topic_config(session.brokers, topic.name)
+    stored_plain = details.is_stored_plain(session.sources, topic)
+    return config, traps(topic, values_of(config), stored_plain)
+
+
+class RecordCount(NamedTuple):
+    tp: TopicPartition
+    records: int
+    span: int
+
+
+def count_records(settings: Settings, tp: TopicPartition) -> Iterator[RecordCount]:
+    """From the partition's files, as a job for a child process."""
+    found = look_at_topic(Session(settings), tp.selection, readers=False, counting=Counting.ALL)
+    view = found.topic.partitions[0]
+    if problem := view.problem or view.log_problem:
+        raise Failure.of(problem)
+    if view.log is None or view.log.records is None or view.range is None:
+        raise Failure(Code.DAMAGED, f"Some of the files of {tp} cannot be read.")
+    yield RecordCount(tp, view.log.records, view.range.span)

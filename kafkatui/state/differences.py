@@ -1,0 +1,145 @@
+"""Turns two looks at a partition into events. A cause that was not seen is left out."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
+
+from kafkatui.model.appraise import FRESH_LOG_MS, listed_range
+from kafkatui.model.config import Retention
+from kafkatui.model.events import Event, EventKind, Reported
+from kafkatui.model.forecast import Reason, check
+from kafkatui.model.outlook import Status
+from kafkatui.model.segments import Log, Segment
+from kafkatui.model.snapshot import PartitionView
+from kafkatui.model.topology import Range
+from kafkatui.state.announcements import announce
+
+
+def offset_events(old: PartitionView, new: PartitionView, now_ms: int) -> Iterator[Event]:
+    if old.range is None or new.range is None:
+        return
+    event = partial(Event, at_ms=now_ms, topic=new.tp.topic, partition=new.tp.partition)
+    start, end = old.range.earliest, new.range.earliest
+    files_will_report = new.leader_log and now_ms - new.log_at_ms < FRESH_LOG_MS
+    if end > start and not files_will_report:
+        yield event(EventKind.EARLIEST_MOVED, start=start, end=end, lost=_losers(new, start, end))
+    for name, reading in new.readings.items():
+        before = old.readings.get(name)
+        if before is None or before.range is None:
+            continue
+        if reading.outlook.status is Status.LOST and before.outlook.status is not Status.LOST:
+            count = reading.outlook.offsets or 0
+            yield event(EventKind.OVERTAKEN, start=end - count, end=end, group=name, lost={name: count})
+        if (skip := reading.skip) and skip != before.skip:
+            yield event(EventKind.SKIPPED, start=skip.start, end=skip.end, group=name)
+
+
+def log_events(
+    old: PartitionView, new: PartitionView, retention: Retention | None, now_ms: int
+) -> tuple[list[Event], Reported | None]:
+    """What a new listing shows to have happened or to be coming, and what has now been said."""
+    log = new.log
+    if log is None or new.range is None:
+        return [], new.reported
+    reported = new.reported or Reported(new.range.earliest)
+    local_only = new.leader_log is None or (retention is not None and retention.tiered)
+    event = partial(
+        Event, at_ms=now_ms, topic=new.tp.topic, partition=new.tp.partition, local_only=local_only
+    )
+    first, at = log.first_offset, listed_range(new, log, new.range, retention)
+    events = []
+    if old.log and old.log.broker == log.broker:
+        if (base := log.live[-1].base_offset) > old.log.live[-1].base_offset:
+            events.append(event(EventKind.ROLLED, start=base))
+        gone = _gone(old.log, log)
+        reasons = _reasons(old, gone, log, retention, at, now_ms + new.schedule.skew_ms)
+        for reason, run in groupby(zip(gone, reasons, strict=True), lambda pair: pair[1]):
+            segments = [segment for segment, _ in run]
+            start, end = segments[0].base_offset, segments[-1].end(first)
+            lost = {} if local_only else _losers(new, max(start, reported.earliest), end)
+            size = sum(segment.size for segment in segments)
+            events.append(
+                event(EventKind.DELETED, start=start, end=end, size=size, reason=reason, lost=lost)
+            )
+        start = max(first, reported.earliest)
+        if at.earliest > start and not local_only:
+            lost = _losers(new, start, at.earliest)
+            events.append(event(EventKind.TRIMMED, start=start, end=at.earliest, lost=lost))
+        if retention and retention.compacts:
+            events += _compacted(old.log, log, at, event)
+        events += _unlinked(old.log, log, event)
+    reported = reported._replace(earliest=max(reported.earliest, at.earliest, first))
+    if retention and new.fates:
+        coming, reported = announce(new, log, at, retention, reported, now_ms, event)
+        events += coming
+    return events, reported
+
+
+def _gone(old: Log, new: Log) -> list[Segment]:
+    """The segments deleted between two listings. A renamed file gives a segment's final size."""
+    first = new.first_offset
+    gone = {each.base_offset: each for each in old.live if each.base_offset < first}
+    replaced = {each.files[0] for each in old.deleted if each.replaced}
+    for each in new.deleted:
+        if old.live[0].base_offset <= each.base_offset < first and each.files[0] not in replaced:
+            gone[each.base_offset] = each
+    bases = sorted(gone)
+    ends = [*bases[1:], first]
+    return [gone[base]._replace(next_offset=end) for base, end in zip(bases, ends, strict=False)]
+
+
+def _reasons(
+    old: PartitionView,
+    gone: Sequence[Segment],
+    log: Log,
+    retention: Retention | None,
+    at: Range,
+    broker_now: int,
+) -> list[Reason | None]:
+    if not gone or retention is None or old.log is None:
+        return [None] * len(gone)
+    foreseen = {
+        segment.base_offset: fate.reason
+        for segment, fate in zip(old.log.live[:-1], old.fates, strict=False)
+        if fate.due(broker_now) and not fate.projected
+    }
+    # Only a trim leaves the log start inside a segment.
+    start = at.earliest if at.earliest > log.live[0].base_offset else gone[0].base_offset
+    latest = max(at.latest, log.live[-1].base_offset)
+    replayed = check([*gone, *log.live], retention, Range(start, latest), broker_now)
+    return [
+        foreseen.get(segment.base_offset) or (replayed[index] if index < len(replayed) else None)
+        for index, segment in enumerate(gone)
+    ]
+
+
+def _compacted(old: Log, new: Log, at: Range, event: partial[Event]) -> Iterator[Event]:
+    sizes = {each.base_offset: each.size for each in new.live}
+    first = new.first_offset
+    shrunk = [
+        each
+        for each in old.live[:-1]
+        if each.base_offset >= first and sizes.get(each.base_offset, 0) < each.size
+    ]
+    # A follower's truncation also shortens a log, but only at its end.
+    if shrunk and new.live[-1].base_offset >= old.live[-1].base_offset:
+        start, end = shrunk[0].base_offset, shrunk[-1].end(at.latest)
+        yield event(EventKind.COMPACTED, start=start, end=end)
+
+
+def _unlinked(old: Log, new: Log, event: partial[Event]) -> Iterator[Event]:
+    first = new.first_offset
+    waiting = {each.base_offset for each in new.deleted}
+    if unlinked := [e for e in old.deleted if e.base_offset not in waiting and not e.replaced]:
+        start, end = unlinked[0].base_offset, unlinked[-1].end(first)
+        yield event(EventKind.UNLINKED, start=start, end=end, size=sum(e.size for e in unlinked))
+
+
+def _losers(view: PartitionView, start: int, end: int) -> dict[str, int]:
+    """Only groups whose outlook is `lost`, so that an event never disagrees with a pane."""
+    counts = {
+        name: end - max(start, reading.next_offset)
+        for name, reading in view.readings.items()
+        if reading.outlook.status is Status.LOST
+    }
+    return {name: count for name, count in counts.items() if count > 0}

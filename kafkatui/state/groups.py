@@ -1,0 +1,76 @@
+"""Which groups there are, who their members are, and which topics they read."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from kafkatui.model.facts import CommitsHidden, GroupsDescribed, GroupsListed, ReadersSeen
+from kafkatui.model.groups import Coverage, Group
+from kafkatui.model.health import is_outdated
+from kafkatui.model.problem import Problem
+from kafkatui.model.snapshot import Snapshot
+
+
+def with_listing(snapshot: Snapshot, fact: GroupsListed) -> Snapshot:
+    known, ages, asked_ms = snapshot.groups, snapshot.group_ages, fact.seen.asked_ms
+    if is_outdated(asked_ms, ages.listed_ms):
+        return snapshot
+    groups = {name: _listed(group, known.get(name)) for name, group in fact.groups.items()}
+    for name, group in known.items():
+        maybe_missed = name not in groups and fact.coverage is Coverage.PARTIAL
+        if maybe_missed or ages.outdate(name, asked_ms):
+            groups[name] = group
+    return replace(
+        snapshot,
+        groups=groups,
+        group_ages=ages.after(None, asked_ms),
+        group_topics={name: own for name, own in snapshot.group_topics.items() if name in groups},
+        group_problems={n: each for n, each in snapshot.group_problems.items() if n in groups},
+        coverage=fact.coverage,
+        listing_problem=fact.problem,
+    )
+
+
+def _listed(listed: Group, known: Group | None) -> Group:
+    """A listing names no members, so those last described stand while the group is live."""
+    if not listed.live:
+        return replace(listed, members=())
+    if known and known.members:
+        return replace(listed, members=known.members)
+    return listed
+
+
+def with_members(snapshot: Snapshot, fact: GroupsDescribed) -> Snapshot:
+    known, ages, asked_ms = snapshot.groups, snapshot.group_ages, fact.seen.asked_ms
+    changed = {
+        name: group
+        for name, group in fact.groups.items()
+        if known.get(name) != group and not ages.outdate(name, asked_ms)
+    }
+    groups = {**known, **changed} if changed else known
+    return replace(snapshot, groups=groups, group_ages=ages.after(fact.groups, asked_ms))
+
+
+def with_hidden_commits(snapshot: Snapshot, fact: CommitsHidden) -> Snapshot:
+    if snapshot.coverage is not Coverage.COMPLETE:
+        return snapshot
+    return replace(snapshot, coverage=Coverage.VISIBLE, listing_problem=fact.problem)
+
+
+def with_readers(snapshot: Snapshot, fact: ReadersSeen) -> Snapshot:
+    """A group whose commits cannot be read now is taken to read what it read before."""
+    topics = dict(snapshot.group_topics)
+    problems: dict[str, Problem | None] = {}
+    for name, found in fact.topics.items():
+        if isinstance(found, Problem):
+            problems[name] = found
+        else:
+            problems[name], topics[name] = None, found
+    listed = snapshot.groups_listed or fact.last_of_listing
+    return with_problems(replace(snapshot, group_topics=topics, groups_listed=listed), problems)
+
+
+def with_problems(snapshot: Snapshot, asked: Mapping[str, Problem | None]) -> Snapshot:
+    known = snapshot.group_problems
+    problems = {name: problem for name, problem in known.items() if name not in asked}
+    problems |= {name: problem for name, problem in asked.items() if problem}
+    return snapshot if problems == known else replace(snapshot, group_problems=problems)

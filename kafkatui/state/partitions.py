@@ -1,0 +1,149 @@
+"""Each partition's offsets, commits and segments, and the verdicts that follow from them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from kafkatui.model.appraise import UNSEEN, appraise
+from kafkatui.model.events import Event
+from kafkatui.model.facts import LogsSeen, OffsetsSeen, PartitionSeen
+from kafkatui.model.groups import Position
+from kafkatui.model.health import is_outdated
+from kafkatui.model.outlook import detect_skip
+from kafkatui.model.pace import Pace
+from kafkatui.model.problem import Problem
+from kafkatui.model.snapshot import PartitionView, Reading, Snapshot, TopicView
+from kafkatui.model.topology import TopicPartition
+from kafkatui.state.differences import log_events, offset_events
+
+T = TypeVar("T")
+
+
+def with_offsets(snapshot: Snapshot, fact: OffsetsSeen) -> tuple[Snapshot, list[Event]]:
+    _, asked_ms, now_ms = fact.seen
+    views, events = [], []
+    for topic, old, found in _matched(snapshot, fact.topic_ids, fact.partitions):
+        if is_outdated(asked_ms, old.at_ms):
+            continue
+        limit_ms = topic.retention.ms if topic.retention else None
+        if found.bound is not None and fact.retention_ms.get(topic.name) != limit_ms:
+            found = found._replace(bound=None)  # Retention changed while the look was under way.
+        new = _with_range(old, found, snapshot, asked_ms)
+        if found.committed or old.readings:
+            new = new._replace(readings=_readings(old, found, fact.groups, asked_ms))
+        new = _judged(new, topic, snapshot, now_ms)
+        events += offset_events(old, new, now_ms)
+        views.append(new)
+    return _with_views(snapshot, views), events
+
+
+def with_logs(snapshot: Snapshot, fact: LogsSeen) -> tuple[Snapshot, list[Event]]:
+    _, asked_ms, now_ms = fact.seen
+    views, events = [], []
+    for topic, old, log in _matched(snapshot, fact.topic_ids, fact.logs):
+        if is_outdated(asked_ms, old.log_at_ms):
+            continue
+        if isinstance(log, Problem):
+            new = old._replace(log=None, log_problem=log)
+        else:
+            new = old._replace(
+                log=log,
+                log_at_ms=asked_ms,
+                log_problem=None,
+                size=log.size if log.broker == old.partition.leader else old.size,
+                schedule=snapshot.timing(log.broker).schedule,
+                listed_earliest=fact.earliest_before[old.tp],
+            )
+        new = _judged(new, topic, snapshot, now_ms)
+        happened, reported = log_events(old, new, topic.retention, now_ms)
+        events += happened
+        views.append(new._replace(reported=reported))
+    return replace(_with_views(snapshot, views), disk=fact.source), events
+
+
+def _matched(
+    snapshot: Snapshot, topic_ids: Mapping[str, str], found: Mapping[TopicPartition, T]
+) -> Iterator[tuple[TopicView, PartitionView, T]]:
+    """Leaves out what was found of a topic that is gone, or was made again under its name."""
+    for tp, value in found.items():
+        topic, view = snapshot.topics.get(tp.topic), snapshot.partition(tp)
+        if topic and view and topic.topic.id == topic_ids[tp.topic]:
+            yield topic, view, value
+
+
+def _judged(view: PartitionView, topic: TopicView, snapshot: Snapshot, now: int) -> PartitionView:
+    # Until the settings have been asked for, only a loss can be told.
+    if topic.configured or view.overtaken:
+        return appraise(view, topic.retention, snapshot.groups, now, snapshot.horizon_ms)
+    return view
+
+
+def _with_views(snapshot: Snapshot, views: Iterable[PartitionView]) -> Snapshot:
+    changed: dict[str, list[PartitionView]] = {}
+    for view in views:
+        name, index = view.tp
+        if name not in changed:
+            changed[name] = list(snapshot.topics[name].partitions)
+        changed[name][index] = view
+    if not changed:
+        return snapshot
+    topics = dict(snapshot.topics)
+    for name, partitions in changed.items():
+        topics[name] = replace(topics[name], partitions=tuple(partitions))
+    return replace(snapshot, topics=topics)
+
+
+def _with_range(
+    old: PartitionView, found: PartitionSeen, snapshot: Snapshot, at_ms: int
+) -> PartitionView:
+    schedule = snapshot.timing(old.partition.leader).schedule
+    if isinstance(found.range, Problem):
+        view = old._replace(schedule=schedule, problem=found.range)
+    else:
+        view = old._replace(
+            schedule=schedule,
+            range=found.range,
+            at_ms=at_ms,
+            problem=None,
+            writes=old.writes.add(at_ms, found.range.latest),
+            bound=found.bound,
+        )
+    if isinstance(found.size, Problem):
+        return view._replace(size=view.log.size if view.log else None, size_problem=found.size)
+    if found.size is not None:
+        return view._replace(size=found.size, size_problem=None)
+    return view
+
+
+def _readings(
+    old: PartitionView, found: PartitionSeen, groups: Mapping[str, Problem | None], at_ms: int
+) -> dict[str, Reading]:
+    """A group that did not answer keeps its last reading, with that reading's age."""
+    readings = {
+        group: _reading(old.readings.get(group), group, old.tp, found, at_ms)
+        for group in found.committed
+    }
+    for group, reading in old.readings.items():
+        if problem := groups.get(group):
+            readings[group] = reading._replace(problem=problem)
+    return readings
+
+
+def _reading(
+    old: Reading | None, group: str, tp: TopicPartition, found: PartitionSeen, at_ms: int
+) -> Reading:
+    committed, at = found.committed[group], found.range
+    if isinstance(at, Problem):
+        if old and old.committed == committed:
+            return old._replace(problem=at)
+        return Reading(group, tp, committed, None, UNSEEN, at_ms, problem=at)
+    pace, skip, unread = Pace(), None, found.unread.get(committed)
+    if old:
+        pace = old.pace
+        if old.range:
+            before = Position(old.next_offset, old.range)
+            skip = detect_skip(before, Position(committed, at), old.skip)
+        if unread is None and old.committed == committed:
+            unread = old.unread
+    pace = pace.add(at_ms, committed)
+    return Reading(group, tp, committed, at, UNSEEN, at_ms, pace, skip, unread)

@@ -1,0 +1,59 @@
+"""Choosing one of a list by typing part of it: the palette, profiles, replicas, groups."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from kafkatui.present.table import Cell, Column, Table, Tone
+from kafkatui.ui.dialogs.dialog import Dialog
+from kafkatui.ui.widgets.keys import keys_of
+from kafkatui.ui.widgets.lines import Lines
+from kafkatui.ui.widgets.table import TableView
+
+T = TypeVar("T")
+MOST_ROWS = 14
+
+
+class _Matches(TableView[T]):
+    def on_key(self, event: events.Key) -> None:
+        """Always filtering, so Enter and Esc are the dialog's."""
+        self.typing = True
+        if event.key in ("enter", "escape"):
+            event.prevent_default()
+
+
+class Picker(Dialog[T]):
+    def __init__(self, title: str, table: Table[T]) -> None:
+        super().__init__(title, narrow=True)
+        self._typed = Lines()
+        self.matches: TableView[T] = _Matches(framed=False, keeps_top=True)
+        self.matches.styles.height = min(MOST_ROWS, len(table.items)) + 1
+        self._table = table
+
+    def content(self) -> ComposeResult:
+        yield self._typed
+        yield self.matches
+
+    def on_mount(self) -> None:
+        self.matches.show(self._table)
+        self.matches.focus()
+
+    def on_table_view_moved(self) -> None:
+        typed = self.matches.how.filter
+        self._typed.say(
+            Cell(f"> {typed}▏", Tone.ACCENT), Cell("type to narrow" * (not typed), Tone.DIM)
+        )
+
+    def on_table_view_chosen(self) -> None:
+        self.close(self.matches.selected)
+
+
+def command_table(bindings: Sequence[Binding]) -> Table[Binding]:
+    columns: list[Column[Binding]] = [
+        Column("Command", lambda each: each.tooltip, elastic=True),
+        Column("Key", lambda each: Cell(keys_of(each), Tone.ACCENT)),
+    ]
+    return Table(columns, bindings, text=lambda each: f"{each.description} {each.tooltip}")

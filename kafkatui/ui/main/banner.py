@@ -1,0 +1,92 @@
+"""The top line: which cluster this is, how fresh the view is, and how much is in trouble."""
+
+from rich.style import Style
+from textual.containers import Horizontal
+
+from kafkatui.model import units
+from kafkatui.model.snapshot import Snapshot
+from kafkatui.present.health import read_at_ms
+from kafkatui.present.table import Cell, Tone
+from kafkatui.session.subscription import Subscription
+from kafkatui.settings.settings import Settings
+from kafkatui.ui.screens.view import stale_note
+from kafkatui.ui.theme import banner_style
+from kafkatui.ui.widgets.lines import Line, Lines, StyledText, spread
+
+WIDTH_FOR_DISK, WIDTH_FOR_TOPICS = 82, 92
+
+
+class Banner(Horizontal):
+    """The clock is a widget of its own, since a widget's line is always sent whole."""
+
+    def __init__(self, settings: Settings, subscription: Subscription) -> None:
+        self._summary, self._clock = _Overview(settings, subscription), _Clock(settings, subscription)
+        super().__init__(self._summary, self._clock)
+
+    def redraw(self) -> None:
+        self._summary.redraw()
+        self._clock.tick()
+
+
+class _Tinted(Lines):
+    """In the profile's colour, if it has one."""
+
+    def __init__(self, settings: Settings, subscription: Subscription) -> None:
+        super().__init__()
+        self._settings, self._subscription = settings, subscription
+
+    def style_of(self, span: StyledText) -> Style:
+        colour = self._settings.colour
+        if colour and self.app.no_color:
+            return super().style_of(span._replace(cursor=True))
+        return banner_style(colour) if colour else super().style_of(span)
+
+
+class _Overview(_Tinted):
+    _counted: tuple[object, int, int] = (None, 0, 0)
+    """The topics that were last counted, and how many topics and groups were in trouble."""
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        snapshot, settings = self._subscription.snapshot, self._settings
+        left = [
+            Cell(" kafkatui ", Tone.ACCENT),
+            Cell(f" {settings.profile or settings.servers}", Tone.STRONG),
+        ]
+        details = []
+        if settings.read_only:
+            details.append(Cell("read-only", Tone.ACCENT))
+        if down := snapshot.broker_problems:
+            details.append(Cell(f"! broker {units.names(map(str, down), 2)} down", Tone.WARN))
+        elif snapshot.brokers:
+            details.append(Cell(units.count(len(snapshot.brokers), "broker"), Tone.DIM))
+        if snapshot.disk and width >= WIDTH_FOR_DISK:
+            details.append(Cell(f"disk: {snapshot.disk}", Tone.DIM))
+        for detail in details:
+            left += [Cell(" · ", Tone.DIM), detail]
+        right = [Cell(f" {text} ", tone) for text, tone in self._trouble(snapshot, width)]
+        return [spread(left, right, width)]
+
+    def _trouble(self, snapshot: Snapshot, width: int) -> list[Cell]:
+        if self._counted[0] is not snapshot.topics:
+            hit = [own for topic in snapshot.topics.values() if (own := topic.groups_in_trouble)]
+            self._counted = snapshot.topics, len(hit), len(frozenset().union(*hit))
+        _, topics, groups = self._counted
+        cells = []
+        if groups:
+            words = f"! {units.count(groups, 'group')} in trouble"
+            if width >= WIDTH_FOR_TOPICS:
+                words += f" on {units.count(topics, 'topic')}"
+            cells.append(Cell(words, Tone.WARN))
+        if snapshot.cluster_id and snapshot.swept < 1:
+            cells.append(Cell(f"{snapshot.swept:.0%} checked", Tone.DIM))
+        elif snapshot.listing_problem or snapshot.group_problems:
+            cells.append(Cell("? not all groups seen", Tone.WARN))
+        return cells
+
+
+class _Clock(_Tinted):
+    def tick(self) -> None:
+        subscription = self._subscription
+        at_ms = read_at_ms(subscription.snapshot, subscription.focus.selected) or 0
+        words, tone = stale_note(subscription) or Cell(f"updated {units.clock(at_ms)}", Tone.DIM)
+        self.say(Cell(f" {words} ", tone))

@@ -1,0 +1,275 @@
+"""The main screen: four live panes, and the keys that lead everywhere else.
+
+Other screens are imported when first opened, which keeps them out of the start-up time.
+"""
+
+import time
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+
+from kafkatui.changes.journal import Journal, Pending
+from kafkatui.model import units
+from kafkatui.present.events import ROUTINE, event_cell
+from kafkatui.present.gate import visible
+from kafkatui.present.table import Cell, Tone, text_table
+from kafkatui.present.width import clip
+from kafkatui.ui.background import Jobs
+from kafkatui.ui.main.banner import Banner
+from kafkatui.ui.main.panes import Panes
+from kafkatui.ui.screens.view import View
+from kafkatui.session.session import Session
+from kafkatui.model.events import Event
+from kafkatui.present.health import failure_notes
+from kafkatui.ui.widgets.prose import Notes
+from kafkatui.session.subscription import Subscription
+
+SETTLE_S = 0.08
+"""While an arrow key repeats, the brokers are not asked about each row that it passes."""
+JOURNAL_S = 0.9
+MOST_ALERTS = 2
+LOSS_OUTRANKS_MS = 3000
+
+
+def _key(key: str, action: str, name: str, tooltip: str, *, show: bool = False) -> Binding:
+    return Binding(key, action, name, show=show, tooltip=tooltip)
+
+
+class MainScreen(View):
+    TITLE = "Main screen"
+    AUTO_FOCUS = "#topics"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        _key("r", "open('reset')", "reset", "Reset a group's offsets", show=True),
+        _key("w", "open('why')", "why", "Why: what goes next, and why old data stays", show=True),
+        _key("m", "open('records')", "records", "Browse and search records", show=True),
+        _key("c", "open('config')", "config", "Config: view and change settings", show=True),
+        _key("d", "open('disks')", "disks", "Disks: what fills them", show=True),
+        _key("z", "zoom", "zoom", "Zoom the pane to full size, and back", show=True),
+        _key(
+            "exclamation_mark", "trouble", "trouble", "Show only what is at risk or lost", show=True
+        ),
+        _key("at", "open('events')", "events", "The log of events", show=True),
+        _key("1", "pane(0)", "Topics", "Go to the topics"),
+        _key("2", "pane(1)", "Partitions", "Go to the partitions"),
+        _key("3", "pane(2)", "Segments", "Go to the segments; Enter looks inside one"),
+        _key("4", "pane(3)", "Groups", "Go to the groups; Enter explains one"),
+        _key("a", "all_groups", "All groups", "Groups of the whole cluster, or of the topic"),
+        _key("i", "internal", "Internal", "Show or hide internal topics"),
+        _key("b", "replica", "Replica", "Show another broker's segments"),
+        _key("number_sign", "count", "Count", "Count the partition's records in its files"),
+        _key("C", "open('compaction')", "Compaction", "Compaction view of a partition or segment"),
+        _key("e", "open('export')", "Export", "Export records, or rescue deleted ones"),
+        _key("f", "open('free')", "Free", "Free space by the shortest safe retention"),
+        _key("l", "open('save')", "Lengthen", "Lengthen retention to save a group"),
+        _key("t", "open('trim')", "Trim", "Trim old records"),
+        _key("P", "open('produce')", "Produce", "Produce records"),
+        _key("n", "open('create')", "New", "Create a topic"),
+        _key("ctrl+d", "open('delete')", "Delete", "Delete the topic or group, after a preview"),
+        _key("h", "open('history')", "History", "History of changes"),
+        _key("u", "undo", "Undo", "Undo the last change, after a preview"),
+        _key("y", "copy", "Copy", "Copy the selected name, offset or path"),
+        _key("p", "pause", "Pause", "Pause or resume refreshing"),
+        _key("R", "poll", "Refresh", "Refresh now"),
+        _key("o", "app.profiles", "Profile", "Switch to another profile"),
+        _key("T", "app.flip_theme", "Theme", "Switch between the dark and light themes"),
+        Binding("escape", "back", show=False),
+    ]
+
+    def __init__(self, session: Session, subscription: Subscription) -> None:
+        super().__init__()
+        self.panes = Panes()
+        self.banner = Banner(session.settings, subscription)
+        self.alerts = Notes(classes="fit")
+        self.zoomed = False
+        self.frame = Horizontal(id="panes")
+        self._right = Vertical(id="right")
+        self._journal = Journal(session.settings)
+        self._reading_journal = Jobs(self, self.fail)
+        self._journal_due = 0.0
+        self._pending: list[Pending] = []
+        self._journal_seen = False
+        self._selected: object = None
+        self._settling = False
+
+    def content(self) -> ComposeResult:
+        yield self.banner
+        yield self.alerts
+        with self.frame:
+            yield self.panes.topics
+            with self._right:
+                yield from self.panes.all[1:]
+
+    def tick(self) -> None:
+        subscription, snapshot = self.subscription, self.subscription.snapshot
+        if subscription.paused:
+            self.panes.show_again()
+        else:
+            swept, selected = subscription.swept_freshness(), subscription.selected_freshness()
+            self.panes.show(snapshot, swept, selected)
+        self.banner.redraw()
+        self.alerts.show([*failure_notes(snapshot)[:MOST_ALERTS], *self._pending_notes()])
+        self._look()
+        self._read_journal(snapshot.cluster_id)
+        super().tick()
+
+    def news(self) -> Cell:
+        events, topic = self.panes.snapshot.events, self.panes.topic
+        notable = [each for each in events[-100:] if each.kind not in ROUTINE]
+        own = [each for each in notable if topic and each.topic == topic.name]
+        recent = [each for each in own if notable[-1].at_ms - each.at_ms < 30_000] or notable
+        if not recent:
+            return Cell("")
+        last = max(recent[-6:], key=_newsworthiness)
+        words, tone = event_cell(last)
+        room, dated = self.size.width - 2, f"{units.clock(last.at_ms)} {words}"
+        return Cell(dated if len(dated) <= room else clip(visible(words), room), tone)
+
+    def _read_journal(self, cluster_id: str | None) -> None:
+        if cluster_id and time.monotonic() > self._journal_due and not self._reading_journal.busy:
+            self._journal_due = time.monotonic() + JOURNAL_S
+            self._reading_journal.run(lambda: self._journal.pending(cluster_id), self._take_pending)
+
+    def _take_pending(self, pending: list[Pending]) -> None:
+        first_look, self._journal_seen, self._pending = not self._journal_seen, True, pending
+        if first_look and self._abandoned_id and self.is_active:
+            self.action_undo()
+
+    @property
+    def _abandoned_id(self) -> str | None:
+        return next((each.entry.id for each in self._pending if each.abandoned), None)
+
+    def _pending_notes(self) -> list[Cell]:
+        if not self._pending:
+            return []
+        from kafkatui.present.changes.journal import pending_note
+
+        notes = []
+        for pending in self._pending[:MOST_ALERTS]:
+            words, tone = pending_note(pending, self.session.now())
+            if pending.abandoned:
+                words += " Press u to preview the restore."
+            notes.append(Cell(words, tone))
+        return notes
+
+    def on_table_view_moved(self) -> None:
+        panes = self.panes
+        topic, view = panes.topic, panes.partition
+        selected = (topic.name if topic else None, view.tp if view else None)
+        if selected != self._selected:
+            self._selected = selected
+            panes.show_selection()
+        if not self._settling:
+            self._settling = True
+            self.set_timer(SETTLE_S, self._settled)
+
+    def _settled(self) -> None:
+        self._settling = False
+        self._look()
+
+    def _look(self) -> None:
+        if not self._settling:
+            self.subscription.look_at(self.panes.focus())
+
+    def on_table_view_chosen(self) -> None:
+        panes = self.panes
+        if panes.segments.has_focus:
+            self.action_open("segment")
+        elif panes.groups.has_focus:
+            self.action_open("group")
+        else:
+            self.action_pane(1 if panes.topics.has_focus else 2)
+
+    def action_open(self, name: str) -> None:
+        from kafkatui.ui.routes import ROUTES
+
+        self.open(lambda: ROUTES[name](self.panes.subject(self.session)))
+
+    def action_undo(self) -> None:
+        from kafkatui.ui.wizards.simple import undo_wizard
+
+        self.app.push_screen(undo_wizard(self.session, self._abandoned_id))
+
+    def action_pane(self, index: int) -> None:
+        chosen = self.panes.all[index]
+        for pane in self.panes.all:
+            pane.display = not self.zoomed or pane is chosen
+        self._right.display = not (self.zoomed and index == 0)
+        self.frame.set_class(self.zoomed, "zoomed")
+        self.set_focus(chosen)
+
+    @property
+    def _index(self) -> int:
+        return next((index for index, pane in enumerate(self.panes.all) if pane is self.focused), 0)
+
+    def action_zoom(self) -> None:
+        self.zoomed = not self.zoomed
+        self.action_pane(self._index)
+
+    def action_back(self) -> None:
+        if self.zoomed:
+            self.action_zoom()
+        else:
+            self.action_pane(1 if self._index == 2 else 0)
+
+    def action_all_groups(self) -> None:
+        self.panes.all_groups = not self.panes.all_groups
+        self.action_pane(3)
+        self.tick()
+
+    def action_internal(self) -> None:
+        self.panes.internal = not self.panes.internal
+        self.say(f"Internal topics are {'shown' if self.panes.internal else 'hidden'}.")
+        self.tick()
+
+    def action_trouble(self) -> None:
+        self.panes.trouble_only = not self.panes.trouble_only
+        self.tick()
+
+    def action_pause(self) -> None:
+        self.subscription.pause(not self.subscription.paused)
+        self.tick()
+
+    def action_poll(self) -> None:
+        self.subscription.pause(False)
+
+    def action_copy(self) -> None:
+        if text := self.panes.text_to_copy():
+            self.copy(text, f"'{text}'")
+
+    def action_replica(self) -> None:
+        from kafkatui.ui.dialogs.picker import Picker
+
+        if (view := self.panes.partition) is None:
+            return
+        tp, leader, replicas, _ = view.partition
+
+        def choose(row: list[str] | None) -> None:
+            if row:
+                self.panes.replicas = {} if int(row[0]) == leader else {tp: int(row[0])}
+                self._look()
+
+        rows = [[str(each), "leader" if each == leader else "follower"] for each in replicas]
+        self.app.push_screen(
+            Picker(f"Whose segments of {tp}?", text_table(["Broker", "Role"], rows)), choose
+        )
+
+    def action_count(self) -> None:
+        from kafkatui.records.child import Child
+        from kafkatui.session.topics import RecordCount, count_records
+
+        def report(found: RecordCount) -> None:
+            records = units.count(found.records, "record")
+            self.say(f"{found.tp} holds {records} in a span of {found.span:,} offsets.")
+
+        if (view := self.panes.partition) is not None:
+            self.say(f"Counting the records of {view.tp}…")
+            self.jobs.stream(Child(count_records, self.session.settings, view.tp), report)
+
+
+def _newsworthiness(event: Event) -> int:
+    """The newest event wins, except over a loss that came just before it."""
+    return event.at_ms + LOSS_OUTRANKS_MS if event.lost else event.at_ms

@@ -1,1 +1,0 @@
-"""Polls cluster and disk into snapshots, and turns their differences into events."""
