@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from kafkatui.cluster.credentials import Credentials
@@ -75,7 +76,7 @@ class Brokers:
                 f"Broker {broker} advertises {address(link.host, link.port)}; "
                 "if it is up, check its advertised.listeners."
             )
-            return Problem(problem.code, f"{problem.message} {advice}")
+            return replace(problem, message=f"{problem.message} {advice}")
         return problem
 
     def call_any(self, api: Api, **fields: Any) -> Any:

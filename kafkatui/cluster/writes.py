@@ -3,6 +3,7 @@
 import base64
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from kafka.partitioner.default import murmur2
@@ -11,7 +12,11 @@ from kafka.record.default_records import DefaultRecordBatchBuilder
 from kafkatui.cluster import messages
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.configs import TOPIC
-from kafkatui.cluster.errors import broker_problem
+from kafkatui.cluster.errors import (
+    NOT_ENOUGH_REPLICAS_AFTER_APPEND,
+    REQUEST_TIMED_OUT,
+    broker_problem,
+)
 from kafkatui.cluster.groups import coordinators
 from kafkatui.cluster.metadata import by_topic, leaders
 from kafkatui.model.groups import Commit
@@ -21,7 +26,8 @@ from kafkatui.model.topology import Partition, TopicPartition
 
 BROKER_WAIT_MS = 6_000
 _SET, _DELETE = 0, 1
-_MAY_HAVE_LANDED = (7, 20)  # REQUEST_TIMED_OUT, NOT_ENOUGH_REPLICAS_AFTER_APPEND
+_MAY_HAVE_LANDED = (REQUEST_TIMED_OUT, NOT_ENOUGH_REPLICAS_AFTER_APPEND)
+_BROKER_DEFAULT = -1
 Refusals = dict[TopicPartition, Problem]
 
 
@@ -95,11 +101,34 @@ def create_topic(
     validate_only: bool = False,
 ) -> tuple[int, int]:
     """`shape` is partitions and replicas, None for the broker's default. Returns what it chose."""
+    partitions, replicas = shape
+    made = _create(brokers, name, shape, config, validate_only=validate_only)
+    return partitions or made.num_partitions, replicas or made.replication_factor
+
+
+def topic_setting_names(brokers: Brokers, name: str) -> list[str]:
+    """The settings that a new topic of this name would have. Nothing is created.
+
+    Empty if the broker withholds them, as it does without DescribeConfigs on the topic.
+    """
+    validated = _create(brokers, name, (None, None), {}, validate_only=True)
+    return [each.name for each in validated.configs or ()]
+
+
+def _create(
+    brokers: Brokers,
+    name: str,
+    shape: tuple[int | None, int | None],
+    config: Mapping[str, str],
+    *,
+    validate_only: bool,
+) -> Any:
+    partitions, replicas = shape
     entry = messages.CREATE_TOPICS.request.CreatableTopic
     topic = entry(
         name=name,
-        num_partitions=shape[0] or -1,
-        replication_factor=shape[1] or -1,
+        num_partitions=partitions or _BROKER_DEFAULT,
+        replication_factor=replicas or _BROKER_DEFAULT,
         assignments=[],
         configs=[entry.CreatableTopicConfig(name=k, value=v) for k, v in config.items()],
     )
@@ -111,7 +140,7 @@ def create_topic(
     )
     made = answer.topics[0]
     _accept(made, f"Creating '{name}'")
-    return shape[0] or made.num_partitions, shape[1] or made.replication_factor
+    return made
 
 
 def delete_topic(brokers: Brokers, name: str, topic_id: str) -> None:
@@ -174,7 +203,8 @@ def _coordinator(brokers: Brokers, group: str) -> int:
 def _problem(result: Any, subject: object) -> Problem:
     problem = broker_problem(result.error_code, subject, getattr(result, "error_message", None))
     if result.error_code in _MAY_HAVE_LANDED:
-        return Problem(Code.UNCONFIRMED, f"{problem.message} The write may have landed.")
+        message = f"{problem.message} The write may have landed."
+        return replace(problem, code=Code.UNCONFIRMED, message=message)
     return problem
 
 

@@ -44,6 +44,8 @@ class Problem:
 
     code: Code
     message: str
+    broker_error: int | None = None
+    """Kafka's error code, if a broker answered with one."""
 
 
 class Failure(Exception):
@@ -58,7 +60,9 @@ class Failure(Exception):
 
     @classmethod
     def of(cls, problem: Problem) -> "Failure":
-        return cls(problem.code, problem.message)
+        failure = cls(problem.code, problem.message)
+        failure.problem = problem
+        return failure
 
 
 def problem_of(error: BaseException) -> Problem:
