@@ -9,6 +9,7 @@ from kafkatui.cluster.errors import broker_problem
 from kafkatui.cluster.messages import DESCRIBE_CONFIGS
 from kafkatui.model.config import Config, Origin, Setting
 from kafkatui.model.problem import Code, Failure, Problem, require
+from kafkatui.model.units import HOUR, MINUTE
 
 TOPIC, BROKER = 2, 4
 _TOPIC_OVERRIDE, _DEFAULT = 1, 5
@@ -18,7 +19,8 @@ _SPELLINGS = {
     "segment.jitter.ms": ("log.roll.jitter.ms", "log.roll.jitter.hours"),
 }
 _KAFKA_DEFAULTS = {"retention.ms": "604800000", "segment.ms": "604800000", "segment.jitter.ms": "0"}
-_TO_MS = {"hours": 3_600_000, "minutes": 60_000}
+_TO_MS = {"hours": HOUR, "minutes": MINUTE}
+_UNLIMITED = -1
 
 
 def topic_values(
@@ -64,14 +66,15 @@ def _broker_spellings(brokers: Brokers) -> dict[str, str]:
 
 
 def _traced(setting: Setting, values: dict[str, str]) -> Setting:
-    """A topic's synonyms leave out what the broker holds in hours or minutes.
+    """Corrects the source of a setting that the broker has in hours or minutes.
 
-    The broker then calls such a value a default, although its operator set it.
+    Kafka leaves those out of a topic's synonyms, and reports the value as a default.
     """
     spellings = _SPELLINGS[setting.name]
     key = next((key for key in spellings if key in values), None)
     if setting.source is Origin.TOPIC:
-        return replace(setting, inherited=key and _in_topic_unit(key, values[key]))
+        inherited = None if key is None else _in_topic_unit(key, values[key])
+        return replace(setting, inherited=inherited)
     if setting.value == _KAFKA_DEFAULTS[setting.name] and key in (None, spellings[-1]):
         return setting
     return replace(setting, source=Origin.BROKER, source_key=key or " or ".join(spellings[1:]))
@@ -118,4 +121,4 @@ def _in_topic_unit(key: str, value: str | None) -> str | None:
     factor = _TO_MS.get(key.rpartition(".")[2])
     if factor is None or value is None:
         return value
-    return str(max(-1, int(value) * factor))
+    return str(max(_UNLIMITED, int(value) * factor))

@@ -8,15 +8,39 @@ import time
 from typing import Any
 
 from kafkatui.cluster.credentials import Credentials
+from kafkatui.cluster.errors import ILLEGAL_SASL_STATE
 from kafkatui.cluster.messages import API_VERSIONS, SASL_AUTHENTICATE, SASL_HANDSHAKE, Api
 from kafkatui.model.problem import Code, Failure
+from kafkatui.model.units import SECOND
 from kafkatui.settings.settings import Sasl, address
 
 LARGEST_RESPONSE = 256 << 20
 IDLE_LIMIT_S = 170
 """Below the idle limits of brokers and cloud load balancers, so that a drop means a fault."""
+_SESSION_SHARE = 0.8
+"""A connection is replaced after this share of its login's lifetime."""
+_FRAME_LENGTH = struct.Struct(">i")
+_SMALLEST_RESPONSE = 4
+"""A response holds at least its correlation id."""
+_LARGEST_READ = 1 << 20
+_SHORTEST_WAIT_S = 0.001
+"""A time-out of zero would make the socket non-blocking."""
+
 _TLS_RECORDS = (b"\x15\x03", b"\x16\x03")
-_ILLEGAL_SASL_STATE = 34
+"""The first bytes of a TLS alert and of a TLS handshake."""
+_X509_HOSTNAME_MISMATCH = 62
+_X509_IP_ADDRESS_MISMATCH = 64
+_ALERT_PREFIXES = ("SSLV3_ALERT_", "TLSV1_ALERT_", "TLSV13_ALERT_")
+"""OpenSSL's reason codes for an alert that the peer sent."""
+_CERTIFICATE_ALERTS = {
+    "SSLV3_ALERT_BAD_CERTIFICATE",
+    "SSLV3_ALERT_CERTIFICATE_EXPIRED",
+    "SSLV3_ALERT_CERTIFICATE_REVOKED",
+    "SSLV3_ALERT_CERTIFICATE_UNKNOWN",
+    "SSLV3_ALERT_NO_CERTIFICATE",
+    "SSLV3_ALERT_UNSUPPORTED_CERTIFICATE",
+    "TLSV13_ALERT_CERTIFICATE_REQUIRED",
+}
 
 
 class Dropped(Failure):
@@ -25,22 +49,30 @@ class Dropped(Failure):
 
 class Connection:
     def __init__(
-        self, host: str, port: int, credentials: Credentials, timeout: float, *, known: bool = False
+        self,
+        host: str,
+        port: int,
+        credentials: Credentials,
+        timeout: float,
+        *,
+        worked_before: bool = False,
     ) -> None:
-        """`known` says that these settings have worked here, so a drop is not blamed on them."""
+        """If these settings have `worked_before` here, a drop is not blamed on them."""
         self.address = address(host, port)
-        self._known = known
+        self._worked_before = worked_before
         self._settings = credentials.settings
-        self._versions: dict[int, tuple[int, int]] = {}
-        self._sent = 0
-        self._greeted = self._proven = False
+        self._versions: dict[int, range] = {}
+        self._correlation_id = 0
+        self._greeted = False
+        self._answered_since_greeting = False
         self._session_end = float("inf")
         self._used = time.monotonic()
         self._socket = self._open(host, port, credentials.tls, timeout)
         try:
             answer = self.call(API_VERSIONS, {}, timeout)
             self._versions = {
-                each.api_key: (each.min_version, each.max_version) for each in answer.api_keys
+                each.api_key: range(each.min_version, each.max_version + 1)
+                for each in answer.api_keys
             }
             self._greeted = True
             if self._settings.sasl:
@@ -68,9 +100,9 @@ class Connection:
         # Every request passes here, which is what makes --read-only hold.
         if api.writes and self._settings.read_only and not fields.get("validate_only"):
             raise Failure(Code.READ_ONLY, "This connection is read-only; nothing was written.")
-        self._sent += 1
+        self._correlation_id += 1
         request = api.request(version=self._version(api), **fields)
-        request.with_header(self._sent, self._settings.client_id)
+        request.with_header(self._correlation_id, self._settings.client_id)
         try:
             encoded = request.encode(header=True, framed=True)
         except (UnicodeError, struct.error):
@@ -80,9 +112,9 @@ class Connection:
         try:
             self._socket.settimeout(timeout)
             self._socket.sendall(encoded)
-            head = self._receive(4, deadline)
-            (length,) = struct.unpack(">i", head)
-            if not 4 <= length <= LARGEST_RESPONSE:
+            head = self._receive(_FRAME_LENGTH.size, deadline)
+            (length,) = _FRAME_LENGTH.unpack(head)
+            if not _SMALLEST_RESPONSE <= length <= LARGEST_RESPONSE:
                 raise self._not_kafka(head)
             body = self._receive(length, deadline)
         except TimeoutError:
@@ -91,7 +123,7 @@ class Connection:
         except OSError as error:
             raise self._dropped(error) from None
         self._used = time.monotonic()
-        self._proven = self._greeted
+        self._answered_since_greeting = self._greeted
         try:
             return request.header.get_response_class().decode(body, header=True)
         except (ValueError, IndexError, struct.error):
@@ -100,16 +132,17 @@ class Connection:
     def _version(self, api: Api) -> int:
         if api is API_VERSIONS:
             return api.newest
-        oldest, newest = self._versions.get(api.request.API_KEY, (0, -1))
-        if min(newest, api.newest) < max(oldest, api.oldest):
-            raise Failure(Code.UNSUPPORTED, f"{self.address} does not offer {api.name} requests.")
-        return min(newest, api.newest)
+        offered = self._versions.get(api.request.API_KEY, ())
+        for version in reversed(range(api.oldest, api.newest + 1)):
+            if version in offered:
+                return version
+        raise Failure(Code.UNSUPPORTED, f"{self.address} does not offer {api.name} requests.")
 
     def _receive(self, length: int, deadline: float) -> bytes:
         parts = []
         while length:
-            self._socket.settimeout(max(0.001, deadline - time.monotonic()))
-            part = self._socket.recv(min(length, 1 << 20))
+            self._socket.settimeout(max(_SHORTEST_WAIT_S, deadline - time.monotonic()))
+            part = self._socket.recv(min(length, _LARGEST_READ))
             if not part:
                 raise ConnectionResetError
             parts.append(part)
@@ -131,7 +164,7 @@ class Connection:
         try:
             return tls.wrap_socket(plain, server_hostname=host) if tls else plain
         except ssl.SSLCertVerificationError as error:
-            if "mismatch" in error.verify_message:
+            if error.verify_code in (_X509_HOSTNAME_MISMATCH, _X509_IP_ADDRESS_MISMATCH):
                 advice = "is for another host name. Connect by the name in the certificate"
             else:
                 advice = (
@@ -143,14 +176,14 @@ class Connection:
             message = f"{self.address} did not answer the TLS handshake within {timeout:g} s."
             raise Failure(Code.TIMEOUT, message) from None
         except OSError as error:
-            if self._known or "ALERT" in str(error):
+            if self._worked_before or _tls_reason(error).startswith(_ALERT_PREFIXES):
                 raise self._dropped(error) from None
             message = f"{self.address} does not speak TLS. Check the port and security.protocol."
             raise Failure(Code.PROTOCOL, message) from None
 
     def _authenticate(self, sasl: Sasl, credentials: Credentials, timeout: float) -> None:
         answer = self.call(SASL_HANDSHAKE, {"mechanism": sasl.mechanism}, timeout)
-        if answer.error_code == _ILLEGAL_SASL_STATE:
+        if answer.error_code == ILLEGAL_SASL_STATE:
             message = f"{self.address} does not use SASL. Check the port and security.protocol."
             raise Failure(Code.PROTOCOL, message)
         if answer.error_code:
@@ -174,7 +207,8 @@ class Connection:
             except (ValueError, KeyError):
                 raise refused from None
         if answer.session_lifetime_ms > 0:
-            self._session_end = time.monotonic() + answer.session_lifetime_ms / 1000 * 0.8
+            lifetime_s = answer.session_lifetime_ms / SECOND
+            self._session_end = time.monotonic() + lifetime_s * _SESSION_SHARE
 
     def _not_kafka(self, head: bytes) -> Failure:
         if head.startswith(_TLS_RECORDS):
@@ -186,8 +220,8 @@ class Connection:
     def _dropped(self, error: OSError) -> Failure:
         """A broker gives no reason, but how far the connection had come suggests one."""
         tls, closed = self._settings.tls, f"{self.address} closed the connection"
-        certain = "CERTIFICATE" in str(error)
-        if self._known and not certain:
+        certain = _tls_reason(error) in _CERTIFICATE_ALERTS
+        if self._worked_before and not certain:
             return Dropped(Code.UNREACHABLE, f"{closed}.")
         if tls and not self._greeted:
             wanted = "refused our client certificate" if tls.key else "wants a client certificate"
@@ -195,8 +229,15 @@ class Connection:
             return Dropped(Code.TLS, f"{closed}. {advice}.")
         if not self._greeted:
             return Dropped(Code.UNREACHABLE, f"{closed}. It may be stopping, or expect TLS.")
-        if not self._proven and not self._settings.sasl:
+        if not self._answered_since_greeting and not self._settings.sasl:
             protocol = "SASL_SSL" if tls else "SASL_PLAINTEXT"
             advice = f"It seems to want a login: set security.protocol={protocol}"
             return Dropped(Code.PROTOCOL, f"{closed}. {advice}.")
         return Dropped(Code.UNREACHABLE, f"{closed}.")
+
+
+def _tls_reason(error: OSError) -> str:
+    """OpenSSL's name for the error. Empty if it has none, or the error is not OpenSSL's."""
+    if isinstance(error, ssl.SSLError) and error.reason:
+        return error.reason
+    return ""

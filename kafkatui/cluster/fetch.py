@@ -10,6 +10,7 @@ from kafkatui.cluster.messages import FETCH
 from kafkatui.cluster.metadata import by_topic, leaders
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Partition, TopicPartition
+from kafkatui.model.units import SECOND
 
 LARGEST_ANSWER = 8 << 20
 _THROTTLED = Problem(
@@ -68,7 +69,7 @@ def fetch(
         if answer.error_code:
             raise Failure.of(broker_problem(answer.error_code, f"Reading from broker {broker}"))
         if answer.throttle_time_ms and not answer.responses:
-            wait_s = max(wait_s, answer.throttle_time_ms / 1000)
+            wait_s = max(wait_s, answer.throttle_time_ms / SECOND)
             return dict.fromkeys(tps, _THROTTLED)
         found: dict[TopicPartition, Fetched | Problem] = {}
         for topic in answer.responses:

@@ -27,7 +27,9 @@ V = TypeVar("V")
 Commits = dict[TopicPartition, Commit]
 PER_REQUEST = 500
 COORDINATOR_WAIT_S = 6
+COORDINATOR_RETRY_S = 0.2
 LONGEST_NAME = 32_767
+_GROUP_KEY = 0
 
 
 class GroupList(NamedTuple):
@@ -37,7 +39,7 @@ class GroupList(NamedTuple):
 
 
 def list_groups(brokers: Brokers, among: Iterable[int]) -> GroupList:
-    """A broker that has left the cluster is not asked, yet may have taken its groups along."""
+    """Asks the brokers `among`. An offline partition of the commits topic is a problem too."""
     among = set(among)
     listing = _list(brokers, among)
     stored = topology(brokers, [COMMITS_TOPIC]).topics.get(COMMITS_TOPIC)
@@ -74,7 +76,7 @@ def coordinators(brokers: Brokers, names: Collection[str]) -> dict[str, int | Pr
         if (broker := brokers.coordinators.get(name)) is not None:
             found[name] = broker
     if unknown := [name for name in names if name not in found]:
-        answer = brokers.call_any(FIND_COORDINATOR, key_type=0, coordinator_keys=unknown)
+        answer = brokers.call_any(FIND_COORDINATOR, key_type=_GROUP_KEY, coordinator_keys=unknown)
         for each in answer.coordinators:
             if each.error_code:
                 found[each.key] = broker_problem(each.error_code, f"Group '{each.key}'")
@@ -130,7 +132,7 @@ def look_up(brokers: Brokers, name: str) -> tuple[Group, Commits]:
         except Failure as failure:
             if failure.problem.code is not Code.NO_COORDINATOR or time.monotonic() > deadline:
                 raise
-            time.sleep(0.2)
+            time.sleep(COORDINATOR_RETRY_S)
 
 
 def _look_up(brokers: Brokers, name: str) -> tuple[Group, Commits]:

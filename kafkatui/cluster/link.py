@@ -14,6 +14,9 @@ TIMEOUT_S = 4.0
 WRITE_TIMEOUT_S = 8.0
 PATIENCE_S = 0.7
 MOST_IN_FLIGHT = 4
+PROBE_EVERY_S = 1.0
+LOGIN_RETRY_S = 15.0
+"""Longer than other probes wait, because repeated bad logins can lock an account."""
 _NOT_SENT = (Code.UNSUPPORTED, Code.READ_ONLY, Code.BAD_INPUT)
 
 
@@ -55,16 +58,17 @@ class Link:
     def _probe(self) -> None:
         try:
             ping = {"topics": [], "allow_auto_topic_creation": False}
+            # Only the second request is timed, because the first may have to connect.
             self._attempt(METADATA, ping)
             started = time.monotonic()
             self._attempt(METADATA, ping)
-            self.problem, self.slow = None, time.monotonic() - started > PATIENCE_S / 2
+            self.slow = time.monotonic() - started > PATIENCE_S / 2
+            self.problem = None
         except Failure:
             pass
         finally:
-            # Repeated bad logins can lock an account.
             refused = self.problem and self.problem.code is Code.AUTHENTICATION
-            self._probe_at = time.monotonic() + (15 if refused else 1)
+            self._probe_at = time.monotonic() + (LOGIN_RETRY_S if refused else PROBE_EVERY_S)
             self._probing.release()
 
     def _attempt(self, api: Api, fields: dict[str, Any]) -> Any:
@@ -91,7 +95,7 @@ class Link:
         return self._use(self._connect(), api, fields, TIMEOUT_S)
 
     def _write(self, api: Api, fields: dict[str, Any]) -> Any:
-        """Never sent twice. A failure to connect is certain; silence after sending is not."""
+        """A write is never sent twice. If it is sent and not answered, it may have landed."""
         connection = self._take(fresh=True) or self._connect()
         try:
             return self._use(connection, api, fields, WRITE_TIMEOUT_S)
@@ -103,7 +107,9 @@ class Link:
             raise Failure(Code.UNCONFIRMED, f"{failure} The write may have landed.") from None
 
     def _connect(self) -> Connection:
-        return Connection(self.host, self.port, self._credentials, TIMEOUT_S, known=self._worked)
+        return Connection(
+            self.host, self.port, self._credentials, TIMEOUT_S, worked_before=self._worked
+        )
 
     def _use(self, connection: Connection, api: Api, fields: dict[str, Any], timeout: float) -> Any:
         try:

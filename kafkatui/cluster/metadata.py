@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from kafkatui.cluster.brokers import Brokers
-from kafkatui.cluster.errors import broker_problem
+from kafkatui.cluster.errors import TOPIC_AUTHORIZATION_FAILED, broker_problem
 from kafkatui.cluster.messages import DESCRIBE_CLUSTER, METADATA
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Broker, Partition, Selection, Topic, TopicPartition, Topology
@@ -15,8 +15,7 @@ from kafkatui.model.units import count
 
 V = TypeVar("V")
 COMMITS_TOPIC = "__consumer_offsets"
-_DESCRIBE = 8
-_TOPIC_DENIED = 29
+_DESCRIBE_OPERATION = 8
 
 
 def topology(brokers: Brokers, names: Iterable[str] | None = None) -> Topology:
@@ -30,7 +29,7 @@ def topic(brokers: Brokers, name: str) -> Topic:
         return found
     problem = broker_problem(answer.topics[0].error_code, f"Topic '{name}'")
     if problem.code is Code.UNKNOWN_TOPIC:
-        meant = difflib.get_close_matches(name, topology(brokers).topics, 1)
+        meant = difflib.get_close_matches(name, topology(brokers).topics, n=1)
         advice = f"Did you mean '{meant[0]}'?" if meant else "`kafkatui topics` lists them."
         raise Failure(Code.UNKNOWN_TOPIC, f"There is no topic '{name}'. {advice}")
     raise Failure.of(problem)
@@ -52,17 +51,17 @@ def cluster_id(brokers: Brokers) -> str:
 
 
 def may_list_all_groups(brokers: Brokers) -> bool:
-    """With all their commits. Without Describe on the cluster, denied groups are left out."""
+    """Whether we see every group and commit. That takes Describe on the cluster and all topics."""
     answer = brokers.call_any(DESCRIBE_CLUSTER, include_cluster_authorized_operations=True)
-    return _DESCRIBE in answer.authorized_operations and may_see_all_topics(brokers)
+    return _DESCRIBE_OPERATION in answer.authorized_operations and may_see_all_topics(brokers)
 
 
 def may_see_all_topics(brokers: Brokers) -> bool:
     """Kafka silently leaves out a group's commits on topics that we are denied.
 
-    It will not say whether there are any, but a grant that covers its own topic covers all.
+    It does not say whether any are denied. We assume none is if we may see its commits topic.
     """
-    return bool(_ask(brokers, [COMMITS_TOPIC]).topics[0].error_code != _TOPIC_DENIED)
+    return bool(_ask(brokers, [COMMITS_TOPIC]).topics[0].error_code != TOPIC_AUTHORIZATION_FAILED)
 
 
 def leaders(partitions: Iterable[Partition]) -> dict[TopicPartition, int | Problem]:
@@ -115,5 +114,7 @@ def _topic(found: Any) -> Topic:
         )
         for each in found.partitions
     )
-    identity = base64.urlsafe_b64encode(found.topic_id.bytes)[:22] if found.topic_id else b""
+    identity = (
+        base64.urlsafe_b64encode(found.topic_id.bytes).rstrip(b"=") if found.topic_id else b""
+    )
     return Topic(name, identity.decode(), found.is_internal, tuple(partitions))

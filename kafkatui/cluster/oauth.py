@@ -16,6 +16,12 @@ from kafka.net.sasl.oauth import AbstractTokenProvider
 from kafkatui.model.problem import Code, Failure
 from kafkatui.settings.settings import Sasl
 
+_TIMEOUT_S = 4
+_LARGEST_ANSWER = 1 << 20
+_ASSUMED_LIFETIME_S = 60.0
+_LIFETIME_SHARE = 0.8
+"""A token is renewed after this share of its lifetime."""
+
 
 class _NoRedirect(urllib.request.HTTPRedirectHandler):
     """A redirect would carry the client secret to another address."""
@@ -38,12 +44,14 @@ class Tokens(AbstractTokenProvider):  # type: ignore[misc]
         with self._lock:
             if time.time() >= self._renew_at:
                 self._token, lifetime = self._fetch()
-                self._renew_at = time.time() + lifetime * 0.8
+                self._renew_at = time.time() + lifetime * _LIFETIME_SHARE
             return self._token
 
     def _fetch(self) -> tuple[str, float]:
         sasl = self._sasl
-        form = {"grant_type": "client_credentials"} | ({"scope": sasl.scope} if sasl.scope else {})
+        form = {"grant_type": "client_credentials"}
+        if sasl.scope:
+            form["scope"] = sasl.scope
         basic = base64.b64encode(f"{sasl.username}:{sasl.password}".encode()).decode()
         headers = {"Authorization": f"Basic {basic}", "Accept": "application/json"}
         where = urllib.parse.urlsplit(sasl.token_url).netloc.rpartition("@")[2]
@@ -56,8 +64,8 @@ class Tokens(AbstractTokenProvider):  # type: ignore[misc]
         try:
             body = urllib.parse.urlencode(form).encode()
             request = urllib.request.Request(sasl.token_url, body, headers)
-            with opener.open(request, timeout=4) as response:
-                answer = json.loads(response.read(1 << 20))
+            with opener.open(request, timeout=_TIMEOUT_S) as response:
+                answer = json.loads(response.read(_LARGEST_ANSWER))
             return str(answer["access_token"]), _lifetime(answer.get("expires_in"))
         except urllib.error.HTTPError as error:
             cause = f"answered {error.code}. Check the client id, secret and scope"
@@ -69,4 +77,4 @@ class Tokens(AbstractTokenProvider):  # type: ignore[misc]
 
 
 def _lifetime(expires_in: float | str | None) -> float:
-    return 60.0 if expires_in is None else float(expires_in)
+    return _ASSUMED_LIFETIME_S if expires_in is None else float(expires_in)

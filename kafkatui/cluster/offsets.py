@@ -12,6 +12,7 @@ from kafkatui.model.topology import Partition, Range, TopicPartition
 
 LATEST, EARLIEST, NEWEST_STAMP = -1, -2, -3
 PER_REQUEST = 1000
+_NOT_A_REPLICA = -1
 
 
 class Found(NamedTuple):
@@ -67,7 +68,11 @@ def _list(
             for name, wanted in by_topic(dict(items[start : start + PER_REQUEST])).items()
         ]
         answer = brokers.call(
-            broker, LIST_OFFSETS, replica_id=-1, isolation_level=int(stable), topics=topics
+            broker,
+            LIST_OFFSETS,
+            replica_id=_NOT_A_REPLICA,
+            isolation_level=int(stable),
+            topics=topics,
         )
         for topic in answer.topics:
             for each in topic.partitions:

@@ -28,6 +28,13 @@ BROKER_WAIT_MS = 6_000
 _SET, _DELETE = 0, 1
 _MAY_HAVE_LANDED = (REQUEST_TIMED_OUT, NOT_ENOUGH_REPLICAS_AFTER_APPEND)
 _BROKER_DEFAULT = -1
+_NO_LEADER_EPOCH = -1
+_ALL_IN_SYNC_REPLICAS = -1
+_BATCH_FORMAT = 2
+_UNCOMPRESSED = 0
+_NOT_IDEMPOTENT = -1
+_NO_BATCH_LIMIT = 1 << 31
+_WITHOUT_SIGN_BIT = 0x7FFFFFFF
 Refusals = dict[TopicPartition, Problem]
 
 
@@ -41,7 +48,9 @@ def commit(brokers: Brokers, group: str, commits: Mapping[TopicPartition, Commit
                 entry(
                     partition_index=index,
                     committed_offset=each.offset,
-                    committed_leader_epoch=-1 if each.leader_epoch is None else each.leader_epoch,
+                    committed_leader_epoch=(
+                        _NO_LEADER_EPOCH if each.leader_epoch is None else each.leader_epoch
+                    ),
                     committed_metadata=each.metadata,
                 )
                 for index, each in own.items()
@@ -144,7 +153,7 @@ def _create(
 
 
 def delete_topic(brokers: Brokers, name: str, topic_id: str) -> None:
-    """By id, so that a namesake made in the meantime is out of reach."""
+    """By id, so that a newer topic with the same name is never deleted."""
     identity = uuid.UUID(bytes=base64.urlsafe_b64decode(topic_id + "=="))
     entry = messages.DELETE_TOPICS.request.DeleteTopicState(name=None, topic_id=identity)
     answer = brokers.write_any(messages.DELETE_TOPICS, topics=[entry], timeout_ms=BROKER_WAIT_MS)
@@ -174,12 +183,20 @@ def delete_records(brokers: Brokers, offsets: Mapping[Partition, int]) -> Refusa
 
 def partition_for(key: bytes, partitions: int) -> int:
     """Where Java's default partitioner puts this key."""
-    return int(murmur2(key) & 0x7FFFFFFF) % partitions
+    return int(murmur2(key) & _WITHOUT_SIGN_BIT) % partitions
 
 
 def append(brokers: Brokers, partition: Partition, drafts: Sequence[Draft]) -> int:
     """Writes one batch, whole or not at all, and returns its first offset."""
-    builder = DefaultRecordBatchBuilder(2, 0, False, -1, -1, -1, batch_size=1 << 31)
+    builder = DefaultRecordBatchBuilder(
+        magic=_BATCH_FORMAT,
+        compression_type=_UNCOMPRESSED,
+        is_transactional=False,
+        producer_id=_NOT_IDEMPOTENT,
+        producer_epoch=_NOT_IDEMPOTENT,
+        base_sequence=_NOT_IDEMPOTENT,
+        batch_size=_NO_BATCH_LIMIT,
+    )
     for index, each in enumerate(drafts):
         builder.append(index, each.timestamp_ms, each.key, each.value, list(each.headers))
     tp, entry = partition.tp, messages.PRODUCE.request.TopicProduceData
@@ -187,7 +204,7 @@ def append(brokers: Brokers, partition: Partition, drafts: Sequence[Draft]) -> i
     answer = brokers.call(
         require(leaders([partition])[tp]),
         messages.PRODUCE,
-        acks=-1,
+        acks=_ALL_IN_SYNC_REPLICAS,
         timeout_ms=BROKER_WAIT_MS,
         topic_data=[entry(name=tp.topic, partition_data=[data])],
     )

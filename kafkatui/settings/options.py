@@ -11,10 +11,13 @@ from kafkatui.model.problem import Code, Failure
 from kafkatui.settings.profiles import Profile, find_profile
 from kafkatui.settings.properties import read_properties
 from kafkatui.settings.security import Properties, security
-from kafkatui.settings.settings import DEFAULT_BOOTSTRAP, Disk, Settings
+from kafkatui.settings.settings import DEFAULT_BOOTSTRAP, DEFAULT_PORT, Disk, Settings
 
 _ADDRESS = re.compile(r"(?:\w+://)?(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]+))(?::([0-9]{1,5}))?/?")
-_OURS = ("bootstrap.", "security.", "ssl.", "sasl.", "client.")
+_PORTS = range(1, 65536)
+_LONGEST_CLIENT_ID = 200
+_LONGEST_QUOTE = 120
+_CONNECTION_PREFIXES = ("bootstrap.", "security.", "ssl.", "sasl.", "client.")
 _SPELLINGS = (
     {"bootstrap.servers", "metadata.broker.list"},
     {"sasl.mechanism", "sasl.mechanisms"},
@@ -37,7 +40,7 @@ class Options:
 
 
 def resolve(options: Options) -> Settings:
-    """Flags win over the profile, which wins over the properties file. Read-only only adds up."""
+    """Flags win over the profile, and the profile over the file. Either can set read-only."""
     profile = find_profile(options.profile) if options.profile else Profile()
     config = options.command_config or profile.command_config
     values = _override(read_properties(config) if config else {}, profile.properties)
@@ -52,7 +55,7 @@ def resolve(options: Options) -> Settings:
     servers = options.bootstrap_server or properties.get(
         "bootstrap.servers", "metadata.broker.list"
     )
-    if config and not servers and not any(key.startswith(_OURS) for key in values):
+    if config and not servers and not any(key.startswith(_CONNECTION_PREFIXES) for key in values):
         message = f"{config} holds no client properties that say how to connect."
         raise Failure(Code.BAD_INPUT, f"{message} Is it the right file?")
     tls, sasl = security(properties)
@@ -61,7 +64,7 @@ def resolve(options: Options) -> Settings:
         bootstrap=_addresses(servers or DEFAULT_BOOTSTRAP),
         tls=tls,
         sasl=sasl,
-        client_id=(properties.get("client.id") or "kafkatui")[:200],
+        client_id=(properties.get("client.id") or "kafkatui")[:_LONGEST_CLIENT_ID],
         disk=_disk(options, profile),
         read_only=options.read_only or profile.read_only,
         journal=Path(os.path.expanduser(journal)).absolute() if journal else None,
@@ -86,9 +89,9 @@ def _override(below: Mapping[str, str], above: Mapping[str, str]) -> dict[str, s
 
 def _addresses(servers: str) -> tuple[tuple[str, int], ...]:
     found = [_ADDRESS.fullmatch(each) for each in servers.replace(",", " ").split()]
-    addresses = tuple((each[1] or each[2], int(each[3] or 9092)) for each in found if each)
-    if not found or None in found or not all(0 < port < 65536 for _, port in addresses):
-        shown = servers.rpartition("@")[2][:120]
+    addresses = tuple((each[1] or each[2], int(each[3] or DEFAULT_PORT)) for each in found if each)
+    if not found or None in found or not all(port in _PORTS for _, port in addresses):
+        shown = servers.rpartition("@")[2][:_LONGEST_QUOTE]
         raise Failure(Code.USAGE, f"'{shown}' is no broker address. Write HOST:PORT[,HOST:PORT].")
     return addresses
 
