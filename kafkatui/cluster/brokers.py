@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from kafkatui.cluster.credentials import Credentials
 from kafkatui.cluster.link import PATIENCE_S, Link
 from kafkatui.cluster.messages import Api
+from kafkatui.cluster.roster import Roster
 from kafkatui.model.problem import Code, Failure, Problem, problem_of
 from kafkatui.model.topology import Broker
 from kafkatui.settings.settings import Settings, address
@@ -28,13 +28,18 @@ class Brokers:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.sent: Counter[str] = Counter()
-        self.known: dict[int, Broker] = {}
-        self.coordinators: dict[str, int] = {}
-        self.cluster_ids: list[str] = []
-        """The one cluster that this has talked to, once it has."""
-        self._credentials = Credentials(settings)
-        self._links: dict[tuple[str, int], Link] = {}
+        self.roster = Roster(settings, self.sent)
         self._hurried = False
+
+    @property
+    def known(self) -> Mapping[int, Broker]:
+        """The brokers that are live or down, but not those that were retired."""
+        return self.roster.known
+
+    @property
+    def coordinators(self) -> dict[str, int]:
+        """The last known coordinator of each group."""
+        return self.roster.coordinators
 
     def hurried(self) -> "Brokers":
         """The same connections, for a caller that would rather leave a slow broker out."""
@@ -43,21 +48,31 @@ class Brokers:
         return view
 
     def close(self) -> None:
-        for link in list(self._links.values()):
-            link.close()
+        self.roster.close()
 
     def link(self, broker: int) -> Link:
-        found = self.known.get(broker)
-        if found is None:
+        """A retired broker's link refuses every call."""
+        link = self.roster.link(broker)
+        if link is None:
             raise Failure(Code.UNREACHABLE, f"Broker {broker} is not in the cluster's metadata.")
-        return self._link(found.host, found.port)
+        return link
 
     def lagging(self) -> set[int]:
-        """Asking also sets off the probes that let these brokers back in."""
-        lagging = {broker for broker in list(self.known) if self.link(broker).lagging}
-        for broker in lagging:
-            self.link(broker).probe()
+        """The slow and failing brokers. Also starts the probes that notice their recovery."""
+        lagging = set()
+        for broker, link in self.roster.known_links().items():
+            if link.lagging:
+                lagging.add(broker)
+                link.probe()
         return lagging
+
+    def healthiest(self) -> int:
+        """A live broker, for a request that any one can serve."""
+        links = self.roster.live_links()
+        if not links:
+            message = f"{self.settings.servers} has listed no broker. It may still be starting."
+            raise Failure(Code.UNREACHABLE, message)
+        return min(links, key=lambda broker: links[broker].lagging)
 
     def call(self, broker: int, api: Api, **fields: Any) -> Any:
         link = self.link(broker)
@@ -67,24 +82,22 @@ class Brokers:
             raise Failure.of(self.explain(broker, failure.problem)) from None
 
     def explain(self, broker: int, problem: Problem) -> Problem:
-        link = self.link(broker)
-        if (
-            problem.code is Code.UNREACHABLE
-            and (link.host, link.port) not in self.settings.bootstrap
-        ):
-            advice = (
-                f"Broker {broker} advertises {address(link.host, link.port)}; "
-                "if it is up, check its advertised.listeners."
-            )
-            return replace(problem, message=f"{problem.message} {advice}")
-        return problem
+        """Adds advice if the broker cannot be reached at the address that it advertises."""
+        found = self.known.get(broker)
+        if found is None or problem.code is not Code.UNREACHABLE:
+            return problem
+        if (found.host, found.port) in self.settings.bootstrap:
+            return problem
+        advice = (
+            f"Broker {broker} advertises {address(found.host, found.port)}; "
+            "if it is up, check its advertised.listeners."
+        )
+        return replace(problem, message=f"{problem.message} {advice}")
 
     def call_any(self, api: Api, **fields: Any) -> Any:
         """Asks one broker, and the next as well whenever an answer is slow in coming."""
-        addresses = [(broker.host, broker.port) for broker in list(self.known.values())]
-        links = [
-            self._link(*each) for each in dict.fromkeys([*self.settings.bootstrap, *addresses])
-        ]
+        candidates = [*self.roster.bootstrap_links(), *self.roster.live_links().values()]
+        links = list(dict.fromkeys(candidates))
         links.sort(key=lambda link: (link.problem is not None, link.slow))
         answers: queue.SimpleQueue[tuple[Link, Any]] = queue.SimpleQueue()
         problems: dict[Link, Problem] = {}
@@ -113,32 +126,30 @@ class Brokers:
 
     def write_any(self, api: Api, **fields: Any) -> Any:
         """For writes that any broker passes on to the controller. Sent to one only."""
-        healthiest = min(self.known, key=lambda broker: self.link(broker).lagging)
-        return self.call(healthiest, api, **fields)
+        return self.call(self.healthiest(), api, **fields)
 
     def each(self, brokers: Iterable[int], work: Callable[[int], V]) -> dict[int, V | Problem]:
         """Runs `work` for all brokers at once. Each failure stays that broker's own."""
-        results: dict[int, V | Problem] = {}
-        answers: queue.SimpleQueue[tuple[int, V | Problem]] = queue.SimpleQueue()
-        waiting = set(brokers)
+        wanted = set(brokers)
         hurry = self._hurried and len(self.known) > 1
-        for broker in waiting - (self.lagging() if hurry else set()):
+        asked = wanted - self.lagging() if hurry else wanted
+        answers: queue.SimpleQueue[tuple[int, V | Problem]] = queue.SimpleQueue()
+        for broker in asked:
             _start(answers, broker, work)
-            results[broker] = _SILENT
+        results: dict[int, V | Problem] = {}
         deadline = time.monotonic() + PATIENCE_S
-        for _ in range(len(results)):
+        while len(results) < len(asked):
+            wait = max(0.0, deadline - time.monotonic()) if hurry else None
             try:
-                wait = max(0.0, deadline - time.monotonic()) if hurry else None
-                broker, results[broker] = answers.get(timeout=wait)
+                broker, result = answers.get(timeout=wait)
             except queue.Empty:
                 break
-        for broker in waiting:
-            if results.get(broker, _SILENT) is _SILENT:
-                link = self.link(broker)
-                link.slow = True
-                silent = Problem(Code.TIMEOUT, f"Broker {broker} is slow to answer.")
-                results[broker] = self.explain(broker, link.problem or silent)
-        return results
+            results[broker] = result
+        # In a fixed order, so that the same failures always give the same first message.
+        return {
+            broker: results[broker] if broker in results else self._left_out(broker)
+            for broker in sorted(wanted)
+        }
 
     def spread(
         self, owners: Mapping[K, int | Problem], work: Callable[[int, list[K]], Mapping[K, V]]
@@ -158,13 +169,16 @@ class Brokers:
                 results.update(dict.fromkeys(shares[broker], _UNANSWERED) | dict(answer))
         return results
 
-    def _link(self, host: str, port: int) -> Link:
-        return self._links.get((host, port)) or self._links.setdefault(
-            (host, port), Link(host, port, self._credentials, self.sent)
-        )
+    def _left_out(self, broker: int) -> Problem:
+        """Marks a broker that was not waited for as slow, and says why it has no result."""
+        slow = Problem(Code.TIMEOUT, f"Broker {broker} is slow to answer.")
+        link = self.roster.link(broker)
+        if link is None:
+            return slow
+        link.slow = True
+        return self.explain(broker, link.problem or slow)
 
 
-_SILENT = Problem(Code.TIMEOUT, "")
 _UNANSWERED = Problem(Code.BROKER_ERROR, "The broker left it out of its answer.")
 
 

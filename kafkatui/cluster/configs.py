@@ -56,7 +56,7 @@ def topic_config(brokers: Brokers, name: str) -> Config:
 
 
 def _broker_spellings(brokers: Brokers) -> dict[str, str]:
-    broker = min(brokers.known, key=lambda each: brokers.link(each).lagging)
+    broker = brokers.healthiest()
     try:
         return broker_values(brokers, broker, [key for own in _SPELLINGS.values() for key in own])
     except Failure as failure:

@@ -9,6 +9,7 @@ from kafkatui.cluster.connection import Connection, Dropped
 from kafkatui.cluster.credentials import Credentials
 from kafkatui.cluster.messages import METADATA, Api
 from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.settings.settings import address
 
 TIMEOUT_S = 4.0
 WRITE_TIMEOUT_S = 8.0
@@ -36,6 +37,7 @@ class Link:
         self._probing = threading.Lock()
         self._probe_at = 0.0
         self._worked = False
+        self._retired = False
 
     @property
     def lagging(self) -> bool:
@@ -55,6 +57,11 @@ class Link:
         while (connection := self._take()) is not None:
             connection.close()
 
+    def retire(self) -> None:
+        """Closes the link for good. Requests in flight finish, and later ones are refused."""
+        self._retired = True
+        self.close()
+
     def _probe(self) -> None:
         try:
             ping = {"topics": [], "allow_auto_topic_creation": False}
@@ -73,6 +80,9 @@ class Link:
 
     def _attempt(self, api: Api, fields: dict[str, Any]) -> Any:
         with self._slots:
+            if self._retired:
+                message = f"The broker at {address(self.host, self.port)} has left the cluster."
+                raise Failure(Code.UNREACHABLE, message)
             try:
                 return self._exchange(api, fields)
             except Failure as failure:
@@ -119,6 +129,8 @@ class Link:
             raise
         self._worked = True
         self._idle.append(connection)
+        if self._retired:
+            self.close()
         return answer
 
     def _take(self, *, fresh: bool = False) -> Connection | None:

@@ -20,12 +20,12 @@ _DESCRIBE_OPERATION = 8
 
 def topology(brokers: Brokers, names: Iterable[str] | None = None) -> Topology:
     """All topics that we may see, or those of `names` that exist and that we may see."""
-    return _topology(brokers, _ask(brokers, names))
+    return _topology(brokers, _ask(brokers, names), all_topics=names is None)
 
 
 def topic(brokers: Brokers, name: str) -> Topic:
     answer = _ask(brokers, [name])
-    if found := _topology(brokers, answer).topics.get(name):
+    if found := _topology(brokers, answer, all_topics=False).topics.get(name):
         return found
     problem = broker_problem(answer.topics[0].error_code, f"Topic '{name}'")
     if problem.code is Code.UNKNOWN_TOPIC:
@@ -47,7 +47,8 @@ def select(found: Topic, selection: Selection) -> list[Partition]:
 
 
 def cluster_id(brokers: Brokers) -> str:
-    return brokers.cluster_ids[0] if brokers.cluster_ids else topology(brokers, []).cluster_id
+    known = brokers.roster.cluster_id
+    return topology(brokers, []).cluster_id if known is None else known
 
 
 def may_list_all_groups(brokers: Brokers) -> bool:
@@ -87,20 +88,30 @@ def _ask(brokers: Brokers, names: Iterable[str] | None) -> Any:
     return brokers.call_any(METADATA, topics=topics, allow_auto_topic_creation=False)
 
 
-def _topology(brokers: Brokers, answer: Any) -> Topology:
+def _topology(brokers: Brokers, answer: Any, *, all_topics: bool) -> Topology:
     identity = answer.cluster_id or ""
-    if not brokers.cluster_ids:
-        brokers.cluster_ids.append(identity)
-    if brokers.cluster_ids[0] != identity:
+    _require_same_cluster(brokers, identity)
+    live = {each.node_id: Broker(each.node_id, each.host, each.port) for each in answer.brokers}
+    topics = [_topic(each) for each in answer.topics if each.partitions]
+    brokers.roster.update(live, _replica_holders(topics) if all_topics else None)
+    return Topology(identity, live, {each.name: each for each in topics})
+
+
+def _require_same_cluster(brokers: Brokers, identity: str) -> None:
+    roster = brokers.roster
+    if roster.cluster_id is None:
+        roster.cluster_id = identity
+    if roster.cluster_id != identity:
         raise Failure(
             Code.WRONG_CLUSTER,
             f"{brokers.settings.servers} is now cluster {identity}, no longer "
-            f"{brokers.cluster_ids[0]}. Start kafkatui again to look at the new one.",
+            f"{roster.cluster_id}. Start kafkatui again to look at the new one.",
         )
-    nodes = {each.node_id: Broker(each.node_id, each.host, each.port) for each in answer.brokers}
-    brokers.known.update(nodes)
-    topics = (_topic(each) for each in answer.topics if each.partitions)
-    return Topology(identity, nodes, {each.name: each for each in topics})
+
+
+def _replica_holders(topics: Iterable[Topic]) -> set[int]:
+    partitions = (partition for each in topics for partition in each.partitions)
+    return {broker for partition in partitions for broker in partition.replicas}
 
 
 def _topic(found: Any) -> Topic:
