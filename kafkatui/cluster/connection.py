@@ -12,7 +12,7 @@ from kafkatui.cluster.errors import ILLEGAL_SASL_STATE
 from kafkatui.cluster.messages import API_VERSIONS, SASL_AUTHENTICATE, SASL_HANDSHAKE, Api
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.units import SECOND
-from kafkatui.settings.settings import Sasl, address
+from kafkatui.settings.settings import Sasl, Settings, address
 
 LARGEST_RESPONSE = 256 << 20
 IDLE_LIMIT_S = 170
@@ -45,6 +45,11 @@ _CERTIFICATE_ALERTS = {
 
 class Dropped(Failure):
     """The broker closed the connection."""
+
+
+def enforce_read_only(settings: Settings, api: Api, fields: dict[str, Any]) -> None:
+    if api.writes and settings.read_only and not fields.get("validate_only"):
+        raise Failure(Code.READ_ONLY, "This connection is read-only; nothing was written.")
 
 
 class Connection:
@@ -98,8 +103,7 @@ class Connection:
 
     def call(self, api: Api, fields: dict[str, Any], timeout: float) -> Any:
         # Every request passes here, which is what makes --read-only hold.
-        if api.writes and self._settings.read_only and not fields.get("validate_only"):
-            raise Failure(Code.READ_ONLY, "This connection is read-only; nothing was written.")
+        enforce_read_only(self._settings, api, fields)
         self._correlation_id += 1
         request = api.request(version=self._version(api), **fields)
         request.with_header(self._correlation_id, self._settings.client_id)

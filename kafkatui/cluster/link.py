@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from typing import Any
 
-from kafkatui.cluster.connection import Connection, Dropped
+from kafkatui.cluster.connection import Connection, Dropped, enforce_read_only
 from kafkatui.cluster.credentials import Credentials
 from kafkatui.cluster.messages import METADATA, Api
 from kafkatui.model.problem import Code, Failure, Problem
@@ -106,6 +106,7 @@ class Link:
 
     def _write(self, api: Api, fields: dict[str, Any]) -> Any:
         """A write is never sent twice. If it is sent and not answered, it may have landed."""
+        enforce_read_only(self._credentials.settings, api, fields)
         connection = self._take(fresh=True) or self._connect()
         try:
             return self._use(connection, api, fields, WRITE_TIMEOUT_S)
