@@ -92,6 +92,14 @@ _CONNECTION: list[tuple[tuple[str, ...], dict[str, Any]]] = [
     ),
     (("--no-disk",), {"is_flag": True, "help": "Read no segment files."}),
     (("--journal",), {"metavar": "DIR", "help": "Where changes are journalled."}),
+    (
+        ("--log",),
+        {
+            "metavar": "FILE",
+            "type": click.Path(readable=False),
+            "help": "Append requests, timings and failures, for a bug report.",
+        },
+    ),
 ]
 
 
@@ -120,7 +128,11 @@ def given_options() -> Options:
 
 
 def settings() -> Settings:
-    return resolve(given_options())
+    from kafkatui.settings import logfile
+
+    chosen = resolve(given_options())
+    logfile.start(chosen.log)
+    return chosen
 
 
 def observe(horizon_ms: int = HOUR) -> "Observer":

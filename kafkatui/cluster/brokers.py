@@ -1,6 +1,7 @@
 """Sends requests to the right brokers, so that one that is slow or gone holds back no other."""
 
 import copy
+import logging
 import queue
 import threading
 import time
@@ -14,6 +15,7 @@ from kafkatui.cluster.messages import Api
 from kafkatui.cluster.roster import Roster
 from kafkatui.model.problem import Code, Failure, Problem, problem_of
 from kafkatui.model.topology import Broker
+from kafkatui.settings import logfile
 from kafkatui.settings.settings import Settings, address
 
 K = TypeVar("K")
@@ -21,11 +23,15 @@ V = TypeVar("V")
 
 OVERALL_S = 8.0
 
+_log = logging.getLogger(__name__)
+
 
 class Brokers:
     """Safe to share between threads. It starts only daemon threads, so quitting never waits."""
 
     def __init__(self, settings: Settings) -> None:
+        # Child processes and the guardian get only the settings, and start their log here.
+        logfile.start(settings.log)
         self.settings = settings
         self.sent: Counter[str] = Counter()
         self.roster = Roster(settings, self.sent)
@@ -186,7 +192,10 @@ def _start(answers: "queue.SimpleQueue[tuple[K, Any]]", key: K, work: Callable[[
     def run() -> None:
         try:
             answers.put((key, work(key)))
+        except Failure as failure:
+            answers.put((key, failure.problem))
         except Exception as error:
+            _log.exception("failure %s", Code.INTERNAL)
             answers.put((key, problem_of(error)))
 
     threading.Thread(target=run, daemon=True).start()

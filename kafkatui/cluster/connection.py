@@ -1,5 +1,6 @@
 """One blocking connection to one broker: a request, its answer, and why there was none."""
 
+import logging
 import select
 import socket
 import ssl
@@ -10,6 +11,7 @@ from typing import Any
 from kafkatui.cluster.credentials import Credentials
 from kafkatui.cluster.errors import ILLEGAL_SASL_STATE
 from kafkatui.cluster.messages import API_VERSIONS, SASL_AUTHENTICATE, SASL_HANDSHAKE, Api
+from kafkatui.cluster.traffic import RequestEntry, milliseconds_since
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.units import SECOND
 from kafkatui.settings.settings import Sasl, Settings, address
@@ -42,6 +44,8 @@ _CERTIFICATE_ALERTS = {
     "TLSV13_ALERT_CERTIFICATE_REQUIRED",
 }
 
+_log = logging.getLogger(__name__)
+
 
 class Dropped(Failure):
     """The broker closed the connection."""
@@ -71,7 +75,7 @@ class Connection:
         self._greeted = False
         self._answered_since_greeting = False
         self._session_end = float("inf")
-        self._used = time.monotonic()
+        self._used = started = time.monotonic()
         self._socket = self._open(host, port, credentials.tls, timeout)
         try:
             answer = self.call(API_VERSIONS, {}, timeout)
@@ -85,6 +89,13 @@ class Connection:
         except BaseException:
             self.close()
             raise
+        _log.info(
+            "%s connected tls=%s sasl=%s ms=%.1f",
+            self.address,
+            self._socket.version() if isinstance(self._socket, ssl.SSLSocket) else "none",
+            self._settings.sasl.mechanism if self._settings.sasl else "none",
+            milliseconds_since(started),
+        )
 
     @property
     def worn_out(self) -> bool:
@@ -105,13 +116,25 @@ class Connection:
         # Every request passes here, which is what makes --read-only hold.
         enforce_read_only(self._settings, api, fields)
         self._correlation_id += 1
-        request = api.request(version=self._version(api), **fields)
+        version = self._version(api)
+        request = api.request(version=version, **fields)
         request.with_header(self._correlation_id, self._settings.client_id)
         try:
             encoded = request.encode(header=True, framed=True)
         except (UnicodeError, struct.error):
             message = "A name or value is not UTF-8, or is too large for Kafka."
             raise Failure(Code.BAD_INPUT, message) from None
+        entry = RequestEntry(self.address, api, version, bytes_out=len(encoded))
+        try:
+            body = self._exchange(encoded, timeout)
+            answer = self._decode(request, body)
+        except Failure as failure:
+            entry.failed(failure.problem)
+            raise
+        entry.answered(answer, bytes_in=_FRAME_LENGTH.size + len(body))
+        return answer
+
+    def _exchange(self, encoded: bytes, timeout: float) -> bytes:
         deadline = time.monotonic() + timeout
         try:
             self._socket.settimeout(timeout)
@@ -128,6 +151,9 @@ class Connection:
             raise self._dropped(error) from None
         self._used = time.monotonic()
         self._answered_since_greeting = self._greeted
+        return body
+
+    def _decode(self, request: Any, body: bytes) -> Any:
         try:
             return request.header.get_response_class().decode(body, header=True)
         except (ValueError, IndexError, struct.error):

@@ -2,6 +2,7 @@
 
 from kafka import errors
 
+from kafkatui.cluster.traffic import log_failure
 from kafkatui.model.problem import Code, Problem
 
 OFFSET_OUT_OF_RANGE = 1
@@ -54,7 +55,11 @@ _KNOWN = {
 def broker_problem(code: int, subject: object, said: str | None = None) -> Problem:
     if code in _KNOWN:
         kind, words = _KNOWN[code]
-        return Problem(kind, f"{subject}: {words}.", broker_error=code)
-    error = errors.for_code(code)
-    words = said or f"{error.description or 'The broker refused.'} ({error.message})"
-    return Problem(Code.BROKER_ERROR, f"{subject}: {words}", broker_error=code)
+        message = f"{subject}: {words}."
+    else:
+        error = errors.for_code(code)
+        words = said or f"{error.description or 'The broker refused.'} ({error.message})"
+        kind, message = Code.BROKER_ERROR, f"{subject}: {words}"
+    problem = Problem(kind, message, broker_error=code)
+    log_failure(problem)
+    return problem

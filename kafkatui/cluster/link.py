@@ -8,6 +8,7 @@ from typing import Any
 from kafkatui.cluster.connection import Connection, Dropped, enforce_read_only
 from kafkatui.cluster.credentials import Credentials
 from kafkatui.cluster.messages import METADATA, Api
+from kafkatui.cluster.traffic import log_failure
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.settings.settings import address
 
@@ -86,6 +87,7 @@ class Link:
             try:
                 return self._exchange(api, fields)
             except Failure as failure:
+                log_failure(failure.problem)
                 if failure.problem.code not in (*_NOT_SENT, Code.UNCONFIRMED):
                     self.problem = failure.problem
                     self.drops += 1

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.errors import TOPIC_AUTHORIZATION_FAILED, broker_problem
 from kafkatui.cluster.messages import DESCRIBE_CLUSTER, METADATA
+from kafkatui.cluster.traffic import log_failure
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Broker, Partition, Selection, Topic, TopicPartition, Topology
 from kafkatui.model.units import count
@@ -102,11 +103,13 @@ def _require_same_cluster(brokers: Brokers, identity: str) -> None:
     if roster.cluster_id is None:
         roster.cluster_id = identity
     if roster.cluster_id != identity:
-        raise Failure(
+        problem = Problem(
             Code.WRONG_CLUSTER,
             f"{brokers.settings.servers} is now cluster {identity}, no longer "
             f"{roster.cluster_id}. Start kafkatui again to look at the new one.",
         )
+        log_failure(problem)
+        raise Failure.of(problem)
 
 
 def _replica_holders(topics: Iterable[Topic]) -> set[int]:

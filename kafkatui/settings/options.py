@@ -37,6 +37,7 @@ class Options:
     disk_command: str | None = None
     no_disk: bool = False
     journal: str | None = None
+    log: str | None = None
 
 
 def resolve(options: Options) -> Settings:
@@ -71,12 +72,18 @@ def resolve(options: Options) -> Settings:
         profile=options.profile,
         colour=profile.colour,
         command_config=config,
+        log=_log_path(options.log) if options.log else None,
     )
 
 
 def resolve_disk(options: Options) -> Disk:
     """For work on files alone, which needs no credentials."""
     return _disk(options, find_profile(options.profile) if options.profile else Profile())
+
+
+def _log_path(given: str) -> Path:
+    """Links are followed here, because /dev/stdout means another file to a child process."""
+    return Path(os.path.realpath(os.path.expanduser(given)))
 
 
 def _override(below: Mapping[str, str], above: Mapping[str, str]) -> dict[str, str]:

@@ -57,6 +57,7 @@ class Settings:
     profile: str | None = None
     colour: str | None = None
     command_config: str | None = None
+    log: Path | None = None
 
     @property
     def servers(self) -> str:
