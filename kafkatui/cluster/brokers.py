@@ -38,7 +38,7 @@ class Brokers:
         self._hurried = False
 
     @property
-    def known(self) -> Mapping[int, Broker]:
+    def known(self) -> dict[int, Broker]:
         """The brokers that are live or down, but not those that were retired."""
         return self.roster.known
 

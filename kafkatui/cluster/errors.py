@@ -53,13 +53,16 @@ _KNOWN = {
 
 
 def broker_problem(code: int, subject: object, said: str | None = None) -> Problem:
+    """`said` is the broker's own sentence, which is shown for errors that we have no words for."""
     if code in _KNOWN:
         kind, words = _KNOWN[code]
         message = f"{subject}: {words}."
     else:
         error = errors.for_code(code)
-        words = said or f"{error.description or 'The broker refused.'} ({error.message})"
-        kind, message = Code.BROKER_ERROR, f"{subject}: {words}"
-    problem = Problem(kind, message, broker_error=code)
-    log_failure(problem)
-    return problem
+        kind = Code.BROKER_ERROR
+        message = f"{subject}: {error.description or 'The broker refused.'} ({error.message})"
+    # The broker's sentence is not logged, because it can quote a value that we sent.
+    log_failure(Problem(kind, message))
+    if said and code not in _KNOWN:
+        message = f"{subject}: {said}"
+    return Problem(kind, message, broker_error=code)

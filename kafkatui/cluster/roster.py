@@ -23,7 +23,7 @@ class Roster:
 
     def __init__(self, settings: Settings, sent: Counter[str]) -> None:
         self.cluster_id: str | None = None
-        self.known: Mapping[int, Broker] = {}
+        self.known: dict[int, Broker] = {}
         """Live and down brokers. Replaced, never changed, so that any thread may iterate it."""
         self.coordinators: dict[str, int] = {}
         self._bootstrap = settings.bootstrap
