@@ -55,7 +55,8 @@ def cluster_id(brokers: Brokers) -> str:
 def may_list_all_groups(brokers: Brokers) -> bool:
     """Whether we see every group and commit. That takes Describe on the cluster and all topics."""
     answer = brokers.call_any(DESCRIBE_CLUSTER, include_cluster_authorized_operations=True)
-    return _DESCRIBE_OPERATION in answer.authorized_operations and may_see_all_topics(brokers)
+    allowed = answer.authorized_operations or ()  # None if the broker does not report them.
+    return _DESCRIBE_OPERATION in allowed and may_see_all_topics(brokers)
 
 
 def may_see_all_topics(brokers: Brokers) -> bool:
