@@ -12,7 +12,8 @@ SECRET = "never-in-the-log"
 def test_requests_are_logged_without_their_records(kafka, tmp_path):
     path, topic = tmp_path / "kafkatui.log", kafka.topic()
     kafka.produce(topic, [{"key": f"{SECRET}-key", "headers": {"token": f"{SECRET}-header"}}])
-    kafka.cli("--log", path, "produce", topic, "--execute", stdin=f"{SECRET}-value\n")
+    produce = ["produce", topic, "--format", "lines", "--execute"]
+    kafka.cli("--log", path, *produce, stdin=f"{SECRET}-value\n")
     read = kafka.cli("records", topic, "--json", "--log", path)
     assert all(f"{SECRET}-{part}" in read.out for part in ("key", "header", "value"))
     text = path.read_text()
