@@ -5,15 +5,20 @@ import time
 from collections import Counter
 from typing import Any
 
-from kafkatui.cluster.connection import Connection, Dropped
+from kafkatui.cluster.connection import Connection, Dropped, enforce_read_only
 from kafkatui.cluster.credentials import Credentials
 from kafkatui.cluster.messages import METADATA, Api
+from kafkatui.cluster.traffic import log_failure
 from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.settings.settings import address
 
 TIMEOUT_S = 4.0
 WRITE_TIMEOUT_S = 8.0
 PATIENCE_S = 0.7
 MOST_IN_FLIGHT = 4
+PROBE_EVERY_S = 1.0
+LOGIN_RETRY_S = 15.0
+"""Longer than other probes wait, because repeated bad logins can lock an account."""
 _NOT_SENT = (Code.UNSUPPORTED, Code.READ_ONLY, Code.BAD_INPUT)
 
 
@@ -33,6 +38,7 @@ class Link:
         self._probing = threading.Lock()
         self._probe_at = 0.0
         self._worked = False
+        self._retired = False
 
     @property
     def lagging(self) -> bool:
@@ -52,26 +58,36 @@ class Link:
         while (connection := self._take()) is not None:
             connection.close()
 
+    def retire(self) -> None:
+        """Closes the link for good. Requests in flight finish, and later ones are refused."""
+        self._retired = True
+        self.close()
+
     def _probe(self) -> None:
         try:
             ping = {"topics": [], "allow_auto_topic_creation": False}
+            # Only the second request is timed, because the first may have to connect.
             self._attempt(METADATA, ping)
             started = time.monotonic()
             self._attempt(METADATA, ping)
-            self.problem, self.slow = None, time.monotonic() - started > PATIENCE_S / 2
+            self.slow = time.monotonic() - started > PATIENCE_S / 2
+            self.problem = None
         except Failure:
             pass
         finally:
-            # Repeated bad logins can lock an account.
             refused = self.problem and self.problem.code is Code.AUTHENTICATION
-            self._probe_at = time.monotonic() + (15 if refused else 1)
+            self._probe_at = time.monotonic() + (LOGIN_RETRY_S if refused else PROBE_EVERY_S)
             self._probing.release()
 
     def _attempt(self, api: Api, fields: dict[str, Any]) -> Any:
         with self._slots:
+            if self._retired:
+                message = f"The broker at {address(self.host, self.port)} has left the cluster."
+                raise Failure(Code.UNREACHABLE, message)
             try:
                 return self._exchange(api, fields)
             except Failure as failure:
+                log_failure(failure.problem)
                 if failure.problem.code not in (*_NOT_SENT, Code.UNCONFIRMED):
                     self.problem = failure.problem
                     self.drops += 1
@@ -91,7 +107,8 @@ class Link:
         return self._use(self._connect(), api, fields, TIMEOUT_S)
 
     def _write(self, api: Api, fields: dict[str, Any]) -> Any:
-        """Never sent twice. A failure to connect is certain; silence after sending is not."""
+        """A write is never sent twice. If it is sent and not answered, it may have landed."""
+        enforce_read_only(self._credentials.settings, api, fields)
         connection = self._take(fresh=True) or self._connect()
         try:
             return self._use(connection, api, fields, WRITE_TIMEOUT_S)
@@ -103,7 +120,9 @@ class Link:
             raise Failure(Code.UNCONFIRMED, f"{failure} The write may have landed.") from None
 
     def _connect(self) -> Connection:
-        return Connection(self.host, self.port, self._credentials, TIMEOUT_S, known=self._worked)
+        return Connection(
+            self.host, self.port, self._credentials, TIMEOUT_S, worked_before=self._worked
+        )
 
     def _use(self, connection: Connection, api: Api, fields: dict[str, Any], timeout: float) -> Any:
         try:
@@ -113,6 +132,8 @@ class Link:
             raise
         self._worked = True
         self._idle.append(connection)
+        if self._retired:
+            self.close()
         return answer
 
     def _take(self, *, fresh: bool = False) -> Connection | None:

@@ -3,6 +3,7 @@
 import base64
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from kafka.partitioner.default import murmur2
@@ -11,7 +12,11 @@ from kafka.record.default_records import DefaultRecordBatchBuilder
 from kafkatui.cluster import messages
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.configs import TOPIC
-from kafkatui.cluster.errors import broker_problem
+from kafkatui.cluster.errors import (
+    NOT_ENOUGH_REPLICAS_AFTER_APPEND,
+    REQUEST_TIMED_OUT,
+    broker_problem,
+)
 from kafkatui.cluster.groups import coordinators
 from kafkatui.cluster.metadata import by_topic, leaders
 from kafkatui.model.groups import Commit
@@ -21,7 +26,15 @@ from kafkatui.model.topology import Partition, TopicPartition
 
 BROKER_WAIT_MS = 6_000
 _SET, _DELETE = 0, 1
-_MAY_HAVE_LANDED = (7, 20)  # REQUEST_TIMED_OUT, NOT_ENOUGH_REPLICAS_AFTER_APPEND
+_MAY_HAVE_LANDED = (REQUEST_TIMED_OUT, NOT_ENOUGH_REPLICAS_AFTER_APPEND)
+_BROKER_DEFAULT = -1
+_NO_LEADER_EPOCH = -1
+_ALL_IN_SYNC_REPLICAS = -1
+_BATCH_FORMAT = 2
+_UNCOMPRESSED = 0
+_NOT_IDEMPOTENT = -1
+_NO_BATCH_LIMIT = 1 << 31
+_WITHOUT_SIGN_BIT = 0x7FFFFFFF
 Refusals = dict[TopicPartition, Problem]
 
 
@@ -35,7 +48,9 @@ def commit(brokers: Brokers, group: str, commits: Mapping[TopicPartition, Commit
                 entry(
                     partition_index=index,
                     committed_offset=each.offset,
-                    committed_leader_epoch=-1 if each.leader_epoch is None else each.leader_epoch,
+                    committed_leader_epoch=(
+                        _NO_LEADER_EPOCH if each.leader_epoch is None else each.leader_epoch
+                    ),
                     committed_metadata=each.metadata,
                 )
                 for index, each in own.items()
@@ -95,11 +110,34 @@ def create_topic(
     validate_only: bool = False,
 ) -> tuple[int, int]:
     """`shape` is partitions and replicas, None for the broker's default. Returns what it chose."""
+    partitions, replicas = shape
+    made = _create(brokers, name, shape, config, validate_only=validate_only)
+    return partitions or made.num_partitions, replicas or made.replication_factor
+
+
+def topic_setting_names(brokers: Brokers, name: str) -> list[str]:
+    """The settings that a new topic of this name would have. Nothing is created.
+
+    Empty if the broker withholds them, as it does without DescribeConfigs on the topic.
+    """
+    validated = _create(brokers, name, (None, None), {}, validate_only=True)
+    return [each.name for each in validated.configs or ()]
+
+
+def _create(
+    brokers: Brokers,
+    name: str,
+    shape: tuple[int | None, int | None],
+    config: Mapping[str, str],
+    *,
+    validate_only: bool,
+) -> Any:
+    partitions, replicas = shape
     entry = messages.CREATE_TOPICS.request.CreatableTopic
     topic = entry(
         name=name,
-        num_partitions=shape[0] or -1,
-        replication_factor=shape[1] or -1,
+        num_partitions=partitions or _BROKER_DEFAULT,
+        replication_factor=replicas or _BROKER_DEFAULT,
         assignments=[],
         configs=[entry.CreatableTopicConfig(name=k, value=v) for k, v in config.items()],
     )
@@ -111,11 +149,11 @@ def create_topic(
     )
     made = answer.topics[0]
     _accept(made, f"Creating '{name}'")
-    return shape[0] or made.num_partitions, shape[1] or made.replication_factor
+    return made
 
 
 def delete_topic(brokers: Brokers, name: str, topic_id: str) -> None:
-    """By id, so that a namesake made in the meantime is out of reach."""
+    """By id, so that a newer topic with the same name is never deleted."""
     identity = uuid.UUID(bytes=base64.urlsafe_b64decode(topic_id + "=="))
     entry = messages.DELETE_TOPICS.request.DeleteTopicState(name=None, topic_id=identity)
     answer = brokers.write_any(messages.DELETE_TOPICS, topics=[entry], timeout_ms=BROKER_WAIT_MS)
@@ -145,12 +183,20 @@ def delete_records(brokers: Brokers, offsets: Mapping[Partition, int]) -> Refusa
 
 def partition_for(key: bytes, partitions: int) -> int:
     """Where Java's default partitioner puts this key."""
-    return int(murmur2(key) & 0x7FFFFFFF) % partitions
+    return int(murmur2(key) & _WITHOUT_SIGN_BIT) % partitions
 
 
 def append(brokers: Brokers, partition: Partition, drafts: Sequence[Draft]) -> int:
     """Writes one batch, whole or not at all, and returns its first offset."""
-    builder = DefaultRecordBatchBuilder(2, 0, False, -1, -1, -1, batch_size=1 << 31)
+    builder = DefaultRecordBatchBuilder(
+        magic=_BATCH_FORMAT,
+        compression_type=_UNCOMPRESSED,
+        is_transactional=False,
+        producer_id=_NOT_IDEMPOTENT,
+        producer_epoch=_NOT_IDEMPOTENT,
+        base_sequence=_NOT_IDEMPOTENT,
+        batch_size=_NO_BATCH_LIMIT,
+    )
     for index, each in enumerate(drafts):
         builder.append(index, each.timestamp_ms, each.key, each.value, list(each.headers))
     tp, entry = partition.tp, messages.PRODUCE.request.TopicProduceData
@@ -158,7 +204,7 @@ def append(brokers: Brokers, partition: Partition, drafts: Sequence[Draft]) -> i
     answer = brokers.call(
         require(leaders([partition])[tp]),
         messages.PRODUCE,
-        acks=-1,
+        acks=_ALL_IN_SYNC_REPLICAS,
         timeout_ms=BROKER_WAIT_MS,
         topic_data=[entry(name=tp.topic, partition_data=[data])],
     )
@@ -174,7 +220,8 @@ def _coordinator(brokers: Brokers, group: str) -> int:
 def _problem(result: Any, subject: object) -> Problem:
     problem = broker_problem(result.error_code, subject, getattr(result, "error_message", None))
     if result.error_code in _MAY_HAVE_LANDED:
-        return Problem(Code.UNCONFIRMED, f"{problem.message} The write may have landed.")
+        message = f"{problem.message} The write may have landed."
+        return replace(problem, code=Code.UNCONFIRMED, message=message)
     return problem
 
 
