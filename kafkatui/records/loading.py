@@ -16,7 +16,6 @@ from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Draft, Headers
 from kafkatui.model.units import size
 from kafkatui.records.shape import FORMAT_VERSION, HEADER_KEY, TRAILER_KEY, from_json
-from kafkatui.settings.files import encoding_of
 
 LONGEST_LINE = 32 << 20
 LARGEST_PIPE = 1 << 30
@@ -81,17 +80,21 @@ def bad_line(number: int, what: object) -> Failure:
 
 
 def _lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
+    # Slow to import. `json.detect_encoding` would take "a\0bc", which is valid UTF-8, for UTF-16.
+    from requests.utils import guess_json_utf
+
     file.seek(0)
-    encoding = encoding_of(file.read(4))
+    encoding = guess_json_utf(file.read(4)) or "utf-8"
     file.seek(0)
-    text = io.TextIOWrapper(file, encoding, "surrogateescape" if "8" in encoding else "strict")
+    # Invalid bytes become surrogates, so that the error comes at their line and not at their block.
+    text = io.TextIOWrapper(file, encoding, errors="surrogateescape")
     number = 0
     try:
         while line := text.readline(LONGEST_LINE + 1):
             number += 1
             if len(line) > LONGEST_LINE:
                 raise bad_line(number, f"it is longer than the limit of {size(LONGEST_LINE)}")
-            line.encode()
+            line.encode()  # Raises UnicodeError for a surrogate.
             # Joined files have a byte-order mark each, and DOS tools end a file with Ctrl+Z.
             line = line.lstrip("\ufeff").rstrip("\x1a").removesuffix("\n")
             if line.strip("\x1a").strip():

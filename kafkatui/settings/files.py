@@ -1,30 +1,10 @@
 """Reads the small text files that people hand us, however they were saved."""
 
-import codecs
+import json
 from pathlib import Path
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.units import size
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def encoding_of(start: bytes) -> str:
-    """By byte-order mark or, for UTF-16 without one, by the zeros beside ASCII characters."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    if len(start) >= 4 and start[0] and start[2] and not start[1] and not start[3]:
-        return "utf-16-le"
-    if len(start) >= 4 and start[1] and start[3] and not start[0] and not start[2]:
-        return "utf-16-be"
-    return "utf-8"
 
 
 def read_bytes(path: str, what: str, limit: int = 1 << 20) -> bytes:
@@ -40,11 +20,13 @@ def read_bytes(path: str, what: str, limit: int = 1 << 20) -> bytes:
 
 
 def read_text(path: str, what: str, limit: int = 1 << 20) -> str:
+    """The file's text, with `\\n` line endings and without a DOS end mark (Ctrl+Z)."""
+    from bs4.dammit import UnicodeDammit  # Slow to import.
+
     data = read_bytes(path, what, limit)
-    try:
-        text = data.decode(encoding_of(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    if "\0" in text:
+    # The first encoding that fits is used. Statistical detectors misread passwords.
+    encodings = [json.detect_encoding(data), "cp1252", "latin-1"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup
+    if text is None or "\0" in text:
         raise Failure(Code.BAD_INPUT, f"{path} is not a text file, so it cannot be {what}.")
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")

@@ -78,6 +78,8 @@ SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 unmarked": lambda text: text.encode("utf-16-le"),
+    "utf-16 big-endian, unmarked": lambda text: text.encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
     "no last newline": lambda text: text.rstrip().encode(),
     "blank lines": lambda text: ("\n" + text.replace("\n", "\n \t\n")).encode(),
     "end mark": lambda text: text.encode() + b"\x1a",
@@ -91,6 +93,22 @@ def test_a_file_loads_alike_however_it_was_saved(way):
     assert load(SAVED[way](VERSION_1.decode())) == IN_VERSION_1
     keyed = [Draft(b"a", "Zürich".encode()), Draft(b"b", b"10:30")]
     assert load(SAVED[way]("a:Zürich\nb:10:30\n"), "keyed") == keyed
+
+
+@pytest.mark.parametrize("value", [b"a\0bcd", b"\0abcd", b'\0\0\0\0\x01{"id": 1}'])
+def test_zero_bytes_at_the_start_of_utf_8_input_are_data(value):
+    assert load(value + b"\n", "lines") == [Draft(None, value)]
+
+
+def test_invalid_text_far_into_the_input_is_refused_at_its_line():
+    with pytest.raises(Failure, match="Line 50,001: it is not UTF-8"):
+        load(b"fine\n" * 50_000 + b"Z\xfcrich\nfine\n", "lines")
+
+
+@pytest.mark.parametrize("damage", [b"\x00\xd8", b"\xd8\xd8", b"\xe9"])
+def test_invalid_utf_16_is_refused(damage):
+    with pytest.raises(Failure, match="Line 1: "):
+        load("one".encode("utf-16") + damage + "\n".encode("utf-16-le"), "lines")
 
 
 def test_lines_keep_their_spaces_and_only_the_marker_means_null():
