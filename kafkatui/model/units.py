@@ -1,5 +1,6 @@
 """Numbers, sizes and times as people read them."""
 
+import math
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, tzinfo
 
@@ -11,11 +12,13 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def number(value: int) -> str:
-    return f"{value:,}"
+    return humanize.intcomma(value)
 
 
 def count(value: int, noun: str, plural: str = "") -> str:
-    return f"{value:,} {noun if value == 1 else plural or noun + 's'}"
+    if value == 1:
+        return f"{number(value)} {noun}"
+    return f"{number(value)} {plural or noun + 's'}"
 
 
 def size(value: float) -> str:
@@ -23,14 +26,16 @@ def size(value: float) -> str:
 
 
 def rate(per_second: float) -> str:
-    return f"{per_second:,.0f}/s" if per_second >= 10 or not per_second else f"{per_second:.1f}/s"
+    if per_second >= 10 or per_second == 0:
+        return f"{per_second:,.0f}/s"
+    return f"{per_second:.1f}/s"
 
 
 def offsets(start: int, end: int) -> str:
     """`end` is the first offset not included."""
     if end <= start:
-        return f"{start:,} (empty)"
-    return f"{start:,}" if end == start + 1 else f"{start:,}–{end - 1:,}"
+        return f"{number(start)} (empty)"
+    return number(start) if end == start + 1 else f"{number(start)}–{number(end - 1)}"
 
 
 def duration(ms: int) -> str:
@@ -42,13 +47,16 @@ def duration(ms: int) -> str:
     days, rest = divmod(ms, DAY)
     hours, rest = divmod(rest, HOUR)
     minutes, rest = divmod(rest, MINUTE)
-    parts = [
-        days and count(days, "day"),
-        hours and f"{hours} h",
-        minutes and f"{minutes} min",
-        rest and f"{rest / SECOND:g} s",
-    ]
-    return " ".join(part for part in parts if part)
+    parts = []
+    if days:
+        parts.append(count(days, "day"))
+    if hours:
+        parts.append(f"{hours} h")
+    if minutes:
+        parts.append(f"{minutes} min")
+    if rest:
+        parts.append(f"{rest / SECOND:g} s")
+    return " ".join(parts)
 
 
 def age(ms: int) -> str:
@@ -68,7 +76,7 @@ def countdown(ms: int) -> str:
         return age(ms)
     if ms >= HOUR:
         return duration(ms - ms % (HOUR if ms >= DAY else MINUTE))
-    minutes, seconds = divmod(-(-max(0, ms) // SECOND), 60)
+    minutes, seconds = divmod(math.ceil(max(0, ms) / SECOND), 60)
     return f"{minutes}:{seconds:02}"
 
 
@@ -89,7 +97,7 @@ def instant(ms: int, zone: tzinfo | None = UTC, *, precise: bool = False) -> str
 
 
 def instant_both(ms: int) -> str:
-    precise = bool(ms % 1000)
+    precise = ms % 1000 != 0
     utc, local = instant(ms, precise=precise), instant(ms, None, precise=precise)
     return f"{utc} (local time is the same)" if utc == local else f"{utc}, which is {local} here"
 
@@ -102,5 +110,5 @@ def clock(ms: int) -> str:
 def names(items: Iterable[str], most: int = 4) -> str:
     listed = list(items)
     if len(listed) > most:
-        return f"{', '.join(listed[:most])} and {len(listed) - most:,} more"
-    return " and ".join(filter(None, (", ".join(listed[:-1]), *listed[-1:])))
+        return f"{', '.join(listed[:most])} and {number(len(listed) - most)} more"
+    return humanize.natural_list([name for name in listed if name])
