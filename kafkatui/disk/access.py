@@ -14,12 +14,14 @@ from kafkatui.model.topology import Broker
 from kafkatui.settings.settings import Disk
 
 IMAGE_DIRS = ("/tmp/kraft-combined-logs", "/var/lib/kafka/data", "/bitnami/kafka/data")
-"""Where the common container images keep their logs, for brokers that will not say."""
+"""Where the common container images keep their logs, for brokers that do not report them."""
 HOW_TO_ENABLE = (
     "Run on the broker's host, or add --docker CONTAINER, --log-dirs DIR or "
     "--disk-command 'ssh {host}'."
 )
-RETRY_S, RETRY_UNASKED_S = 3, 120
+RETRY_S = 3
+RETRY_UNASKED_S = 120
+"""The wait after `NO_DISK`, which seldom changes while the app runs."""
 
 
 class DiskAccess:
@@ -67,7 +69,10 @@ class DiskAccess:
             message = f"Broker {broker.id} advertises '{broker.host}', which is no host name."
             raise Failure(Code.DISK_ERROR, message)
         prefix = tuple(_fill(word, broker) for word in self._disk.command)
-        return self._sources.get(prefix) or self._sources.setdefault(prefix, CommandSource(prefix))
+        if prefix in self._sources:
+            return self._sources[prefix]
+        # Another thread may add the same prefix now, and both must then use one source.
+        return self._sources.setdefault(prefix, CommandSource(prefix))
 
     def _open(self, broker: Broker, cluster_id: str) -> LogReader:
         source = self._source(broker)
@@ -79,7 +84,7 @@ class DiskAccess:
         listed = source.list(candidates).directories
         present = [each for each in candidates if each in listed]
         contents = source.read([Read(f"{each}/meta.properties", 0, 4096) for each in present])
-        own, faults, others = [], [], set()
+        own, faults, other_brokers = [], [], set()
         for directory, content in zip(present, contents, strict=True):
             meta = dict(re.findall(r"^([\w.]+)=(\S+)", content.decode(errors="replace"), re.M))
             node = meta.get("node.id") or meta.get("broker.id")
@@ -96,7 +101,7 @@ class DiskAccess:
             elif node == str(broker.id):
                 own.append(directory)
             else:
-                others.add(str(node))
+                other_brokers.add(str(node))
         faults += [
             Problem(Code.DISK_ERROR, f"There is no directory {each} ({source.label}).")
             for each in given
@@ -104,7 +109,7 @@ class DiskAccess:
         ]
         if own and not (given and faults):
             return LogReader(source, broker.id, own)
-        raise Failure.of(self._why_not(broker, source, candidates, faults, others))
+        raise Failure.of(self._why_not(broker, source, candidates, faults, other_brokers))
 
     def _why_not(
         self,
@@ -112,15 +117,16 @@ class DiskAccess:
         source: Source,
         candidates: Sequence[str],
         faults: Sequence[Problem],
-        others: set[str],
+        other_brokers: set[str],
     ) -> Problem:
         if not self._disk.asked_for:
             seen = f"{faults[0].message} " if faults else "No disk access. "
             return Problem(Code.NO_DISK, seen + HOW_TO_ENABLE)
-        if others and not (faults and self._disk.log_dirs):
+        if other_brokers and not (faults and self._disk.log_dirs):
+            reached = ", ".join(sorted(other_brokers))
             return Problem(
                 Code.NO_DISK,
-                f"The disk source reaches broker {', '.join(sorted(others))}, not {broker.id}. "
+                f"The disk source reaches broker {reached}, not {broker.id}. "
                 "Put {id} or {host} in --disk-command for a source on each broker.",
             )
         if faults:

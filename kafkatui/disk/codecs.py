@@ -8,6 +8,7 @@ from kafkatui.disk.batches import LARGEST_BATCH, Batch, Bytes, Damage
 from kafkatui.model.units import size
 
 _XERIAL = b"\x82SNAPPY\x00"
+_GZIP_FORMAT = 16 + zlib.MAX_WBITS
 
 
 class _TooLarge(Exception):
@@ -35,7 +36,7 @@ def expand(batch: Batch, data: Bytes) -> bytes:
 
 
 def _gzip(data: Bytes) -> bytes:
-    stream = zlib.decompressobj(31)
+    stream = zlib.decompressobj(_GZIP_FORMAT)
     expanded = stream.decompress(data, LARGEST_BATCH + 1)
     if len(expanded) > LARGEST_BATCH:
         raise _TooLarge
@@ -77,6 +78,7 @@ def _framed(codec: str, data: bytes) -> bytes:
             length = getattr(cramjam, codec).decompress_into(data, buffer)
             return bytes(memoryview(buffer)[:length])
         except cramjam.DecompressionError as error:
+            # cramjam reports a full buffer only in its message; the error has no code.
             if "whole buffer" not in str(error):
                 raise
         del buffer

@@ -1,9 +1,10 @@
 """A disk behind an argv prefix such as `docker exec kafka` or `ssh broker-1`.
 
-Only BusyBox's tools are used, and each call does as much as fits, because each costs about 70 ms.
+It uses only tools that BusyBox has. A call costs about 70 ms, so each does as much as it can.
 """
 
 import contextlib
+import math
 import os
 import re
 import signal
@@ -23,7 +24,8 @@ MOST_BYTES = 16 << 20
 DIRECTORIES_PER_CALL = 128
 _STAT = "stat -L -c '%s %Y %Z %z %n'"
 _FILE = re.compile(r"^(\d+) (-?\d+) (\d+) \S+ [\d:]+(?:\.(\d{3})\d*)?(?: [+-]\d+)? \./(.+)$", re.M)
-_WANTS_PERSON = re.compile(r"password|passphrase|terminal|\btty\b|publickey|host key", re.I)
+_FRACTION_OF_SECOND = re.compile(r":\d\d\.(?!0{9})")
+_NEEDS_INPUT = re.compile(r"password|passphrase|terminal|\btty\b|publickey|host key", re.I)
 
 
 class CommandSource:
@@ -32,7 +34,8 @@ class CommandSource:
     def __init__(self, prefix: Sequence[str]) -> None:
         self.label = label(prefix)
         self.calls = 0
-        # sudo remembers a password by terminal, so it stays in ours, and is told not to ask.
+        # sudo remembers a password for each terminal, so it must run in our terminal's session.
+        # With -n it never asks for one.
         self._in_session = prefix[0] == "sudo" and "ssh" not in prefix
         self._prefix = ["sudo", "-n", *prefix[1:]] if self._in_session else list(prefix)
         self._shells: int | None = None
@@ -41,7 +44,7 @@ class CommandSource:
 
     def list(self, directories: Sequence[str], below: str | None = None) -> Listing:
         depth = "-maxdepth 1" if below is None else f"-mindepth 2 -maxdepth 2 -name '*'{below}"
-        # `cd` words its errors differently in each shell; ls and find do not.
+        # The errors of `cd` differ between shells. Those of ls and find do not.
         body = (
             'ls -d "$1/." >/dev/null && (cd "$1" && '
             f"find -L . {depth} -type f -exec {_STAT} {{}} +); echo {self._mark}"
@@ -59,7 +62,8 @@ class CommandSource:
             for section, directory in zip(sections, batch, strict=True):
                 if (files := _parse(directory, section)) is not None:
                     found[directory] = files
-                coarse = coarse and not re.search(r":\d\d\.(?!0{9})", section)
+                if _FRACTION_OF_SECOND.search(section):
+                    coarse = False
         return Listing(found, clock, coarse)
 
     def read(self, reads: Sequence[Read]) -> Sequence[bytes]:
@@ -70,11 +74,13 @@ class CommandSource:
             for path, start, length in batch:
                 directory, name = os.path.split(path)
                 if directory != entered:
-                    steps.append(f"d={quote(entered := directory)}")
+                    steps.append(f"d={quote(directory)}")
+                    entered = directory
                 # dd seeks in whole blocks, so the edges are trimmed afterwards.
                 block = 512 if length <= 4096 else 65536
                 skip, lead = divmod(start, block)
-                steps.append(f"f {quote(name)} {block} {skip} {-(-(lead + length) // block)}")
+                blocks = math.ceil((lead + length) / block)
+                steps.append(f"f {quote(name)} {block} {skip} {blocks}")
                 leads.append(lead)
             output = self._script(f"f() {{ {body}; }}; {'; '.join(steps)}")
             sections = output.split(f"{self._mark}\n".encode())[:-1]
@@ -94,7 +100,10 @@ class CommandSource:
         return self._run(argv).partition(f"{self._mark}\n".encode())[2]
 
     def _count_shells(self) -> int:
-        """ssh hands its arguments to a shell and docker does not. Each shell strips one quoting."""
+        """How many shells the arguments pass through: one for ssh, none for docker.
+
+        Each shell removes one level of quoting.
+        """
         layers = ["a b"]
         for _ in range(3):
             layers.append(quote(layers[-1]))
@@ -112,7 +121,7 @@ class CommandSource:
             raise self._silent()
         self.calls += 1
         try:
-            # Without a terminal of its own, a prompt for a password fails and cannot take ours.
+            # The command gets no terminal, so a password prompt fails and cannot read our keys.
             process = subprocess.Popen(
                 [*self._prefix, *argv],
                 stdin=subprocess.DEVNULL,
@@ -138,7 +147,7 @@ class CommandSource:
         if process.returncode:
             said = " ".join((errors or output[-300:]).decode(errors="replace").split())[-300:]
             said = said.rstrip(".") or f"exit status {process.returncode}"
-            if _WANTS_PERSON.search(said):
+            if _NEEDS_INPUT.search(said):
                 said += (
                     ". It must run without asking: use an ssh key or agent, run `sudo -v` first, "
                     "and leave out -it"
@@ -158,21 +167,28 @@ def label(prefix: Sequence[str]) -> str:
     """The program and its target. The words between them can hold a password or token."""
     words = [word for word in prefix if word not in ("sudo", "--", "exec")] or list(prefix)
     program = os.path.basename(words[0])
-    plain = len(words) > 1 and re.fullmatch(r"[\w{][\w.@/{}-]*", words[-1])
-    is_value = len(words) > 2 and re.search(r"^-p$|pass|token|secret", words[-2])
-    return f"{program} {words[-1]}" if plain and not is_value else program
+    if len(words) < 2 or not re.fullmatch(r"[\w{][\w.@/{}-]*", words[-1]):
+        return program
+    if len(words) > 2 and re.search(r"^-p$|pass|token|secret", words[-2]):
+        return program  # The last word is the value of an option that takes a secret.
+    return f"{program} {words[-1]}"
 
 
 def _batches(reads: Sequence[Read]) -> Iterator[Sequence[Read]]:
-    start = length = size = 0
+    """Splits the reads so that no script is too long and no output too large."""
+    start = script_length = output_size = 0
     entered = None
     for index, read in enumerate(reads):
         directory, name = os.path.split(read.path)
-        step = len(name) + 24 + (0 if directory == entered else len(directory) + 8)
-        length, size, entered = length + step, size + read.length, directory
-        if index > start and (length > LONGEST_SCRIPT or size > MOST_BYTES):
+        step_length = len(name) + 24
+        if directory != entered:
+            step_length += len(directory) + 8
+            entered = directory
+        script_length += step_length
+        output_size += read.length
+        if index > start and (script_length > LONGEST_SCRIPT or output_size > MOST_BYTES):
             yield reads[start:index]
-            start, length, size = index, step, read.length
+            start, script_length, output_size = index, step_length, read.length
     if reads:
         yield reads[start:]
 
@@ -184,9 +200,9 @@ def _parse(directory: str, section: str) -> list[File] | Problem | None:
     ]
     if files or not section.strip():
         return files
+    # A remote ls or find gives no error number, only its message. LC_ALL=C keeps that in English.
     complaint = section.strip().partition("\n")[0]
     if "No such file" in complaint or "Not a directory" in complaint:
         return None if complaint.startswith("ls:") else []
-    return unreadable(
-        directory, complaint.rpartition(": ")[2] if "denied" in complaint else complaint
-    )
+    cause = complaint.rpartition(": ")[2] if "denied" in complaint else complaint
+    return unreadable(directory, cause, denied="denied" in cause.lower())

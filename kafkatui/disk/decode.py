@@ -10,22 +10,29 @@ from kafkatui.model.records import Record
 Sieve = Callable[[bytes], Iterator[int]]
 """Given a batch's expanded bytes, the rising positions at which a record may be of interest."""
 MOST_HEADERS = 100_000
-"""Of one record. A header can take two bytes in a batch, and thirty times that in memory."""
+"""For one record. A header can take 2 bytes in a batch but 60 in memory."""
 _MARKERS = {0: "abort", 1: "commit"}
+
+# Each byte of a varint holds seven bits of the number. A byte below 128 is the last one.
+_NUMBER_BITS = 0b0111_1111
+_SIGN_BIT = 0b0000_0001
+_SHIFTS = tuple(range(7, 70, 7))
+"""For the bytes after the first. A varint has at most ten."""
 
 
 def records(
     batch: Batch, whole: Bytes, partition: int = 0, sieve: Sieve | None = None
 ) -> Iterator[Record]:
-    """Decodes as it goes. With a sieve, the other records are only stepped over."""
+    """Decodes one record at a time. With a sieve, only the records that it points to."""
     try:
         if batch.magic < 2:
             yield from _legacy(batch, bytes(whole), partition)
             return
         data = expand(batch, whole[HEADER.size :])
         spans = _spans(data, batch.record_count) if sieve is None else _sieved(data, sieve(data))
+        append_time = batch.max_timestamp if batch.log_append_time else None
         for start, end in spans:
-            yield _record(batch, data, start, end, partition)
+            yield _record(batch, data, start, end, partition, append_time)
     except (IndexError, ValueError, struct.error):
         raise Damage(batch.position, "a record in this batch is malformed") from None
 
@@ -35,20 +42,29 @@ def marker(batch: Batch, whole: Bytes) -> str | None:
     record = next(records(batch, whole), None) if batch.control else None
     if record is None:
         return None
-    return _MARKERS.get(int.from_bytes((record.key or b"")[2:4] or b"\xff"), "control")
+    # A control record's key is a version and a type, of two bytes each.
+    if record.key is None or len(record.key) <= 2:
+        return "control"
+    return _MARKERS.get(int.from_bytes(record.key[2:4]), "control")
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
+    """The number at `data[at]`, and the position after it."""
     value = data[at]
-    if value < 128:
-        return (value >> 1) ^ -(value & 1), at + 1
-    value &= 127
-    for shift in range(7, 70, 7):
-        at += 1
-        value |= (data[at] & 127) << shift
-        if data[at] < 128:
-            return (value >> 1) ^ -(value & 1), at + 1
-    raise ValueError
+    if value >= 128:
+        value &= _NUMBER_BITS
+        for shift in _SHIFTS:
+            at += 1
+            byte = data[at]
+            value |= (byte & _NUMBER_BITS) << shift
+            if byte < 128:
+                break
+        else:
+            raise ValueError
+    # Kafka stores 0, -1, 1, -2, 2 as 0, 1, 2, 3, 4.
+    if value & _SIGN_BIT:
+        return -(value >> 1) - 1, at + 1
+    return value >> 1, at + 1
 
 
 def _spans(data: bytes, count: int) -> Iterator[tuple[int, int]]:
@@ -69,14 +85,14 @@ def _sieved(data: bytes, hits: Iterator[int]) -> Iterator[tuple[int, int]]:
         if hit < end:
             continue
         while end <= hit:
-            # The inner loop of every search: one- and two-byte lengths are read in line.
+            # The inner loop of every search: for speed, short lengths are read without a call.
             low = data[end]
             if low < 128:
                 start = end + 1
                 end = start + (low >> 1)
             elif (high := data[end + 1]) < 128:
                 start = end + 2
-                end = start + ((low & 127) >> 1 | high << 6)
+                end = start + ((low & _NUMBER_BITS) >> 1 | high << 6)
             else:
                 length, start = _varint(data, end)
                 end = start + abs(length)
@@ -90,7 +106,9 @@ def _blob(data: bytes, at: int, end: int) -> tuple[bytes | None, int]:
     return (None, at) if length < 0 else (data[at : at + length], at + length)
 
 
-def _record(batch: Batch, data: bytes, at: int, end: int, partition: int) -> Record:
+def _record(
+    batch: Batch, data: bytes, at: int, end: int, partition: int, append_time: int | None
+) -> Record:
     time_delta, at = _varint(data, at + 1)
     offset_delta, at = _varint(data, at)
     key, at = _blob(data, at, end)
@@ -107,7 +125,7 @@ def _record(batch: Batch, data: bytes, at: int, end: int, partition: int) -> Rec
         headers.append(((name or b"").decode(errors="replace"), content))
     if at != end or not 0 <= offset_delta <= batch.last_delta:
         raise ValueError
-    stamp = batch.max_timestamp if batch.attributes & 8 else batch.base_timestamp + time_delta
+    stamp = batch.base_timestamp + time_delta if append_time is None else append_time
     offset = batch.base_offset + offset_delta
     return Record(partition, offset, None if stamp == -1 else stamp, key, value, tuple(headers))
 
@@ -117,7 +135,7 @@ def _legacy(batch: Batch, whole: bytes, partition: int) -> Iterator[Record]:
         yield _message(batch, whole, partition)
         return
     data = expand(batch, _message(batch, whole, partition).value or b"")
-    # In v1 inner offsets are relative; either way the wrapper carries the last one.
+    # Inner offsets are absolute in v0 and relative in v1. The wrapper has the last absolute one.
     last = max((each.base_offset for each, _ in _wrapped(batch, data)), default=0)
     for each, message in _wrapped(batch, data):
         record = _message(each, message, partition)

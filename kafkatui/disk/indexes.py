@@ -1,5 +1,6 @@
 """The entries of `.index`, `.timeindex` and `.txnindex` files."""
 
+import math
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -41,7 +42,7 @@ def aborted_entries(data: bytes) -> list[Aborted]:
 
 def used_tail(data: bytes, entry: struct.Struct, count: int) -> bytes:
     """The bytes of the last entries before the padding."""
-    end = -(-len(data.rstrip(b"\0")) // entry.size) * entry.size
+    end = math.ceil(len(data.rstrip(b"\0")) / entry.size) * entry.size
     return data[max(0, end - count * entry.size) : end]
 
 

@@ -1,4 +1,4 @@
-"""One broker's partition directories as logs. What is known of a file holds until it changes."""
+"""Reads one broker's partition directories. A file's summary is cached until the file changes."""
 
 import re
 import threading
@@ -51,9 +51,11 @@ class _Partition:
     topic_id: str | None = None
     files: list[File] = field(default_factory=list)
     groups: dict[tuple[int, bool], dict[str, File]] = field(default_factory=dict)
+    """Each segment's files by kind. The key is the base offset and whether it is deleted."""
     known: dict[tuple[int, bool], _CachedSummary] = field(default_factory=dict)
-    changed: tuple[int, int] | None = None
-    """The newest ctime among its files, and our time just before they were last listed."""
+    newest_ctime_ms: int | None = None
+    listed_ms: int = 0
+    """Our clock just before the files were last listed."""
 
 
 class LogReader:
@@ -73,16 +75,19 @@ class LogReader:
     ) -> dict[TopicPartition, Log | Problem]:
         """A refresh lists once and reads once, and leaves further reads to the next refresh.
 
-        A first or thorough look goes on reading until everything is known.
+        A first or thorough look continues to read until everything is known.
         """
         with self._lock:
             before = now()
-            listing = self.source.list([f"{d}/{tp}" for tp in wanted for d in self.log_dirs])
+            listing = self.source.list(
+                [f"{log_dir}/{tp}" for tp in wanted for log_dir in self.log_dirs]
+            )
             after = now()
             results: dict[TopicPartition, Log | Problem] = {}
             found: dict[TopicPartition, _Partition] = {}
             for tp, want in wanted.items():
-                thorough = thorough or tp not in self._partitions or not self.source.remote
+                if tp not in self._partitions or not self.source.remote:
+                    thorough = True
                 partition = self._locate(tp, listing.directories)
                 if isinstance(partition, Problem):
                     results[tp] = partition
@@ -126,11 +131,12 @@ class LogReader:
         unnamed = [each for each in partitions if each.metadata and not each.topic_id]
         reads = [Read(f"{each.directory}/{_METADATA}", 0, 200) for each in unnamed]
         served, size = [], 0
-        for known in (k for each in partitions for k in each.known.values() if k.inquiry):
-            if size < READS_AT_ONCE:
-                served.append(known)
-                reads += known.waiting
-                size += sum(read.length for read in known.waiting)
+        for partition in partitions:
+            for known in partition.known.values():
+                if known.inquiry and size < READS_AT_ONCE:
+                    served.append(known)
+                    reads += known.waiting
+                    size += sum(read.length for read in known.waiting)
         answers = iter(self.source.read(reads) if reads else ())
         for partition in unnamed:
             named = re.search(rb"topic_id: *(\S+)", next(answers))
@@ -168,9 +174,10 @@ class LogReader:
 def _skew(
     listing: Listing, partitions: Sequence[_Partition], before: int, after: int
 ) -> tuple[int | None, int | None]:
-    """By the source's clock or, as on a network mount, by the files' ctimes, which none can set.
+    """The least and the most by which the clock of the files' machine is ahead of ours.
 
-    No ctime lies in its own machine's future, and a new one is no older than our last listing.
+    Without that clock, as on a network mount, the files' ctimes give the limits: a ctime is never
+    in its machine's future, and a ctime that is new to us was set after our last listing.
     """
     if (clock := listing.clock_ms) is not None:
         return clock - 500 - after, clock + 500 - before
@@ -178,9 +185,9 @@ def _skew(
     for partition in partitions:
         newest = max(file.changed_ms for file in require(listing.directories[partition.directory]))
         least.append(newest - after)
-        if partition.changed and newest > partition.changed[0]:
-            most.append(newest - partition.changed[1])
-        partition.changed = newest, before
+        if partition.newest_ctime_ms is not None and newest > partition.newest_ctime_ms:
+            most.append(newest - partition.listed_ms)
+        partition.newest_ctime_ms, partition.listed_ms = newest, before
     return max(least, default=None), min(most, default=None)
 
 
@@ -188,12 +195,13 @@ def _group(files: Sequence[File]) -> dict[tuple[int, bool], dict[str, File]]:
     groups: dict[tuple[int, bool], dict[str, File]] = {}
     for file in files:
         if name := _NAME.fullmatch(file.name):
-            groups.setdefault((int(name[1]), bool(name[3])), {})[name[2]] = file
+            base, kind, deleted = int(name[1]), name[2], name[3] is not None
+            groups.setdefault((base, deleted), {})[kind] = file
     return {key: groups[key] for key in sorted(groups) if "log" in groups[key]}
 
 
 def _inquire(partition: _Partition, want: Wanted) -> None:
-    """Starts an inquiry for each segment whose files differ from those last summed up."""
+    """Starts an inquiry for each segment whose files have changed since its last summary."""
     bases = [base for base, deleted in partition.groups if not deleted]
     ends = dict(pairwise(bases))
     size = sum(partition.groups[base, False]["log"].size for base in bases)
@@ -222,13 +230,12 @@ def _inquire(partition: _Partition, want: Wanted) -> None:
 def _segment(partition: _Partition, base: int, deleted: bool, following: int | None) -> Segment:
     by_kind, known = partition.groups[base, deleted], partition.known[base, deleted]
     log, found = by_kind["log"], known.summary or Summary()
-    state = (
-        SegmentState.DELETED
-        if deleted
-        else SegmentState.ACTIVE
-        if following is None
-        else SegmentState.CLOSED
-    )
+    if deleted:
+        state = SegmentState.DELETED
+    elif following is None:
+        state = SegmentState.ACTIVE
+    else:
+        state = SegmentState.CLOSED
     return Segment(
         base,
         found.scanned if found.padded else log.size,

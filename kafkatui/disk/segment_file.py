@@ -75,7 +75,8 @@ class SegmentFile:
                     if batch and batch.end <= self.length and batch.size <= LARGEST_BATCH:
                         if batch.crc_ok(self.read(batch.position, batch.size)):
                             return batch.position
-                        if (tries := tries + 1) == _MOST_FALSE_STARTS:
+                        tries += 1
+                        if tries == _MOST_FALSE_STARTS:
                             return None
         return None
 
@@ -83,10 +84,10 @@ class SegmentFile:
         return next(self.batches(position))
 
     def position_of(self, offset: int) -> int:
-        """Where to start walking in order to meet `offset`."""
+        """The position from which to read forward to find `offset`."""
         entries = indexes.offset_entries(self.index("index"), self.base_offset)
-        earlier = (e.position for e in entries if e.offset <= offset and e.position < self.length)
-        return max(0, max(earlier, default=0))
+        earlier = (each.position for each in entries if each.offset <= offset)
+        return max((position for position in earlier if 0 <= position < self.length), default=0)
 
     def position_before(self, position: int) -> int:
         """Where an indexed batch starts at or before that byte."""
@@ -94,10 +95,12 @@ class SegmentFile:
         return max((each.position for each in entries if 0 <= each.position <= position), default=0)
 
     def index(self, kind: str) -> bytes:
-        """The file beside this one, without the bulk of any zero padding. Empty if missing."""
+        """This segment's index of that kind, without most of its zero padding. Empty if missing."""
         directory, name = os.path.split(self.path)
         stem, _, suffix = name.partition(".")
-        path = f"{directory}/{stem}.{kind}{'.deleted' * suffix.endswith('.deleted')}"
+        path = f"{directory}/{stem}.{kind}"
+        if suffix.endswith(".deleted"):
+            path += ".deleted"
         data, length = b"", 1 << 16
         while len(data) < LARGEST_INDEX:
             (more,) = self.source.read([Read(path, len(data), length)])
@@ -108,7 +111,7 @@ class SegmentFile:
         return data
 
     def aborted(self) -> Iterator[indexes.Aborted]:
-        """An abort is indexed beside its marker, which may be in any later segment."""
+        """Reads later segments' indexes too: an abort is listed in the segment of its marker."""
         directory = os.path.dirname(self.path)
         listed = self.source.list([directory]).directories.get(directory)
         reads = [
@@ -122,7 +125,7 @@ class SegmentFile:
 
     def read(self, position: int, length: int) -> bytes:
         length = min(length, self.length - position)
-        # Retention renames the file under a reader.
+        # Retention may rename the file between two reads.
         for path in (self.path, f"{self.path}.deleted"):
             (data,) = self.source.read([Read(path, position, length)])
             if len(data) == length:

@@ -1,5 +1,6 @@
-"""The two things that a disk source can do, and the source that is this machine."""
+"""A disk source lists directories and reads files. `LocalSource` does so on this machine."""
 
+import errno
 import os
 import stat
 from collections.abc import Sequence
@@ -17,10 +18,11 @@ class Read(NamedTuple):
 
 class Listing(NamedTuple):
     directories: dict[str, list[File] | Problem]
-    """Those that do not exist are left out."""
+    """Directories that do not exist are left out."""
     clock_ms: int | None = None
     """The clock of the machine that holds the files, where that is not this one."""
     coarse: bool = False
+    """The files' times are in whole seconds."""
 
 
 class Source(Protocol):
@@ -28,16 +30,20 @@ class Source(Protocol):
     remote: bool
 
     def list(self, directories: Sequence[str], below: str | None = None) -> Listing:
-        """The files in each directory or, with `below`, those one level down that end so."""
+        """The files in each directory.
+
+        With `below`, the files in its subdirectories whose names end with that text.
+        """
 
     def read(self, reads: Sequence[Read]) -> Sequence[bytes]:
         """Fewer bytes than asked for, or none, where a file has shrunk, gone or is unreadable."""
 
 
-def unreadable(directory: str, cause: str) -> Problem:
-    advice = "Run as the broker's user, or give --disk-command 'sudo -u kafka'."
-    denied = "denied" in cause.lower()
-    return Problem(Code.DISK_ERROR, f"Cannot read {directory}: {cause}. {advice * denied}".strip())
+def unreadable(directory: str, cause: str, *, denied: bool) -> Problem:
+    message = f"Cannot read {directory}: {cause}."
+    if denied:
+        message += " Run as the broker's user, or give --disk-command 'sudo -u kafka'."
+    return Problem(Code.DISK_ERROR, message)
 
 
 class LocalSource:
@@ -52,7 +58,8 @@ class LocalSource:
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
-                found[directory] = unreadable(directory, error.strerror or str(error))
+                cause = error.strerror or str(error)
+                found[directory] = unreadable(directory, cause, denied=error.errno == errno.EACCES)
         return Listing(found)
 
     def read(self, reads: Sequence[Read]) -> Sequence[bytes]:

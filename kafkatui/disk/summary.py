@@ -1,4 +1,4 @@
-"""A segment's largest timestamp and record count, from as few bytes as will tell them.
+"""A segment's largest timestamp and record count, reading as few bytes as possible.
 
 Each inquiry is a generator that yields the reads it needs next, so that one call to a disk source
 serves every segment at once.
@@ -19,13 +19,14 @@ SCAN_LIMIT = 8 << 20
 """The most of one segment that is read in place of an index."""
 SMALL = 1 << 18
 _PLAUSIBLE_LEAD_MS = 3_600_000
+_ABOVE_ANY_OFFSET = 1 << 63
 
 
 class Summary(NamedTuple):
     largest_ms: int | None = None
     stamp: Stamp = Stamp.UNKNOWN
     scanned: int = 0
-    """How far whole batches reach, where the tail has been read."""
+    """The position after the last whole batch, if the file's end has been read."""
     records: int | None = None
     padded: bool = False
     """Zeros follow the last batch, so the file is larger than the segment."""
@@ -63,11 +64,13 @@ def closed(files: SegmentFiles, end: int | None, count_from: int | None) -> Inqu
         entries = indexes.time_entries(tail, files.base)
         if len(entries) == min(2, size // width) and entries == sorted(entries):
             last = entries[-1]
-    if last and (last.timestamp_ms < 0 or not files.base <= last.offset < (end or 1 << 63)):
+    if last and (
+        last.timestamp_ms < 0 or not files.base <= last.offset < (end or _ABOVE_ANY_OFFSET)
+    ):
         last = None
     if last and last.timestamp_ms <= files.log.modified_ms + _PLAUSIBLE_LEAD_MS:
         return Summary(last.timestamp_ms, Stamp.RECORDS)
-    # The index is empty, damaged or points to the future: the batches decide.
+    # The index is empty, damaged or has a time in the future, so use the batch headers.
     if files.log.size > SCAN_LIMIT and not size:
         (head,) = yield [files.read("log", 0, HEADER.size)]
         with contextlib.suppress(Damage):
@@ -101,7 +104,7 @@ def active(files: SegmentFiles, known: Summary | None, count_from: int | None) -
     used = indexes.used_tail(positions, indexes.OFFSET_ENTRY, 2)
     starts = [each.position for each in indexes.offset_entries(used, 0) if each.position < size]
     stamps = indexes.time_entries(indexes.used_tail(times, indexes.TIME_ENTRY, 1), 0)
-    # The broker writes the offset entry first, so the newest may lack its time entry as yet.
+    # The broker writes the offset entry first, so the newest may have no time entry yet.
     start = max(0, starts[0]) if len(starts) == 2 else 0
     if size - start > SCAN_LIMIT:
         (probe,) = yield [files.read("log", start + SCAN_LIMIT, HEADER.size)]
@@ -109,19 +112,20 @@ def active(files: SegmentFiles, known: Summary | None, count_from: int | None) -
             return Summary()
     largest = stamps[-1].timestamp_ms if stamps else None
     found = yield from _scan(files, Summary(largest, Stamp.RECORDS, start), None)
-    # The time index should have spoken for the batches that were passed over.
-    unindexed = start and not stamps and found.stamp is Stamp.RECORDS
-    return found._replace(stamp=Stamp.DOUBTFUL) if unindexed else found
+    if start > 0 and not stamps and found.stamp is Stamp.RECORDS:
+        # The time index has no entry for the skipped batches, so their timestamps are unknown.
+        return found._replace(stamp=Stamp.DOUBTFUL)
+    return found
 
 
 def _scan(files: SegmentFiles, known: Summary, count_from: int | None) -> Inquiry:
-    """Carries `known` on through the batch headers from `known.scanned` to the end."""
+    """Updates `known` with the batch headers from `known.scanned` to the end."""
     largest = -1 if known.largest_ms is None or known.stamp is Stamp.MTIME else known.largest_ms
     position, count = known.scanned, known.records
     if count_from is None:
         count = None
     stamp = Stamp.DOUBTFUL if known.stamp is Stamp.DOUBTFUL else Stamp.RECORDS
-    size, padded, window = files.log.size, False, WINDOW
+    size, padded = files.log.size, False
     data, start = b"", position
     while position < size:
         try:
@@ -129,8 +133,9 @@ def _scan(files: SegmentFiles, known: Summary, count_from: int | None) -> Inquir
             if batch is None:
                 if start + len(data) >= size:
                     break
-                length = min(window, size - position)
-                (data,), start = (yield [files.read("log", position, length)]), position
+                length = min(WINDOW, size - position)
+                (data,) = yield [files.read("log", position, length)]
+                start = position
                 if len(data) < min(length, HEADER.size):
                     return Summary()
                 continue
@@ -161,4 +166,4 @@ def _count(
     if batch.base_offset >= start and not batch.opaque:
         return batch.record_count
     (whole,) = yield [files.read("log", batch.position, batch.size)]
-    return sum(record.offset >= start for record in records(batch, whole))
+    return sum(1 for record in records(batch, whole) if record.offset >= start)

@@ -285,3 +285,8 @@ def test_an_index_is_read_under_any_of_its_names_and_without_its_padding(tmp_pat
 def test_a_damaged_index_gives_its_sound_entries_and_the_position(tmp_path, tail):
     rows = dump(tmp_path, struct.pack(">ii", 5, 4100) + tail, "--json", name="0.index").lines
     assert [(row["type"], row["position"]) for row in rows] == [("index", 4100), ("damage", 8)]
+
+
+def test_damage_keeps_its_position_and_cause():
+    damage = Damage(1200, "a torn batch")
+    assert (damage.position, damage.what) == (1200, "a torn batch")
