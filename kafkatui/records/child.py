@@ -24,7 +24,7 @@ class Child(Generic[T]):
     """Iterating gives what the job yields. Arguments go by pipe, so secrets stay out of `ps`."""
 
     def __init__(self, job: Callable[P, Iterator[T]], *args: P.args, **kwargs: P.kwargs) -> None:
-        self._order = pickle.dumps((job, args, kwargs))
+        self._pickled_job = pickle.dumps((job, args, kwargs))
         self._process: subprocess.Popen[bytes] | None = None
         self.cancelled = False
 
@@ -39,7 +39,7 @@ class Child(Generic[T]):
             self._process = process
             assert process.stdin and process.stdout
             try:
-                process.stdin.write(self._order)
+                process.stdin.write(self._pickled_job)
                 process.stdin.flush()
                 while not self.cancelled and (item := pickle.load(process.stdout)) is not None:
                     if isinstance(item, Problem):
@@ -50,7 +50,7 @@ class Child(Generic[T]):
                     raise Failure(Code.INTERNAL, "The background job was killed.") from None
             finally:
                 process.kill()
-                with contextlib.suppress(OSError):  # The order may still be in the buffer.
+                with contextlib.suppress(OSError):  # The job may still be in the buffer.
                     process.stdin.close()
 
     def cancel(self) -> None:

@@ -27,7 +27,7 @@ class Format:
     name: str
     separator: str = ":"
     null_marker: str | None = None
-    """A key or value that stands for null, which is how a line spells a tombstone."""
+    """A key or value that stands for null, so that a line can be a tombstone."""
     allow_incomplete: bool = False
 
 
@@ -41,7 +41,8 @@ def open_input(path: str) -> Iterator[BinaryIO]:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 source, file = file, stack.enter_context(tempfile.TemporaryFile())
                 while chunk := source.read(1 << 20):
-                    if file.write(chunk) and file.tell() > LARGEST_PIPE:
+                    file.write(chunk)
+                    if file.tell() > LARGEST_PIPE:
                         raise OSError(0, f"a pipe may bring {size(LARGEST_PIPE)}; use a file")
                 file.flush()
         except OSError as error:
@@ -56,10 +57,10 @@ def parse_headers(pairs: Iterable[str]) -> Headers:
 
 
 def drafts(file: BinaryIO, form: Format) -> Iterator[tuple[int, Draft]]:
-    """Each record with its line number. Blank lines are no records."""
+    """Each record with its line number. Blank lines are skipped."""
     lines = _lines(file)
     if form.name == "records":
-        yield from _shaped(lines, form.allow_incomplete)
+        yield from _json_records(lines, form.allow_incomplete)
         return
 
     def field(text: str) -> bytes | None:
@@ -106,19 +107,19 @@ def _lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
             text.detach()
 
 
-class _Repeated(Exception):
+class _RepeatedField(Exception):
     pass
 
 
-def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """JSON's own rule, that the last one wins, would drop data without a word."""
+def _unique_fields(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """Refuses a repeated field. The JSON parser would silently keep only its last value."""
     if len(row := dict(pairs)) < len(pairs):
         ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
-        raise _Repeated(f"it has {json.dumps(name)[:60]} twice")
+        raise _RepeatedField(f"it has {json.dumps(name)[:60]} twice")
     return row
 
 
-_JSON = json.JSONDecoder(object_pairs_hook=_object)
+_JSON = json.JSONDecoder(object_pairs_hook=_unique_fields)
 
 
 def _not_a_record(line: str) -> str:
@@ -132,17 +133,17 @@ def _not_a_record(line: str) -> str:
     return "it is not JSON. Each record goes on one line"
 
 
-def _shaped(lines: Iterator[tuple[int, str]], lenient: bool) -> Iterator[tuple[int, Draft]]:
-    """An export promises a closing line with its count. Several may follow one another."""
-    counted: int | None = None
-    loose = 0
+def _json_records(lines: Iterator[tuple[int, str]], lenient: bool) -> Iterator[tuple[int, Draft]]:
+    """An export must end with a line that has its record count. Exports may be joined."""
+    in_export = False
+    count = 0  # Records since the last opening or closing line.
     for number, line in lines:
         try:
             row = _JSON.decode(line)
-        except _Repeated as error:
+        except _RepeatedField as error:
             raise bad_line(number, error) from None
         except (ValueError, RecursionError):
-            if counted is None or next(lines, None):
+            if not in_export or next(lines, None):
                 raise bad_line(number, _not_a_record(line)) from None
             break
         if isinstance(row, list):
@@ -152,24 +153,27 @@ def _shaped(lines: Iterator[tuple[int, str]], lenient: bool) -> Iterator[tuple[i
                 raise bad_line(number, f'"{HEADER_KEY}" must be the number of the format version')
             if row[HEADER_KEY] != FORMAT_VERSION:
                 raise bad_line(number, "this export is from a newer kafkatui. Upgrade to read it")
-            if counted is not None and not lenient:
+            if in_export and not lenient:
                 break
-            counted = loose = 0
+            in_export, count = True, 0
         elif isinstance(row, dict) and TRAILER_KEY in row:
-            counted = loose if counted is None else counted
-            if counted != row.get("records") and not lenient:
-                break
-            counted, loose = None, 0
+            if count != row.get("records") and not lenient:
+                raise _incomplete(count)
+            in_export, count = False, 0
         else:
             try:
                 draft = from_json(row)
             except ValueError as error:
                 raise bad_line(number, error) from None
             yield number, draft
-            counted, loose = None if counted is None else counted + 1, loose + 1
-    if counted is not None and not lenient:
-        raise Failure(
-            Code.BAD_INPUT,
-            f"This export was interrupted or edited: after {counted:,} records its closing line "
-            "is missing or counts otherwise. Add --allow-incomplete to load what is there.",
-        )
+            count += 1
+    if in_export and not lenient:
+        raise _incomplete(count)
+
+
+def _incomplete(count: int) -> Failure:
+    return Failure(
+        Code.BAD_INPUT,
+        f"This export was interrupted or edited: after {count:,} records its closing line "
+        "is missing or counts otherwise. Add --allow-incomplete to load what is there.",
+    )

@@ -10,6 +10,17 @@ from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
 
 
+def _literal_start(regex: str) -> str:
+    """The ordinary characters at the start of a regular expression, if every match has them."""
+    # A quantifier after a (?#comment) applies to the character before the comment.
+    if "|" in regex or "(?#" in regex:
+        return ""
+    found = re.match(r"\^?([\w :,\"'=/@-]*)([?*{]?)", regex)
+    assert found
+    literal, quantifier = found.groups()
+    return literal[:-1] if quantifier else literal
+
+
 @dataclass(frozen=True)
 class Pattern:
     text: str
@@ -29,15 +40,12 @@ class Pattern:
 
     @cached_property
     def _needle(self) -> bytes:
-        """Bytes that every match contains, where that is plain to see."""
+        """Bytes that every match contains. Empty if none can be found simply."""
         text = self.text
         if self.regex:
-            lead = re.match(r"\^?([\w :,\"'=/@-]*)([?*{]?)", text)
-            assert lead
-            # A quantifier reaches back over a comment.
-            text = "" if "|" in text or "(?#" in text else lead[1][: -1 if lead[2] else None]
+            text = _literal_start(text)
         if self.ignore_case:
-            # These three letters also match characters outside ASCII.
+            # Without case, i, k and s also match characters outside ASCII.
             text = max(re.split(r"[^\x00-\x7f]|[iks]", text.lower()), key=len)
         # A header name that is not UTF-8 is read with this character in place of its bytes.
         text = max(text.split("\ufffd"), key=len)
@@ -45,7 +53,7 @@ class Pattern:
 
     @property
     def sieve(self) -> Sieve | None:
-        """Lets a reader pass over records, and whole batches, without decoding them."""
+        """Lets a reader skip records, and whole batches, without decoding them."""
         return self._hits if self._needle else None
 
     def matches(self, record: Record) -> bool:

@@ -26,24 +26,26 @@ def starting(file: SegmentFile, position: int) -> BatchPage:
         if isinstance(found, Damage):
             damage.append(found)
             continue
-        lines.append(found[0])
-        if found[0].batch.end - position > BYTES:
+        line, _ = found
+        lines.append(line)
+        if line.batch.end - position > BYTES:
             break
     return BatchPage(lines, damage, file.length)
 
 
 def before(file: SegmentFile, batch: Batch) -> BatchPage:
-    """Batches cannot be walked backward, so this walks up to it from an index entry."""
+    """The page before `batch`. Batches can only be read forward, so it starts at an index entry."""
     lines: deque[BatchLine] = deque(maxlen=BATCHES)
     damage = []
     start = file.position_before(batch.position - min(BYTES, BATCHES * batch.size))
     for found in salvage(file, start):
         if isinstance(found, Damage):
             damage.append(found)
-        elif found[0].batch.position >= batch.position:
+            continue
+        line, _ = found
+        if line.batch.position >= batch.position:
             break
-        else:
-            lines.append(found[0])
+        lines.append(line)
     return BatchPage(list(lines), damage, file.length)
 
 
@@ -52,7 +54,8 @@ def holding(file: SegmentFile, offset: int) -> BatchPage:
     position = file.position_of(offset)
     for found in salvage(file, position):
         if not isinstance(found, Damage):
-            position = found[0].batch.position
-            if found[0].batch.last_offset >= offset:
+            line, _ = found
+            position = line.batch.position
+            if line.batch.last_offset >= offset:
                 break
     return starting(file, position)

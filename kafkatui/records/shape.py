@@ -17,10 +17,12 @@ _KEYS = {
 
 
 def encode(data: bytes | None) -> tuple[str | None, str]:
+    if data is None:
+        return None, "utf8"
     try:
-        return None if data is None else data.decode(), "utf8"
+        return data.decode(), "utf8"
     except UnicodeDecodeError:
-        return base64.b64encode(data or b"").decode(), "base64"
+        return base64.b64encode(data).decode(), "base64"
 
 
 def to_json(record: Record) -> dict[str, Any]:
@@ -35,7 +37,10 @@ def to_json(record: Record) -> dict[str, Any]:
         "value": value,
         "key_encoding": key_encoding,
         "value_encoding": value_encoding,
-        "headers": [{"key": k, "value": v, "value_encoding": e} for k, v, e in headers],
+        "headers": [
+            {"key": name, "value": text, "value_encoding": encoding}
+            for name, text, encoding in headers
+        ],
     }
 
 
@@ -65,7 +70,8 @@ def _whole(row: dict[str, Any], field: str, least: int = 0) -> int | None:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)
     if value is not None and (type(value) is not int or not least <= value <= LONG_MAX):
-        raise ValueError(f'"{field}" must be a whole number{", 0 or more" * (least == 0)}')
+        limit = ", 0 or more" if least == 0 else ""
+        raise ValueError(f'"{field}" must be a whole number{limit}')
     return value
 
 

@@ -48,13 +48,14 @@ class Transactions:
                     if each.control and (kind := decode.marker(each, whole)):
                         self._ends[each.producer_id].append((each.base_offset, kind))
             except Failure:
-                self._files = ()  # A marker may be lost here; a later one must not stand in for it.
+                # A marker may be lost here. Stop, so that a later one is not used in its place.
+                self._files = ()
 
 
 class Unreadable(NamedTuple):
     offsets: Range
     failure: Failure | None = None
-    """None where the files are sound, but lack the offsets or the end of their transaction."""
+    """None if the files are undamaged but lack these offsets or the end of their transaction."""
 
 
 def stored_records(
@@ -71,7 +72,7 @@ def stored_records(
 def salvage(
     source: Source, log: Log, start: int, end: int, *, committed: bool, compacted: bool
 ) -> Iterator[Record | Unreadable]:
-    """As `stored_records`, but goes on past what it cannot read, and accounts for it."""
+    """Like `stored_records`, but yields `Unreadable` for what it cannot read, and continues."""
     segments = [each for each in on_disk(log) if each.end(end) > start]
     files = [file_of(source, log, segment) for segment in segments]
     transactions = Transactions(files)
@@ -98,7 +99,8 @@ def salvage(
                             if record.offset in offsets:
                                 yield record
                                 start = record.offset + 1
-                if (start := offsets.stop) == stop:
+                start = offsets.stop
+                if start == stop:
                     break
         except Failure as failure:
             yield Unreadable(Range(start, stop), failure)

@@ -14,8 +14,10 @@ from kafkatui.settings.files import read_text
 
 FORMAT_VERSION = 1
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple")
-# Text pasted from a web page has no-break spaces. Those inside a string are meant.
+# Text pasted from a web page has no-break spaces. Those inside a string are kept.
 _ODD_SPACE = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|\xa0""")
+_KINDS = {"read_only": (bool, "true or false"), "properties": (dict, "a table")}
+"""The keys whose values are not strings."""
 
 
 @dataclass(frozen=True)
@@ -77,16 +79,15 @@ def _profile(table: Any, path: Path, name: str) -> Profile:
         if key not in known:
             # Never ignored: a mistyped read_only would leave production writable.
             meant = difflib.get_close_matches(key.lower(), known, 1)
-            raise wrong(f"there is no key '{written}'" + "".join(f"; write {m}" for m in meant))
+            advice = f"; write {meant[0]}" if meant else ""
+            raise wrong(f"there is no key '{written}'{advice}")
         if key in values:
             raise wrong(f"{key} is given twice")
         if isinstance(value, list) and key in ("bootstrap_server", "log_dirs"):
             value = ",".join(map(str, value))
-        kind, word = {"read_only": (bool, "true or false"), "properties": (dict, "a table")}.get(
-            key, (str, "a string")
-        )
+        kind, kind_name = _KINDS.get(key, (str, "a string"))
         if not isinstance(value, kind):
-            raise wrong(f"{written} must be {word}")
+            raise wrong(f"{written} must be {kind_name}")
         if (value == "" and key != "log_dirs") or (isinstance(value, str) and "\0" in value):
             raise wrong(f"{written} is empty or is not text")
         values[key] = str(value).lower() if key == "colour" else value
@@ -107,7 +108,7 @@ def _profile(table: Any, path: Path, name: str) -> Profile:
 
 
 def _beside(path: Path, location: str) -> str:
-    """A profile must work from any directory, so its paths start from its own file."""
+    """A profile must work from any directory, so its paths are relative to the profiles file."""
     if location in ("", "probe") or location.startswith("${"):
         return location
     return str(path.parent / os.path.expanduser(location))

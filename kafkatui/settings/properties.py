@@ -6,14 +6,14 @@ import re
 from kafkatui.model.problem import Code, Failure
 from kafkatui.settings.files import read_text
 
-# Keys that only librdkafka has. Its files know no escapes, so a backslash there is itself.
+# Keys that only librdkafka has. Its files have no escapes: a backslash is an ordinary character.
 _KCAT_KEY = re.compile(
     r"^\s*(sasl\.(username|password|mechanisms|oauthbearer\.method)|metadata\.broker\.list"
     r"|ssl\.(ca|key|certificate)\.(location|pem))\s*=",
     re.MULTILINE,
 )
 _JAAS_OPTION = re.compile(r"""([\w.-]+)\s*=\s*("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s;"']+)\s*""")
-# Unseen blanks after a backslash would end a line that was meant to continue.
+# Spaces after a backslash are invisible, and would stop the line from continuing.
 _AFTER_BACKSLASH = re.compile(r"(?<=\\)[ \t]+$", re.MULTILINE)
 _ENVIRONMENT = re.compile(r"\$\{env:(\w+)\}")
 

@@ -77,7 +77,7 @@ def security(properties: Properties) -> tuple[Tls | None, Sasl | None]:
             raise Failure(Code.BAD_INPUT, f"There is no property {key}. Did you mean {meant[0]}?")
     protocol = (properties.get("security.protocol") or "PLAINTEXT").upper()
     if protocol not in PROTOCOLS:
-        quotes = ", without quotes" * (protocol[0] in "\"'")
+        quotes = ", without quotes" if protocol[0] in "\"'" else ""
         message = f"security.protocol must be one of {', '.join(PROTOCOLS)}{quotes}."
         raise Failure(Code.BAD_INPUT, message)
     for key in _UNHONOURED:
@@ -85,7 +85,8 @@ def security(properties: Properties) -> tuple[Tls | None, Sasl | None]:
         if in_use and properties.get(key):
             raise Failure(Code.UNSUPPORTED, f"{key} cannot be honoured. Connect without it.")
     tls = _tls(properties) if protocol.endswith("SSL") else None
-    return tls, _sasl(properties, tls) if protocol.startswith("SASL") else None
+    sasl = _sasl(properties, tls) if protocol.startswith("SASL") else None
+    return tls, sasl
 
 
 def _tls(properties: Properties) -> Tls:
@@ -103,21 +104,21 @@ def _tls(properties: Properties) -> Tls:
                     raise Failure(Code.BAD_INPUT, f"{what} holds no certificate.")
         return found
 
-    location = properties.get("ssl.ca.location")
-    location = location and os.path.expanduser(location)
-    directory = location if location and os.path.isdir(location) else None
-    files = _TRUST[:1] if directory or location == "probe" else _TRUST
-    trusted = stores(files, _TRUST_INLINE, "truststore")
+    location = os.path.expanduser(properties.get("ssl.ca.location") or "")
+    directory = location if os.path.isdir(location) else None
+    trust_files = ("ssl.truststore.location",) if directory or location == "probe" else _TRUST
+    trusted = stores(trust_files, _TRUST_INLINE, "truststore")
     identity = stores(_IDENTITY, _IDENTITY_INLINE, "keystore")
     key = next((store.key for store in identity if store.key), None)
     chain = [each for store in identity for each in store.certificates]
-    # OpenSSL takes the first for our own, whatever order the store has.
-    chain.sort(key=lambda each: not key or each.public_key() != key.public_key())
-    certificate = KeyStore(chain).pem
+    # OpenSSL needs the client's own certificate first, and a store may have any order.
+    own = [each for each in chain if key and each.public_key() == key.public_key()]
+    issuers = [each for each in chain if each not in own]
+    certificate = KeyStore(own + issuers).pem
     if identity and not (key and certificate):
         missing = "certificate" if key else "private key"
         raise Failure(Code.BAD_INPUT, f"Mutual TLS needs a {missing}, and none was given.")
-    if key and not any(each.public_key() == key.public_key() for each in chain):
+    if key and not own:
         raise Failure(Code.BAD_INPUT, "The client's key does not belong to its certificate.")
     sealed, password = seal(key) if key else (None, b"")
     verify = (properties.get("enable.ssl.certificate.verification") or "true").lower() != "false"
@@ -180,10 +181,14 @@ def _oauth(properties: Properties, jaas: Mapping[str, str], tls: Tls | None) -> 
         )
     listed = (pair.partition("=") for pair in (oauth("extensions") or "").split(","))
     extensions = {key.strip(): value for key, equals, value in listed if equals}
-    extensions |= {key[10:]: value for key, value in jaas.items() if key.startswith("extension_")}
+    for key, value in jaas.items():
+        if key.startswith("extension_"):
+            extensions[key.removeprefix("extension_")] = value
     # Java takes the token server's truststore from the JAAS line, and librdkafka from https.ca.*.
     own = {key: value for key, value in jaas.items() if key.startswith("ssl.truststore.")}
-    own |= {f"ssl.{k[6:]}": v for k, v in properties.raw.items() if k.startswith("https.ca.")}
+    for key, value in properties.raw.items():
+        if key.startswith("https.ca."):
+            own["ssl." + key.removeprefix("https.")] = value
     trust = _tls(Properties(own)) if own else tls
     authorities = trust.authorities if trust else None
     scope = oauth("scope") or jaas.get("scope", "")

@@ -1,4 +1,4 @@
-"""Certificates and keys from JKS, PKCS12 and PEM, told apart by content: names often lie."""
+"""Certificates and keys from JKS, PKCS12 and PEM, recognised by content and not by file name."""
 
 import contextlib
 import os
