@@ -6,8 +6,10 @@ from typing import Any
 from kafkatui.present.table import Column
 
 GAP = 2
-COMFORTABLE, NARROWEST = 22, 6
-"""An elastic column is cut to the first before any column is dropped, and at last to the second."""
+COMFORTABLE = 22
+"""An elastic column is cut to this width before any column is dropped."""
+NARROWEST = 6
+"""If the remaining columns still do not fit, it is cut as far as this width."""
 
 
 def fit(columns: Sequence[Column[Any]], wanted: Sequence[int], room: int) -> dict[int, int]:

@@ -1,4 +1,4 @@
-"""Keys and values for the eye: JSON laid out, binary as hex, null apart from empty."""
+"""Keys and values for display: JSON indented, binary as hex, and null distinct from empty."""
 
 import json
 import re
@@ -27,8 +27,10 @@ def brief(data: bytes | None, limit: int = LONGEST_LINE) -> Cell:
     if not data:
         return Cell("(null)" if data is None else "(empty)", Tone.DIM)
     if (text := _as_text(data, limit)) is not None:
-        return Cell(text + "…" * (len(data) > limit))
-    return Cell(f"0x{data[: limit // 2].hex()}{'…' * (len(data) > limit // 2)}", Tone.ACCENT)
+        return Cell(f"{text}…" if len(data) > limit else text)
+    shown = data[: limit // 2]
+    ellipsis = "…" if len(shown) < len(data) else ""
+    return Cell(f"0x{shown.hex()}{ellipsis}", Tone.ACCENT)
 
 
 def one_line(record: Record) -> str:
@@ -47,7 +49,12 @@ def record_columns() -> list[Column[Record]]:
     return [
         figure("P", lambda record: record.partition),
         figure("Offset", lambda record: record.offset),
-        Column("Time (UTC)", lambda r: stamp(r.timestamp_ms), lambda r: r.timestamp_ms, rank=1),
+        Column(
+            "Time (UTC)",
+            lambda record: stamp(record.timestamp_ms),
+            lambda record: record.timestamp_ms,
+            rank=1,
+        ),
         Column("Key", lambda record: brief(record.key), elastic=True),
         Column("Value", lambda record: brief(record.value), elastic=True),
     ]
@@ -66,14 +73,14 @@ def _field(title: str, data: bytes | None) -> list[Cell]:
         meaning = "empty (0 bytes)" if data == b"" else "null"
         return [Cell(""), Cell(f"{title}: {meaning}", Tone.STRONG)]
     text = _as_text(data, LONGEST_DETAIL)
+    limit = LONGEST_DETAIL // 8 if text is None else LONGEST_DETAIL
     if text is None:
-        kind, lines = "binary", _hex(data[: LONGEST_DETAIL // 8])
+        kind, lines = "binary", _hex(data[:limit])
     elif _is_json(text):
         kind, lines = "JSON", _laid_out(text)
     else:
         kind, lines = "text", text.split("\n")
-    limit = LONGEST_DETAIL // (8 if text is None else 1)
-    cut = f"; the first {units.size(limit)} are shown" * (len(data) > limit)
+    cut = f"; the first {units.size(limit)} are shown" if len(data) > limit else ""
     heading = Cell(f"{title}: {kind}, {units.size(len(data))}{cut}", Tone.STRONG)
     return [Cell(""), heading, *map(Cell, lines)]
 
@@ -89,7 +96,10 @@ def _laid_out(text: str) -> list[str]:
     """Moves only white space: parsing would round numbers and drop repeated keys."""
     lines, depth = [""], 0
     for token in _TOKEN.findall(text):
-        depth += (token in ("{", "[")) - (token in ("}", "]"))
+        if token in ("{", "["):
+            depth += 1
+        elif token in ("}", "]"):
+            depth -= 1
         indent = "  " * min(depth, 30)
         if token in ("}", "]"):
             lines.append(indent)
@@ -100,8 +110,9 @@ def _laid_out(text: str) -> list[str]:
 
 
 def _hex(data: bytes) -> list[str]:
-    rows = ((start, data[start : start + 16]) for start in range(0, len(data), 16))
-    return [
-        f"{start:04x}  {row.hex(' '):47}  {''.join(chr(b) if 32 <= b < 127 else '.' for b in row)}"
-        for start, row in rows
-    ]
+    lines = []
+    for start in range(0, len(data), 16):
+        row = data[start : start + 16]
+        printable = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)
+        lines.append(f"{start:04x}  {row.hex(' '):47}  {printable}")
+    return lines

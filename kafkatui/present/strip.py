@@ -1,6 +1,6 @@
-"""The log strip: offsets to scale, the deleted part fading, and each group a bookmark.
+"""The log strip: offsets to scale, the deleted part dimmed, and a bookmark for each group.
 
-Every state has a glyph of its own, so that it reads without colour.
+Every state has a glyph of its own, so that it can be read without colour.
 """
 
 from bisect import bisect_right
@@ -65,25 +65,29 @@ def draw(
     marks = {name: (each.committed, each.outlook.status) for name, each in view.readings.items()}
     if earliest_after is not None:
         at = Range(earliest_after, at.latest)
-        marks = {name: (offset, _then(offset, now, at)) for name, (offset, now) in marks.items()}
+        marks = {
+            name: (offset, _status_after(offset, status, at))
+            for name, (offset, status) in marks.items()
+        }
     bar = _bar(view, at, scale, now_ms if earliest_after is None else None)
     return Strip(_joined(bar), _joined(_bookmarks(marks, scale)), _axis(at, scale))
 
 
-def _then(committed: int, now: Status, at: Range) -> Status:
-    """To be spared by this deletion is not to be safe from the next."""
+def _status_after(committed: int, now: Status, at: Range) -> Status:
+    """A group that loses nothing in this deletion may still lose records in the next."""
     if committed < at.earliest:
         return Status.LOST
     return Status.UNKNOWN if now is Status.SAFE and committed < at.latest else now
 
 
 def _left_edge(view: PartitionView, at: Range) -> int:
-    """Enough of the past to show who was overtaken, but the living log keeps half the width."""
+    """Shows deleted offsets back to the oldest commit, but in at most half of the width."""
     past = [each.committed for each in view.readings.values()]
     past += [each.base_offset for each in view.log.deleted[:1]] if view.log else []
     if not at.span:
         return max(0, min([*past, at.earliest - 1]))
-    wanted = min([*past, at.earliest - -(-at.span // 8)])
+    eighth = (at.span + 7) // 8  # Rounded up.
+    wanted = min([*past, at.earliest - eighth])
     return max(0, wanted, at.earliest - max(at.span, 3))
 
 
@@ -106,7 +110,8 @@ def _bar(view: PartitionView, at: Range, scale: _Scale, now_ms: int | None) -> S
                 cell = DUE
         border = roomy and previous not in (None, index) and run > 1 and cell is CLOSED
         cells.append(Cell(BORDER, cell.tone) if border else cell)
-        previous, run = index, 1 if index != previous else run + 1
+        run = run + 1 if index == previous else 1
+        previous = index
     return cells
 
 
@@ -127,16 +132,20 @@ def _bookmarks(marks: Mapping[str, tuple[int, Status]], scale: _Scale) -> StripL
     for column, ((name, status), *others) in at_column.items():
         sign = SIGNS[status] if status in SIGNS and status is not Status.UNKNOWN else ""
         label = f"{clip(visible(name), LONGEST_LABEL)} {sign}".strip()
-        label += f" +{len(others)}" * bool(others)
+        if others:
+            label += f" +{len(others)}"
         size = width_of(label) + 1
         # A group in trouble may hide the marks of safe ones, and the worst of all may hide any.
-        hides = (Tone.GOOD, Tone.DIM) if any(named) else tuple(Tone)
+        hides: tuple[Tone, ...] = ()
+        if sign:
+            hides = (Tone.GOOD, Tone.DIM) if any(named) else tuple(Tone)
         free = [
-            not named[i] and (c is None or bool(sign and c.tone in hides))
-            for i, c in enumerate(line)
+            not taken and (cell is None or cell.tone in hides)
+            for cell, taken in zip(line, named, strict=True)
         ]
         for start, text in ((column + 1, f"{label} "), (column - size, f" {label}")):
-            if not named[column] and start >= 0 and free[start : start + size] == [True] * size:
+            fits = 0 <= start <= scale.width - size and all(free[start : start + size])
+            if fits and not named[column]:
                 line[start : start + size] = [Cell(text, TONES[status])] + [Cell("")] * (size - 1)
                 named[start : start + size] = [True] * size
                 named[column] = True

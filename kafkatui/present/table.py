@@ -32,7 +32,7 @@ MARKS = {Tone.BAD: "✗ ", Tone.WARN: "! ", Tone.GOOD: "✓ "}
 
 
 def marked(note: Cell) -> str:
-    """With a sign for its tone, which then holds without colour."""
+    """The text with a sign for its tone, so that the tone shows without colour."""
     return MARKS.get(note.tone, "") + note.text
 
 
@@ -48,7 +48,7 @@ class Column(Generic[T]):
     elastic: bool = False
     """May be cut short to make room."""
     signed: bool = False
-    """Its cells start with a sign, which is left alone rather than cut a name short."""
+    """Its cells start with a sign. A narrow screen shows only the sign, to keep names whole."""
 
     def cell(self, item: T) -> Cell:
         shown = self.show(item)
@@ -79,7 +79,7 @@ class Table(Generic[T]):
     key: Callable[[T], Hashable] = id
     """What the selection follows across refreshes."""
     empty: Cell = NOTHING
-    """Says why there are no items: none exist, they are on their way, or the look failed."""
+    """Says why there are no items: none exist, they are loading, or loading failed."""
     text: Callable[[T], str] | None = None
     """What a filter searches, if not all the cells."""
 
@@ -91,4 +91,4 @@ def text_table(titles: Sequence[str], rows: Sequence[Sequence[Cell | str]]) -> T
         right = title.startswith(">")
         return Column(title.lstrip(">"), lambda row: row[index], right=right, elastic=not right)
 
-    return Table([column(*each) for each in enumerate(titles)], rows)
+    return Table([column(index, title) for index, title in enumerate(titles)], rows)

@@ -12,9 +12,11 @@ def width_of(text: str) -> int:
 def clip(text: str, width: int) -> str:
     if width_of(text) <= width:
         return text
+    if width <= 0:
+        return ""
     from rich.cells import set_cell_size
 
-    return set_cell_size(text, width - 1).rstrip(" ") + "…" if width > 0 else ""
+    return set_cell_size(text, width - 1).rstrip(" ") + "…"
 
 
 def clip_middle(text: str, width: int) -> str:

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Jobs:
-    """Runs jobs for one widget. Starting a job disowns the last, whose answer is then dropped."""
+    """Runs jobs for one widget. When a job starts, the result of the previous one is ignored."""
 
     def __init__(self, owner: MessagePump, failed: Callable[[Problem], None]) -> None:
         self._owner, self._failed = owner, failed
@@ -36,24 +36,31 @@ class Jobs:
     ) -> None:
         def work(ticket: object) -> None:
             for item in items:
-                self._owner.call_later(self._deliver, ticket, each, item, False)
+                self._owner.call_later(self._deliver, ticket, each, item, last=False)
 
-        self._start(work, lambda _: done and done())
+        def finish(_: None) -> None:
+            if done is not None:
+                done()
+
+        self._start(work, finish)
 
     def _start(self, work: Callable[[object], T], done: Callable[[T], object]) -> None:
         ticket = self._current = object()
 
         def run() -> None:
             try:
-                self._owner.call_later(self._deliver, ticket, done, work(ticket), True)
+                self._owner.call_later(self._deliver, ticket, done, work(ticket), last=True)
             except Exception as error:
-                self._owner.call_later(self._deliver, ticket, self._failed, problem_of(error), True)
+                self._owner.call_later(
+                    self._deliver, ticket, self._failed, problem_of(error), last=True
+                )
 
         threading.Thread(target=run, daemon=True).start()
 
     def _deliver(
-        self, ticket: object, receiver: Callable[[T], object], value: T, last: bool
+        self, ticket: object, receiver: Callable[[T], object], value: T, *, last: bool
     ) -> None:
         if ticket is self._current:
-            self._current = None if last else ticket
+            if last:
+                self._current = None
             receiver(value)

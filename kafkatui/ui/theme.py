@@ -1,6 +1,7 @@
-"""Colours, and the ASCII stand-ins for terminals that lack box characters."""
+"""Colours, and the ASCII replacements for terminals that lack box characters."""
 
 from functools import cache
+from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
@@ -10,19 +11,29 @@ from textual.theme import Theme
 
 from kafkatui.present.table import Tone
 
+
+class _Colour(NamedTuple):
+    on_dark: str
+    on_light: str
+
+    def pick(self, dark: bool) -> str:
+        return self.on_dark if dark else self.on_light
+
+
 # All are among the 256 standard colours, so that they look the same over any SSH client.
 DARK = Theme("dark", "#5fafd7", foreground="#dadada", background="#121212", surface="#303030")
 LIGHT = Theme(
     "light", "#005f87", foreground="#1c1c1c", background="#ffffff", surface="#dadada", dark=False
 )
 _TONES = {
-    Tone.DIM: ("#949494", "#626262"),
-    Tone.ACCENT: ("#5fafd7", "#005f87"),
-    Tone.GOOD: ("#5faf87", "#005f00"),
-    Tone.WARN: ("#ffaf5f", "#875f00"),
-    Tone.BAD: ("#ff5f5f", "#af0000"),
+    Tone.DIM: _Colour("#949494", "#626262"),
+    Tone.ACCENT: _Colour("#5fafd7", "#005f87"),
+    Tone.GOOD: _Colour("#5faf87", "#005f00"),
+    Tone.WARN: _Colour("#ffaf5f", "#875f00"),
+    Tone.BAD: _Colour("#ff5f5f", "#af0000"),
 }
-_CURSOR = {True: ("#3a3a3a", "#d7d7ff"), False: ("#262626", "#eeeeee")}
+_FOCUSED_CURSOR = _Colour("#3a3a3a", "#d7d7ff")
+_UNFOCUSED_CURSOR = _Colour("#262626", "#eeeeee")
 PROFILE_COLOURS = {
     "red": "#af0000",
     "orange": "#af5f00",
@@ -35,21 +46,26 @@ PROFILE_COLOURS = {
 
 @cache
 def style(tone: Tone, dark: bool, plain: bool, cursor: bool | None = None) -> Style:
-    """`cursor` is None off the selected row, and on it says whether its table has the focus."""
-    theme, bold = DARK if dark else LIGHT, tone in (Tone.STRONG, Tone.BAD)
-    colour = _TONES[tone][not dark] if tone in _TONES and not plain else theme.foreground
+    """`cursor` is None except on the selected row, where it says if the table has the focus."""
+    theme = DARK if dark else LIGHT
+    bold = tone in (Tone.STRONG, Tone.BAD)
+    colour = _TONES[tone].pick(dark) if tone in _TONES and not plain else theme.foreground
     if plain:
         marks = Style(reverse=cursor is True, underline=cursor is False, bold=bold)
         return Style(color=colour, bgcolor=theme.background) + marks
-    back = theme.background if cursor is None else _CURSOR[cursor][not dark]
-    return Style(color=colour, bgcolor=back, bold=bold or cursor is True)
+    if cursor is None:
+        return Style(color=colour, bgcolor=theme.background, bold=bold)
+    background = _FOCUSED_CURSOR if cursor else _UNFOCUSED_CURSOR
+    return Style(color=colour, bgcolor=background.pick(dark), bold=bold or cursor)
 
 
 @cache
 def banner_style(colour: str) -> Style:
-    back = Color.parse(PROFILE_COLOURS.get(colour, colour))
+    background = Color.parse(PROFILE_COLOURS.get(colour, colour))
     return Style(
-        color="#000000" if back.brightness > 0.6 else "#ffffff", bgcolor=back.hex, bold=True
+        color="#000000" if background.brightness > 0.6 else "#ffffff",
+        bgcolor=background.hex,
+        bold=True,
     )
 
 

@@ -13,7 +13,7 @@ from textual.app import App
 from textual.message_pump import MessagePump
 
 PATIENCE_S = 0.5
-"""For a widget that is being removed, and will never answer."""
+"""The longest wait for one widget. A widget that is being removed never answers."""
 
 
 class OrderlyApp(App[None], inherit_bindings=False):
@@ -25,7 +25,7 @@ class OrderlyApp(App[None], inherit_bindings=False):
         """Called as each key arrives."""
 
     def on_mount(self) -> None:
-        self.run_worker(self._deal())
+        self.run_worker(self._handle_keys())
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -34,20 +34,20 @@ class OrderlyApp(App[None], inherit_bindings=False):
         else:
             await super().on_event(event)
 
-    async def _deal(self) -> None:
+    async def _handle_keys(self) -> None:
         while True:
             event = await self.typed.get()
             path = (self.focused or self.screen).ancestors_with_self
             await super().on_event(event)
-            # The key bubbles up to its binding; then what its action posted does; then a screen
-            # that either has opened is mounted.
-            await _drained([*path, *path])
-            await _drained([self.screen, self])
+            # Wait along the path twice: for the key to reach its binding, and for the messages
+            # that its action posted. Then wait for any newly opened screen to mount.
+            await _wait_for_messages([*path, *path])
+            await _wait_for_messages([self.screen, self])
             self.typed.task_done()
 
 
-async def _drained(pumps: Iterable[MessagePump]) -> None:
-    """Returns once each in turn has dealt with the messages that it had."""
+async def _wait_for_messages(pumps: Iterable[MessagePump]) -> None:
+    """Waits for each one in turn to handle the messages that are in its queue."""
     for pump in pumps:
         done = asyncio.Event()
         if pump.call_later(done.set):

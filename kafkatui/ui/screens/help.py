@@ -35,8 +35,9 @@ def key_sections(screen: type[View]) -> list[tuple[str, list[Binding]]]:
 
 def _entry(term: str, meaning: str) -> Block:
     def draw(width: int) -> Sequence[Sequence[Cell]]:
-        lines = wrapped(Cell(meaning), width - 14)
-        return [[Cell(f"  {term * (not y):12}", Tone.ACCENT), line] for y, line in enumerate(lines)]
+        first, *rest = wrapped(Cell(meaning), width - 14)
+        indent = Cell(" " * 14, Tone.ACCENT)
+        return [[Cell(f"  {term:12}", Tone.ACCENT), first], *([indent, line] for line in rest)]
 
     return draw
 
@@ -53,10 +54,10 @@ class HelpScreen(View):
         blocks: list[Block] = []
         for title, bindings in key_sections(self._of):
             entries = [_entry(keys_of(each), each.tooltip or each.description) for each in bindings]
-            blocks += [Cell(title, Tone.STRONG), *entries, Cell("")] * bool(entries)
-        blocks += [
-            Cell("The strip", Tone.STRONG),
-            *(_entry(*each) for each in strip.LEGEND.items()),
-        ]
-        blocks += [Cell(""), Cell("Words", Tone.STRONG), *(_entry(*each) for each in WORDS.items())]
+            if entries:
+                blocks += [Cell(title, Tone.STRONG), *entries, Cell("")]
+        blocks.append(Cell("The strip", Tone.STRONG))
+        blocks += [_entry(sign, meaning) for sign, meaning in strip.LEGEND.items()]
+        blocks += [Cell(""), Cell("Words", Tone.STRONG)]
+        blocks += [_entry(word, meaning) for word, meaning in WORDS.items()]
         self.prose.show(blocks)

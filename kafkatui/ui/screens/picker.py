@@ -19,7 +19,7 @@ MOST_ROWS = 14
 
 class _Matches(TableView[T]):
     def on_key(self, event: events.Key) -> None:
-        """Always filtering, so Enter and Esc are the dialog's."""
+        """The filter is always open, so the dialog handles Enter and Esc."""
         self.typing = True
         if event.key in ("enter", "escape"):
             event.prevent_default()
@@ -43,9 +43,8 @@ class Picker(Dialog[T]):
 
     def on_table_view_moved(self) -> None:
         typed = self.matches.how.filter
-        self._typed.say(
-            Cell(f"> {typed}▏", Tone.ACCENT), Cell("type to narrow" * (not typed), Tone.DIM)
-        )
+        hint = "" if typed else "type to narrow"
+        self._typed.say(Cell(f"> {typed}▏", Tone.ACCENT), Cell(hint, Tone.DIM))
 
     def on_table_view_chosen(self) -> None:
         self.close(self.matches.selected)

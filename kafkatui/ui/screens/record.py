@@ -36,7 +36,8 @@ class RecordScreen(View):
         self.copy(json.dumps(to_json(self._record)), "the record")
 
     def action_copy_value(self) -> None:
-        self.copy(encode(self._record.value)[0] or "", "the value")
+        text, _ = encode(self._record.value)
+        self.copy(text or "", "the value")
 
     def action_copy_offset(self) -> None:
         self.copy(str(self._record.offset), "the offset")

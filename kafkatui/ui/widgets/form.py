@@ -47,7 +47,8 @@ class Choice(Lines, can_focus=True):
         self.value = field.value or self.choices[0]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        chosen = StyledText(f"[{visible(self.value)}]", Tone.STRONG, self.has_focus or None)
+        cursor = True if self.has_focus else None
+        chosen = StyledText(f"[{visible(self.value)}]", Tone.STRONG, cursor)
         if sum(len(each) + 2 for each in self.choices) > width:
             place = f" ▸  {self.choices.index(self.value) + 1} of {len(self.choices)}"
             return [[StyledText("◂ ", Tone.DIM), chosen, StyledText(place, Tone.DIM)]]
@@ -70,8 +71,8 @@ class Choice(Lines, can_focus=True):
         for each in self.choices[after:] + self.choices[:after]:
             if event.character and event.character.isalnum() and each.startswith(event.character):
                 event.stop()
-                return self._pick(each)
-        return None
+                self._pick(each)
+                return
 
     def _pick(self, value: str) -> None:
         self.value = value
@@ -91,7 +92,8 @@ class Button(Lines, can_focus=True):
 
     def draw(self, width: int, height: int) -> list[Line]:
         tone = Tone.ACCENT if self.has_focus else Tone.PLAIN
-        return [fitted([Cell(self.cells[0].text, tone)], width, self.has_focus or None)]
+        cursor = True if self.has_focus else None
+        return [fitted([Cell(self.cells[0].text, tone)], width, cursor)]
 
     def on_click(self) -> None:
         self.post_message(self.Pressed(self.label))
@@ -99,8 +101,10 @@ class Button(Lines, can_focus=True):
     def on_key(self, event: events.Key) -> None:
         if event.key == "enter":
             self.on_click()
-        elif event.key in ("left", "right"):
-            (self.screen.focus_next if event.key == "right" else self.screen.focus_previous)(Button)
+        elif event.key == "right":
+            self.screen.focus_next(Button)
+        elif event.key == "left":
+            self.screen.focus_previous(Button)
         else:
             return
         event.stop()
@@ -143,7 +147,7 @@ class Form(Vertical):
         for field in self.fields:
             control = self._controls[field.name]
             typed = str(getattr(control, "text" if field.lines else "value"))
-            # A name with control characters is shown escaped; left alone, it means itself.
+            # Control characters are shown escaped. If the text is unedited, use the original.
             found[field.name] = field.value if typed == visible(field.value) else typed
         return found
 
@@ -153,7 +157,7 @@ class Form(Vertical):
         self._complained_in = None
 
     def complain(self, words: str) -> None:
-        """In place of the hint, until the focus moves on."""
+        """Shows an error in place of the hint, until the focus moves."""
         self._complained_in = self.screen.focused
         self._hint.show(
             [Cell(""), Cell(words, Tone.BAD)] if len(words) < 140 else [Cell(words, Tone.BAD)]

@@ -22,11 +22,11 @@ _SPELLED = {
 
 def key_name(key: str) -> str:
     if key.startswith("ctrl+"):
-        return f"Ctrl+{key[5:].upper()}"
+        return f"Ctrl+{key.removeprefix('ctrl+').upper()}"
+    if key in _SPELLED:
+        return _SPELLED[key]
     character = key_to_character(key) or ""
-    return _SPELLED.get(key) or (
-        character if character.strip() and character.isprintable() else key.title()
-    )
+    return character if character.strip() and character.isprintable() else key.title()
 
 
 def described(bindings: Iterable[BindingType]) -> list[Binding]:
@@ -42,23 +42,22 @@ class KeyBar(Lines):
 
     def draw(self, width: int, height: int) -> list[Line]:
         active = [each.binding for each in self.screen.active_bindings.values()]
-        shown = list({each.action: each for each in reversed(active) if each.show}.values())[::-1]
+        # Of several keys for one action, the first is shown, at the position of the last.
+        by_action = {each.action: each for each in reversed(active) if each.show}
+        shown = list(reversed(by_action.values()))
         always = [each for each in shown if each.key in ("question_mark", "escape")]
-        others = [each for each in shown if each not in always]
-        others.sort(key=lambda each: each.key == "slash")
+        filters = [each for each in shown if each.key == "slash"]
+        others = [each for each in shown if each not in always and each not in filters]
 
         def size(bindings: list[Binding]) -> int:
             return sum(len(key_name(each.key)) + len(each.description) + 3 for each in bindings)
 
-        while others and size(others + always) > width:
-            # The filter goes last, being the one key that every list shares.
-            others.pop(-2 if len(others) > 1 and others[-1].key == "slash" else -1)
-        cells = [
-            cell
-            for each in others + always
-            for cell in (
-                Cell(f" {key_name(each.key)} ", Tone.ACCENT),
-                Cell(f"{each.description} ", Tone.DIM),
-            )
-        ]
+        # The filter key is dropped last, because every list has it.
+        for droppable in (others, filters):
+            while droppable and size(others + filters + always) > width:
+                droppable.pop()
+        cells = []
+        for each in others + filters + always:
+            cells.append(Cell(f" {key_name(each.key)} ", Tone.ACCENT))
+            cells.append(Cell(f"{each.description} ", Tone.DIM))
         return [fitted(cells, width)]

@@ -102,5 +102,5 @@ class Lines(Widget):
         self.redraw()
 
     def watch_has_focus(self, has_focus: bool) -> None:
-        """In place of Textual's, which restyles and repaints the whole widget."""
+        """Replaces Textual's method, which restyles and repaints the whole widget."""
         self.redraw()

@@ -1,6 +1,6 @@
-"""A scrolling area with a frame of its own drawing, so that a new title costs one line."""
+"""A scrolling area that draws its own frame, so that a new title repaints only one line."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from textual import events
 from textual.binding import Binding, BindingType
@@ -11,7 +11,17 @@ from kafkatui.present.table import Cell, Tone
 from kafkatui.present.width import clip_title, width_of
 from kafkatui.ui.widgets.lines import Line, Lines, StyledText
 
-_FRAMES = {False: "╭╮╰╯─│┃", True: "┏┓┗┛━┃█"}
+
+class _Frame(NamedTuple):
+    top_corners: str
+    bottom_corners: str
+    horizontal: str
+    vertical: str
+    thumb: str
+
+
+_LIGHT_FRAME = _Frame("╭╮", "╰╯", "─", "│", "┃")
+_HEAVY_FRAME = _Frame("┏┓", "┗┛", "━", "┃", "█")
 
 
 class Panel(Lines, can_focus=True):
@@ -46,28 +56,26 @@ class Panel(Lines, can_focus=True):
         lines = self.body(width - 4, height - 2)
         lines += [[StyledText(" " * (width - 4))]] * (height - 2 - len(lines))
         # Without colour, only a heavier line can show the focus.
-        frame = _FRAMES[self.has_focus and self.app.no_color]
+        frame = _HEAVY_FRAME if self.has_focus and self.app.no_color else _LIGHT_FRAME
         tone = Tone.ACCENT if self.has_focus else Tone.DIM
-        left, right, thumb = (
-            StyledText(f"{frame[5]} ", tone),
-            StyledText(f" {frame[5]}", tone),
-            self._thumb(len(lines)),
-        )
+        left = StyledText(f"{frame.vertical} ", tone)
+        right = StyledText(f" {frame.vertical}", tone)
+        thumb_y = self._thumb(len(lines))
 
         def edge(corners: str, words: str, *, at_left: bool) -> Line:
-            label = f" {clip_title(visible(words), width - 4)} " * bool(words)
-            rule = StyledText(frame[4] * (width - 2 - width_of(label)), tone)
+            label = f" {clip_title(visible(words), width - 4)} " if words else ""
+            rule = StyledText(frame.horizontal * (width - 2 - width_of(label)), tone)
             named = StyledText(label, Tone.STRONG if at_left and self.has_focus else tone)
             middle = [named, rule] if at_left else [rule, named]
             return [StyledText(corners[0], tone), *middle, StyledText(corners[1], tone)]
 
         return [
-            edge(frame[:2], self.heading, at_left=True),
+            edge(frame.top_corners, self.heading, at_left=True),
             *(
-                [left, *line, StyledText(f" {frame[6]}", tone) if y == thumb else right]
+                [left, *line, StyledText(f" {frame.thumb}", tone) if y == thumb_y else right]
                 for y, line in enumerate(lines)
             ),
-            edge(frame[2:4], self.footing(), at_left=False),
+            edge(frame.bottom_corners, self.footing(), at_left=False),
         ]
 
     def _thumb(self, height: int) -> int | None:
@@ -82,7 +90,8 @@ class Panel(Lines, can_focus=True):
         self.action_move(direction * max(1, self.room - 1))
 
     def action_jump(self, to: int) -> None:
-        self.action_move(self.length if to else -self.length)
+        """`to` is 0 for the first line and -1 for the last."""
+        self.action_move(-self.length if to == 0 else self.length)
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.action_move(1)

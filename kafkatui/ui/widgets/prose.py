@@ -19,11 +19,13 @@ Block = Cell | Drawing
 
 @lru_cache(maxsize=512)
 def wrapped(note: Cell, width: int) -> tuple[Cell, ...]:
-    """Later lines hang under the first word, past any indent or sign."""
+    """Later lines start under the first word, after any indent or sign."""
     text = visible(marked(note) if note.text else "")
     if width_of(text) <= width or width < 8:
         return (Cell(text, note.tone),)
-    lead = len(text) - len(text.lstrip(" ")) + 2 * (note.tone in MARKS or text.startswith("$ "))
+    lead = len(text) - len(text.lstrip(" "))
+    if note.tone in MARKS or text.startswith("$ "):
+        lead += 2
     lead = min(lead, width // 2)
     lines, used = [text[:lead]], lead
     for word in text[lead:].split(" "):
@@ -32,17 +34,21 @@ def wrapped(note: Cell, width: int) -> tuple[Cell, ...]:
             if used > lead and used + 1 + size > width:
                 lines.append(" " * lead)
                 used = lead
-            lines[-1] += " " * (used > lead) + piece
-            used += size + (used > lead)
+            if used > lead:
+                lines[-1] += " "
+                used += 1
+            lines[-1] += piece
+            used += size
     return tuple(Cell(line, note.tone) for line in lines)
 
 
 def laid_out(blocks: Iterable[Block], width: int) -> list[Sequence[Cell]]:
     lines: list[Sequence[Cell]] = []
     for block in blocks:
-        lines += (
-            [[each] for each in wrapped(block, width)] if isinstance(block, Cell) else block(width)
-        )
+        if isinstance(block, Cell):
+            lines += [[each] for each in wrapped(block, width)]
+        else:
+            lines += block(width)
     return lines
 
 
@@ -52,7 +58,9 @@ class Prose(Panel):
 
     def show(self, blocks: Sequence[Block]) -> None:
         if blocks != self.blocks:
-            self.blocks, self._layout, before = blocks, (-1, []), self.length
+            before = self.length
+            self.blocks = blocks
+            self._layout = (-1, [])
             self.redraw()
             if self.length != before or not before:
                 self.refresh(layout=True)
@@ -76,11 +84,13 @@ class Prose(Panel):
         return more(hidden).text if hidden > 0 else ""
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._lines(width - 4 * self.framed)) + 2 * self.framed
+        if self.framed:
+            return len(self._lines(width - 4)) + 2
+        return len(self._lines(width))
 
 
 class Notes(Prose, can_focus=False):
-    """Without a frame, and passed over by Tab."""
+    """Without a frame, and skipped by Tab."""
 
     def __init__(self, *, id: str | None = None, classes: str = "") -> None:
         super().__init__(framed=False, id=id, classes=classes)
