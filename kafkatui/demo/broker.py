@@ -54,7 +54,7 @@ def new_cluster_id() -> str:
 
 @contextlib.contextmanager
 def scratch_directory() -> Iterator[Path]:
-    """Removed on the way out. One left by a killed process is removed by the next."""
+    """A temporary directory. Also removes those that killed processes left behind."""
     for lock_file in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/owner"):
         with contextlib.suppress(OSError), lock_file.open() as lock:
             if os.fstat(lock.fileno()).st_uid == os.getuid():
@@ -104,7 +104,7 @@ class Node:
         }
         self._java = [find_java(), *JVM, f"-Xmx{heap}", "-cp", classpath]
         self._file = directory / "server.properties"
-        self._keeper: subprocess.Popen[bytes] | None = None
+        self._lifeline: subprocess.Popen[bytes] | None = None
 
     def format(self, extra: Sequence[str] = ()) -> None:
         self.directory.mkdir(parents=True, exist_ok=True)
@@ -123,23 +123,27 @@ class Node:
             raise Failure(Code.BROKER_ERROR, f"Kafka could not format {self.log_dir}: {said}")
 
     def launch(self) -> None:
-        lifeline = Path(__file__).with_name("lifeline.py")
+        script = Path(__file__).with_name("lifeline.py")
         with self.output.open("wb") as output:
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-I", lifeline, *self._java, "kafka.Kafka", self._file],
+            self._lifeline = subprocess.Popen(
+                [sys.executable, "-I", script, *self._java, "kafka.Kafka", self._file],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=output,
                 start_new_session=True,
             )
-        assert self._keeper.stdout
-        with self._keeper.stdout as announcement:
+        assert self._lifeline.stdout
+        with self._lifeline.stdout as announcement:
             self.pid = int(announcement.readline())
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + START_LIMIT_S
         while b"Kafka Server started" not in (said := self.output.read_bytes()):
-            if not self._keeper or self._keeper.poll() is not None or time.monotonic() > deadline:
+            if (
+                not self._lifeline
+                or self._lifeline.poll() is not None
+                or time.monotonic() > deadline
+            ):
                 self.stop()
                 tail = said[-1500:].decode(errors="replace")
                 raise Failure(Code.BROKER_ERROR, f"The broker did not start. It said: {tail}")
@@ -150,14 +154,14 @@ class Node:
         self.wait_until_ready()
 
     def stop(self, *, clean: bool = False) -> None:
-        keeper, self._keeper = self._keeper, None
-        if keeper is None:
+        lifeline, self._lifeline = self._lifeline, None
+        if lifeline is None:
             return
-        if clean and self.pid and keeper.poll() is None:
+        if clean and self.pid and lifeline.poll() is None:
             os.kill(self.pid, signal.SIGTERM)
             with contextlib.suppress(subprocess.TimeoutExpired):
-                keeper.wait(30)
-        assert keeper.stdin
-        keeper.stdin.close()
-        keeper.wait()
+                lifeline.wait(30)
+        assert lifeline.stdin
+        lifeline.stdin.close()
+        lifeline.wait()
         self.pid = None

@@ -21,7 +21,8 @@ GET_JAVA = (
 
 def find_java() -> str:
     home = os.environ.get("JAVA_HOME")
-    java = (home and shutil.which("java", path=f"{home}/bin")) or shutil.which("java")
+    java_in_home = shutil.which("java", path=f"{home}/bin") if home else None
+    java = java_in_home or shutil.which("java")
     if not java:
         raise Failure(Code.UNSUPPORTED, f"The demo runs a real broker and needs Java. {GET_JAVA}")
     answer = subprocess.run([java, "-version"], capture_output=True, text=True, check=False)
@@ -56,7 +57,7 @@ def classpath(
 def _download(version: str, tools: bool, target: Path, progress: Callable[[str], None]) -> None:
     from jgo.maven import MavenContext
 
-    # The target appears only when whole; an interrupted download leaves just this behind.
+    # Renamed to the target when complete, so an interrupted download is never used.
     partial = target.with_name(f"{target.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     (partial / "jars").mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""Runs a command until its own standard input closes, which the parent's death also does.
+"""Runs a command, and kills it when standard input closes, as it does when the parent dies.
 
 Run as a script: `python lifeline.py COMMAND...`. It prints the command's process id.
 """

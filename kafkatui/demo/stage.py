@@ -10,7 +10,7 @@ from kafkatui.settings.options import Options, resolve
 from kafkatui.settings.settings import Settings
 
 CHECK_INTERVAL_MS = 3000
-"""Short enough that nobody waits, long enough to see a segment be eligible before it goes."""
+"""Short, but long enough to see a segment marked as eligible before retention deletes it."""
 
 
 class Stage(NamedTuple):

@@ -1,6 +1,6 @@
 """A small live world of real producers and consumers, run in a child process.
 
-It starts with most of a minute of history, so that retention has something to take at once.
+It starts with almost a minute of history, so that retention soon has something to delete.
 """
 
 import contextlib
@@ -27,8 +27,10 @@ STEP_S = 0.25
 HISTORY_S = 57
 PER_STEP = 5
 """Orders for each partition."""
-SLOW_BETWEEN_S = (22, 46)
-"""The slow group falls back to the second of these, then catches up to the first."""
+LEAST_BEHIND_S, MOST_BEHIND_S = 22, 46
+"""The slow group falls behind to the most, then catches up to the least, and repeats."""
+SLOW_QUOTA, FAST_QUOTA = 7, 16
+"""Records that the slow group reads in a step, while it falls behind and while it catches up."""
 
 
 def client(address: str, **more: Any) -> dict[str, Any]:
@@ -36,7 +38,7 @@ def client(address: str, **more: Any) -> dict[str, Any]:
 
 
 def commit(address: str, group: str, offsets: list[TopicPartition]) -> None:
-    """A new broker's coordinator takes a moment to load."""
+    """Retries, because a new broker's coordinator takes a moment to load."""
     consumer = Consumer(client(address, **{"group.id": group, "enable.auto.commit": False}))
     try:
         for attempts_left in range(50, -1, -1):
@@ -53,7 +55,7 @@ def commit(address: str, group: str, offsets: list[TopicPartition]) -> None:
 
 @contextlib.contextmanager
 def living(address: str) -> Iterator[None]:
-    """Entered once the history is written, so that its burst passes for no write rate."""
+    """Waits until the history is written, so that this burst is not measured as the write rate."""
     child = Child(_run, address)
     reports = iter(child)
     try:
@@ -78,7 +80,7 @@ def _run(address: str) -> Iterator[str]:
     shop.producer.flush()
     for group, behind_s in (
         ("audit", HISTORY_S - 13),
-        ("billing", SLOW_BETWEEN_S[0]),
+        ("billing", LEAST_BEHIND_S),
         ("shipping", 1),
     ):
         offset = int((HISTORY_S - behind_s) / STEP_S) * PER_STEP
@@ -91,9 +93,10 @@ def _run(address: str) -> Iterator[str]:
     # Small fetches, so that it takes from its partitions in turn.
     billing = _consumer(address, "billing", ["orders"], **{"max.partition.fetch.bytes": 1024})
     yield "running"
-    quota, due = 7, time.monotonic()
+    quota, due = SLOW_QUOTA, time.monotonic()
     while True:
-        time.sleep(max(0.0, (due := max(due + STEP_S, time.monotonic())) - time.monotonic()))
+        due = max(due + STEP_S, time.monotonic())
+        time.sleep(max(0.0, due - time.monotonic()))
         with contextlib.suppress(KafkaException, BufferError):
             shop.trade(time.time())
             shipping.consume(500, 0)
@@ -112,9 +115,13 @@ def _consumer(address: str, group: str, topics: list[str], **more: Any) -> Consu
 def _read_slowly(consumer: Consumer, quota: int) -> int:
     """Reads a step's quota, and gives the next step's quota."""
     stamps = [each.timestamp()[1] for each in consumer.consume(quota, 0) if not each.error()]
-    behind = time.time() - min(stamps) / 1000 if stamps else None
-    if behind is not None and not SLOW_BETWEEN_S[0] <= behind <= SLOW_BETWEEN_S[1]:
-        return 7 if behind < SLOW_BETWEEN_S[0] else 16
+    if not stamps:
+        return quota
+    behind_s = time.time() - min(stamps) / 1000
+    if behind_s < LEAST_BEHIND_S:
+        return SLOW_QUOTA
+    if behind_s > MOST_BEHIND_S:
+        return FAST_QUOTA
     return quota
 
 
