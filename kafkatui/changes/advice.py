@@ -28,7 +28,9 @@ def shortest_safe(session: Session, name: str, temporary: Temporary | None) -> C
     if topic.retention is None or not topic.retention.deletes:
         cause = topic.config_problem.message if topic.config_problem else "Its policy lacks delete."
         raise Failure(Code.REFUSED, f"retention.ms cannot free space in '{name}'. {cause}")
-    ages = [_age(view, each, now_ms) for view in topic.partitions for each in view.readings.values()]
+    ages = [
+        _age(view, each, now_ms) for view in topic.partitions for each in view.readings.values()
+    ]
     if None in ages or topic.unreadable:
         message = f"The age of some group's next record in '{name}' cannot be read."
         raise Failure(Code.REFUSED, message)

@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import logging
 import os
 import socket
 from collections.abc import Callable, Sequence
@@ -20,6 +21,7 @@ from kafkatui.model.problem import Code, Failure, Problem, problem_of
 from kafkatui.session.session import Session
 from kafkatui.settings.settings import Settings
 
+_log = logging.getLogger(__name__)
 Summarise = Callable[[Sequence[Step]], str]
 """Words the steps for the journal, which keeps the sentence for people and never reads it."""
 
@@ -113,7 +115,9 @@ def _written(hands: Hands, step: Step, fresh: Step) -> Written:
     try:
         return hands.write(step, fresh)
     except Exception as error:
-        return Written.stopped(step, problem_of(error))
+        problem = problem_of(error)
+        _log.warning("The %s failed: %s", step.kind, problem.code, exc_info=error)
+        return Written.stopped(step, problem)
 
 
 def _intended(

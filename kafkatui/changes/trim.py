@@ -15,7 +15,9 @@ def plan_trim(
     session: Session, request: TrimRequest, previewed: TrimStep | None = None
 ) -> TrimStep:
     to = request.to
-    snapshot, topic = look_at_topic(session, request.selection, members=isinstance(to, SlowestGroup))
+    snapshot, topic = look_at_topic(
+        session, request.selection, members=isinstance(to, SlowestGroup)
+    )
     if previewed:
         return trim_step(request, snapshot, {}, previewed.targets)
     answers: Answers = {}

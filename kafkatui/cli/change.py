@@ -97,9 +97,7 @@ def changing(planner: Command) -> Command:
 @click.option("--to-current", is_flag=True, help="To the commit that it has.")
 @click.option("--to-offset", type=OFFSET, help="To this offset, kept within the log.")
 @click.option("--shift-by", type=INTEGER, help="Forward or, if negative, back.")
-@click.option(
-    "--to-datetime", type=TIME, help="Like '2026-03-01 14:00'; UTC unless it has a zone."
-)
+@click.option("--to-datetime", type=TIME, help="Like '2026-03-01 14:00'; UTC unless it has a zone.")
 @click.option(
     "--by-duration",
     type=LONG_AGO,
@@ -254,9 +252,7 @@ def set_config(
 @changing
 @click.argument("topic", type=SELECTION)
 @click.option("--to-offset", type=OFFSET, help="This becomes the earliest offset.")
-@click.option(
-    "--to-datetime", type=TIME, help="Keep from this time on; UTC unless it has a zone."
-)
+@click.option("--to-datetime", type=TIME, help="Keep from this time on; UTC unless it has a zone.")
 @click.option("--to-slowest", is_flag=True, help="Keep what any group has yet to read.")
 @click.option("--to-latest", is_flag=True, help="Keep nothing.")
 def trim(

@@ -13,7 +13,7 @@ import click
 from kafkatui import __version__
 from kafkatui.cli import change, dump, look, output, records, start
 from kafkatui.cli.options import connection
-from kafkatui.model.problem import Code, problem_of
+from kafkatui.model.problem import Code, Problem, problem_of
 from kafkatui.present.gate import visible, visible_lines
 
 # An unquoted JAAS line falls apart into arguments, which a usage error would repeat.
@@ -65,12 +65,21 @@ def run(arguments: list[str]) -> int:
         if os.environ.get("KAFKATUI_DEBUG"):
             raise
         problem = problem_of(error)
+        _log_failure(problem, error)
         message, status = visible(problem.message), 2 if problem.code is Code.USAGE else 1
     output.progress("")
     print(f"kafkatui: {message}", file=sys.stderr)
     # To a monitor, 1 and 2 mean at risk and lost.
     name = contexts[0].invoked_subcommand if contexts else None
     return 3 if name == "check" or (name is None and "check" in arguments) else status
+
+
+def _log_failure(problem: Problem, error: Exception) -> None:
+    """Without its message, which may quote a record or a value that the user gave."""
+    from kafkatui.settings.logfile import logger
+
+    where = error if problem.code is Code.INTERNAL else None
+    logger.error("The command failed: %s", problem.code, exc_info=where)
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """The options and argument types that commands share. Nothing here imports a Kafka client."""
 
 import os
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 

@@ -11,7 +11,7 @@ from kafkatui.cli import output
 from kafkatui.cli.options import SELECTION, command, connect, json_option
 from kafkatui.cli.points import OFFSET, TIME, start_point, warn_of_caveats
 from kafkatui.model import units
-from kafkatui.model.points import AtCommit, AtOffset, AtTime, Latest
+from kafkatui.model.points import AtOffset, AtTime, Latest
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
 from kafkatui.model.topology import Selection

@@ -117,8 +117,9 @@ def demo(
     tell(f"Starting Apache Kafka {jars.VERSION} on loopback…")
     outer = context.parent.params if context.parent else {}
     plain, theme = _plain(ascii_only or outer.get("ascii_only", False)), theme or outer.get("theme")
+    given = given_options()
     with (
-        stage(classpath, read_only=given_options().read_only) as running,
+        stage(classpath, read_only=given.read_only, log=given.log) as running,
         contextlib.nullcontext() if guide else world.living(running.node.address),
     ):
         app = demo_app(

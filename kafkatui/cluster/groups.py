@@ -76,7 +76,12 @@ def coordinators(brokers: Brokers, names: Collection[str]) -> dict[str, int | Pr
         if (broker := brokers.coordinators.get(name)) is not None:
             found[name] = broker
     if unknown := [name for name in names if name not in found]:
-        answer = brokers.call_any(FIND_COORDINATOR, key_type=_GROUP_KEY, coordinator_keys=unknown)
+        try:
+            answer = brokers.call_any(
+                FIND_COORDINATOR, key_type=_GROUP_KEY, coordinator_keys=unknown
+            )
+        except Failure as failure:
+            return found | dict.fromkeys(unknown, failure.problem)
         for each in answer.coordinators:
             if each.error_code:
                 found[each.key] = broker_problem(each.error_code, f"Group '{each.key}'")

@@ -20,10 +20,12 @@ PROBE_EVERY_S = 1.0
 LOGIN_RETRY_S = 15.0
 """Longer than other probes wait, because repeated bad logins can lock an account."""
 _NOT_SENT = (Code.UNSUPPORTED, Code.READ_ONLY, Code.BAD_INPUT)
+_NO_ANSWER = (Code.TIMEOUT, Code.UNREACHABLE)
+_PING = {"topics": [], "allow_auto_topic_creation": False}
 
 
 class Link:
-    """After a failure, calls fail at once until a probe in the background gets through."""
+    """While the broker is down, calls fail at once, until a probe gets through."""
 
     def __init__(self, host: str, port: int, credentials: Credentials, sent: Counter[str]) -> None:
         self.host, self.port = host, port
@@ -65,11 +67,10 @@ class Link:
 
     def _probe(self) -> None:
         try:
-            ping = {"topics": [], "allow_auto_topic_creation": False}
             # Only the second request is timed, because the first may have to connect.
-            self._attempt(METADATA, ping)
+            self._attempt(METADATA, _PING)
             started = time.monotonic()
-            self._attempt(METADATA, ping)
+            self._attempt(METADATA, _PING)
             self.slow = time.monotonic() - started > PATIENCE_S / 2
             self.problem = None
         except Failure:
@@ -88,11 +89,23 @@ class Link:
                 return self._exchange(api, fields)
             except Failure as failure:
                 log_failure(failure.problem)
-                if failure.problem.code not in (*_NOT_SENT, Code.UNCONFIRMED):
+                if not self._only_the_request_failed(api, failure.problem):
                     self.problem = failure.problem
                     self.drops += 1
                     self.close()
                 raise
+
+    def _only_the_request_failed(self, api: Api, problem: Problem) -> bool:
+        """A broker that still answers a ping is not down, and its other requests can go on."""
+        if problem.code in (*_NOT_SENT, Code.UNCONFIRMED):
+            return True
+        if api is METADATA or not self._worked or problem.code not in _NO_ANSWER:
+            return False
+        try:
+            self._use(self._connect(PATIENCE_S), METADATA, _PING, PATIENCE_S)
+        except Failure:
+            return False
+        return True
 
     def _exchange(self, api: Api, fields: dict[str, Any]) -> Any:
         self._sent[api.name] += 1
@@ -119,9 +132,13 @@ class Link:
             self.close()
             raise Failure(Code.UNCONFIRMED, f"{failure} The write may have landed.") from None
 
-    def _connect(self) -> Connection:
+    def _connect(self, timeout: float | None = None) -> Connection:
         return Connection(
-            self.host, self.port, self._credentials, TIMEOUT_S, worked_before=self._worked
+            self.host,
+            self.port,
+            self._credentials,
+            timeout or TIMEOUT_S,
+            worked_before=self._worked,
         )
 
     def _use(self, connection: Connection, api: Api, fields: dict[str, Any], timeout: float) -> Any:

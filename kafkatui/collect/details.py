@@ -23,7 +23,9 @@ def cases(sources: Sources, known: Snapshot, topic: TopicView) -> list[Partition
     for view in topic.partitions:
         first, last = oldest[view.tp], newest[view.tp]
         oldest_ms = None if isinstance(first, Problem) else first.timestamp_ms
-        found.append(PartitionCase(known, view, retention, config, oldest_ms, now_ms, _record(last)))
+        found.append(
+            PartitionCase(known, view, retention, config, oldest_ms, now_ms, _record(last))
+        )
     return found
 
 

@@ -12,7 +12,7 @@ from kafkatui.model.appraise import is_exposed
 from kafkatui.model.facts import OffsetsSeen, PartitionSeen
 from kafkatui.model.groups import Position
 from kafkatui.model.outlook import Unread
-from kafkatui.model.problem import Failure, Problem
+from kafkatui.model.problem import Problem
 from kafkatui.model.scope import Depth
 from kafkatui.model.snapshot import Snapshot
 from kafkatui.model.topology import Partition, Range, TopicPartition
@@ -51,7 +51,7 @@ class Survey:
         self, depth: Depth, detailed: Collection[str], just_read: Mapping[str, Commits | Problem]
     ) -> OffsetsSeen:
         """`just_read` holds all the commits of the groups that this look has already asked."""
-        commits = {**self._read_commits(self._other_readers(just_read)), **just_read}
+        commits = {**groups.commits(self._brokers, self._other_readers(just_read)), **just_read}
         # After the commits, so that no lag is negative.
         asked_ms = self._sources.now()
         self._ranges = offsets.ranges(self._brokers, self._partitions)
@@ -96,12 +96,6 @@ class Survey:
             if group not in just_read and not own.isdisjoint(names)
         }
 
-    def _read_commits(self, wanted: CommitRequest) -> Mapping[str, Commits | Problem]:
-        try:
-            return groups.commits(self._brokers, wanted)
-        except Failure as failure:
-            return dict.fromkeys(wanted, failure.problem)
-
     def _take_commits(self, commits: Mapping[str, Commits | Problem]) -> None:
         """A moving commit can look overtaken by offsets read after it, so it is read again."""
         suspects: CommitRequest = {}
@@ -115,7 +109,7 @@ class Survey:
                 overtaken = isinstance(at, Range) and commit.offset < at.earliest
                 if overtaken and not self._is_known_loss(group, tp, commit.offset):
                     suspects.setdefault(group, {}).setdefault(tp.topic, []).append(tp.partition)
-        for group, own in self._read_commits(suspects).items():
+        for group, own in groups.commits(self._brokers, suspects).items():
             if isinstance(own, Problem):
                 continue
             for tp, commit in own.items():

@@ -140,7 +140,9 @@ RETENTION = Guide(
         _restart("error", "none"),
         _restart("latest", "latest"),
         _restart("earliest", "earliest"),
-        GuideStep("Reset to offset 0 and replay. What comes back?", _RESET + "0 --execute", _replay),
+        GuideStep(
+            "Reset to offset 0 and replay. What comes back?", _RESET + "0 --execute", _replay
+        ),
         GuideStep("Tidy up.", "kafka-topics.sh {b} --delete --topic {t}", _tidy),
     ],
 )

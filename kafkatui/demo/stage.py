@@ -19,7 +19,7 @@ class Stage(NamedTuple):
 
 
 @contextlib.contextmanager
-def stage(classpath: str, *, read_only: bool = False) -> Iterator[Stage]:
+def stage(classpath: str, *, read_only: bool = False, log: str | None = None) -> Iterator[Stage]:
     with scratch_directory() as directory:
         node = Node(
             directory, classpath, {"log.retention.check.interval.ms": str(CHECK_INTERVAL_MS)}
@@ -27,7 +27,8 @@ def stage(classpath: str, *, read_only: bool = False) -> Iterator[Stage]:
         try:
             node.format()
             node.start()
-            options = Options(node.address, read_only=read_only, journal=str(directory / "journal"))
+            journal = str(directory / "journal")
+            options = Options(node.address, read_only=read_only, journal=journal, log=log)
             yield Stage(node, replace(resolve(options), profile="demo"))
         finally:
             node.stop()

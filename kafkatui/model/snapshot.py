@@ -16,7 +16,15 @@ from kafkatui.model.pace import Pace
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.schedule import Schedule, Timing
 from kafkatui.model.segments import Log
-from kafkatui.model.topology import Broker, OffsetRange, Partition, Range, Selection, Topic, TopicPartition
+from kafkatui.model.topology import (
+    Broker,
+    OffsetRange,
+    Partition,
+    Range,
+    Selection,
+    Topic,
+    TopicPartition,
+)
 from kafkatui.model.units import HOUR
 
 NO_TIMING = Timing()

@@ -39,15 +39,19 @@ def _words(event: Event) -> str:
         EventKind.ROLLED: f"rolled a new segment at {event.start or 0:,}",
         EventKind.ANNOUNCED: f"next, {cause} deletes {what} {when}",
         EventKind.ELIGIBLE: f"{what}{size} became eligible by {cause}; goes {when}",
-        EventKind.DELETED: f"{cause} deleted {what}{size}" if cause else f"{what}{size} was deleted",
+        EventKind.DELETED: f"{cause} deleted {what}{size}"
+        if cause
+        else f"{what}{size} was deleted",
         EventKind.UNLINKED: f"the files of {span} were unlinked{size}",
         EventKind.COMPACTED: f"the cleaner compacted {span}",
         EventKind.TRIMMED: f"{span} was trimmed off",
         EventKind.EARLIEST_MOVED: f"{span} left the log",
         EventKind.OVERDUE: f"deletion of {span} is overdue: a check should have taken it by now",
         EventKind.OVERTAKEN: f"{event.group} is out of range; it lost {span}",
-        EventKind.SKIPPED: f"{event.group} jumped to the end, over {span}, which can still be read. "
-        + way_back(event.group or "", event.topic, event.partition or 0, event.start or 0),
+        EventKind.SKIPPED: (
+            f"{event.group} jumped to the end, over {span}, which can still be read. "
+            + way_back(event.group or "", event.topic, event.partition or 0, event.start or 0)
+        ),
         EventKind.CONFIG_CHANGED: f"config changed: {', '.join(changes)}",
         EventKind.TOPIC_CREATED: "topic created",
         EventKind.TOPIC_DELETED: "topic deleted",

@@ -181,7 +181,9 @@ def _by_timestamps(case: PartitionCase, limit: int, age: int | None) -> Iterator
         )
 
 
-def _by_segments(case: PartitionCase, log: Log, limit: int, age: int | None) -> Iterator[Cell | str]:
+def _by_segments(
+    case: PartitionCase, log: Log, limit: int, age: int | None
+) -> Iterator[Cell | str]:
     now, first = case.broker_now, log.live[0]
     ahead = next((s for s in log.live if (s.largest_ms or 0) > now + units.MINUTE), None)
     if ahead and ahead.largest_ms:
@@ -240,7 +242,10 @@ def _groups(case: PartitionCase) -> Iterator[Cell | str]:
     if not readings:
         yield "No visible group has a commit here. Readers that never commit cannot be seen."
     elif not troubled:
-        groups, within = among(len(readings), case.snapshot), units.duration(case.snapshot.horizon_ms)
+        groups, within = (
+            among(len(readings), case.snapshot),
+            units.duration(case.snapshot.horizon_ms),
+        )
         yield Cell(f"Nothing is lost within {within} by {groups} with a commit here.", Tone.GOOD)
     yield from blind_spots(case.snapshot)
 

@@ -68,10 +68,7 @@ class Export:
 
     @property
     def expected_size(self) -> int:
-        return sum(
-            (each.size or 0) + each.offsets.length * BYTES_PER_RECORD
-            for each in self.parts
-        )
+        return sum((each.size or 0) + each.offsets.length * BYTES_PER_RECORD for each in self.parts)
 
     @property
     def free(self) -> int:

@@ -54,7 +54,9 @@ def look_at_topic(
     return TopicLook(snapshot, snapshot.select(selection))
 
 
-def cases_of(session: Session, selection: Selection, *, sample: bool = False) -> list[PartitionCase]:
+def cases_of(
+    session: Session, selection: Selection, *, sample: bool = False
+) -> list[PartitionCase]:
     snapshot, topic = look_at_topic(session, selection, sample=sample)
     return details.cases(session.sources, snapshot, topic)
 

@@ -21,22 +21,22 @@ _OWNER_ONLY = 0o600
 _OFF = logging.CRITICAL + 1
 
 # Never the root logger: kafka-python logs SASL bytes and records there.
-_logger = logging.getLogger("kafkatui")
-_logger.addHandler(logging.NullHandler())
-_logger.propagate = False
-_logger.setLevel(_OFF)
+logger = logging.getLogger("kafkatui")
+logger.addHandler(logging.NullHandler())
+logger.propagate = False
+logger.setLevel(_OFF)
 _starting = threading.Lock()
 
 
 def start(path: Path | None) -> None:
     """Logs to `path` from now on, or (None) to nowhere. Repeating a call changes nothing."""
     with _starting:
-        current = next((h for h in _logger.handlers if isinstance(h, _LogFileHandler)), None)
+        current = next((h for h in logger.handlers if isinstance(h, _LogFileHandler)), None)
         if current is not None:
             if current.path == path:
                 return
-            _logger.setLevel(_OFF)
-            _logger.removeHandler(current)
+            logger.setLevel(_OFF)
+            logger.removeHandler(current)
             current.close()
         if path is not None:
             _begin(path)
@@ -49,10 +49,10 @@ def _begin(path: Path) -> None:
         cause = (error.strerror or "it cannot be opened").lower()
         message = f"Cannot write the log {path}: {cause}. Give --log a file that you may write."
         raise Failure(Code.BAD_INPUT, message) from None
-    _logger.addHandler(handler)
-    _logger.setLevel(logging.DEBUG)
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
     system = f"{platform.system()} {platform.release()} {platform.machine()}"
-    _logger.info("kafkatui %s, Python %s, %s", __version__, platform.python_version(), system)
+    logger.info("kafkatui %s, Python %s, %s", __version__, platform.python_version(), system)
 
 
 class _LogFileHandler(logging.Handler):

@@ -63,12 +63,6 @@ class Settings:
     def servers(self) -> str:
         return ",".join(address(host, port) for host, port in self.bootstrap)
 
-    @property
-    def tool_options(self) -> list[str]:
-        """How Kafka's own scripts reach the same cluster."""
-        config = ["--command-config", self.command_config] if self.command_config else []
-        return ["--bootstrap-server", self.servers, *config]
-
 
 def address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

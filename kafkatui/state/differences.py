@@ -29,7 +29,9 @@ def offset_events(old: PartitionView, new: PartitionView, now_ms: int) -> Iterat
             continue
         if reading.outlook.status is Status.LOST and before.outlook.status is not Status.LOST:
             count = reading.outlook.offsets or 0
-            yield event(EventKind.OVERTAKEN, start=end - count, end=end, group=name, lost={name: count})
+            yield event(
+                EventKind.OVERTAKEN, start=end - count, end=end, group=name, lost={name: count}
+            )
         if (skip := reading.skip) and skip != before.skip:
             yield event(EventKind.SKIPPED, start=skip.start, end=skip.end, group=name)
 

@@ -21,7 +21,8 @@ T = TypeVar("T")
 
 def with_offsets(snapshot: Snapshot, fact: OffsetsSeen) -> tuple[Snapshot, list[Event]]:
     _, asked_ms, now_ms = fact.seen
-    views, events = [], []
+    views: list[PartitionView] = []
+    events: list[Event] = []
     for topic, old, found in _matched(snapshot, fact.topic_ids, fact.partitions):
         if is_outdated(asked_ms, old.at_ms):
             continue

@@ -13,6 +13,8 @@ from kafkatui.model.events import EventKind
 from kafkatui.model.problem import Problem
 from kafkatui.present import outlooks, strip
 from kafkatui.present.table import Cell, Tone
+from kafkatui.session.session import Session
+from kafkatui.session.subscription import Subscription
 from kafkatui.settings.options import Options
 from kafkatui.ui.app import KafkaTui
 from kafkatui.ui.background import Jobs
@@ -21,8 +23,6 @@ from kafkatui.ui.screens.view import View
 from kafkatui.ui.widgets.lines import Line, fitted
 from kafkatui.ui.widgets.panel import Panel
 from kafkatui.ui.widgets.prose import Prose
-from kafkatui.session.session import Session
-from kafkatui.session.subscription import Subscription
 
 READING_S = 5.0
 """How long --auto leaves each result up."""
@@ -107,7 +107,15 @@ class GuideScreen(DemoScreen):
         Binding("less_than_sign", "start_over", "start over", tooltip="Start the demo over"),
     ]
 
-    def __init__(self, session: Session, subscription: Subscription, guide: Guide, *, auto: bool, projector: bool) -> None:
+    def __init__(
+        self,
+        session: Session,
+        subscription: Subscription,
+        guide: Guide,
+        *,
+        auto: bool,
+        projector: bool,
+    ) -> None:
         super().__init__(session, subscription, projector=projector)
         self.guide, self._auto = guide, auto
         self.scene = Scene(session.settings, guide.topic, guide.group)
@@ -179,7 +187,13 @@ class DemoApp(KafkaTui):
 
     def main_screen(self) -> MainScreen:
         if self.guide:
-            return GuideScreen(self.session, self.subscription, self.guide, auto=self.auto, projector=self.projector)
+            return GuideScreen(
+                self.session,
+                self.subscription,
+                self.guide,
+                auto=self.auto,
+                projector=self.projector,
+            )
         return WorldScreen(self.session, self.subscription, projector=self.projector)
 
 
@@ -196,7 +210,11 @@ def demo_app(
     subscription = session.subscribe(refresh_s=0.5)
     subscription.start()
     app = DemoApp(
-        session, subscription, Options(read_only=stage.settings.read_only), ascii_only=ascii_only, theme=theme
+        session,
+        subscription,
+        Options(read_only=stage.settings.read_only),
+        ascii_only=ascii_only,
+        theme=theme,
     )
     app.guide, app.auto, app.projector = GUIDES.get(guide or ""), auto, projector
     return app

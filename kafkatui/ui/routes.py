@@ -33,9 +33,7 @@ ROUTES: Mapping[str, Callable[[Subject], Screen[Any]]] = {
     "reset": reset_wizard,
     "free": lambda subject: config.free_wizard(subject.session, subject.topic.name),
     "save": config.save_wizard,
-    "trim": lambda subject: simple.trim_wizard(
-        subject.session, subject.marked_partitions
-    ),
+    "trim": lambda subject: simple.trim_wizard(subject.session, subject.marked_partitions),
     "produce": simple.produce_wizard,
     "create": simple.create_wizard,
     "delete": simple.delete_wizard,

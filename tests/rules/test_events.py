@@ -2,49 +2,40 @@
 
 from dataclasses import replace
 
-from kafkatui.model.appraise import UNSEEN
 from kafkatui.model.problem import Code, Problem
-from kafkatui.model.snapshot import Reading
-from kafkatui.model.topology import Range, Topic, Topology
+from kafkatui.model.schedule import Timing
+from kafkatui.model.snapshot import Snapshot
 from kafkatui.model.units import DAY, HOUR
 from kafkatui.present.events import event_row
-from kafkatui.watch.store import Store
-from tests.rig.logs import NOW, PARTITION, SCHEDULE, TP, log, renamed, segments
-
-IDS = {"orders": "id"}
+from kafkatui.state.fold import fold
+from tests.rig import facts
+from tests.rig.logs import NOW, SCHEDULE, TP, renamed, segments
 
 
 class Scene:
     """Each look is a little later than the last, and returns the events that it caused."""
 
     def __init__(self, live, config, schedule=SCHEDULE, committed=None):
-        self.now, self.schedule, self.committed = NOW, schedule, committed
-        self.store = Store(lambda: self.now, HOUR)
-        topic = Topic("orders", "id", False, (PARTITION,))
-        self.store.set_topology(Topology("cluster", {}, {"orders": topic}), None)
-        self.store.set_configs({"orders": {"cleanup.policy": "delete", **config}})
+        self.now, self.commits = NOW, {} if committed is None else {"audit": committed}
+        start = Snapshot(timings=dict.fromkeys((1, 2), Timing(schedule)))
+        known = facts.topics(NOW, facts.topic()), facts.settings(NOW, config)
+        self.snapshot = facts.folded(*known, start=start)
         self.offsets(0, 100 * len(live))
         self.opening = self.files(live)
 
     @property
     def view(self):
-        return self.store.snapshot.partition(TP)
+        return self.snapshot.partition(TP)
 
     def offsets(self, earliest, latest, problem=None):
-        at = Range(earliest, latest)
-        reading = Reading("audit", TP, self.committed, at, UNSEEN, self.now)
-        readings = {} if self.committed is None else {"audit": reading}
-        fields = {"range": at, "at_ms": self.now, "readings": readings, "problem": problem}
-        return self._look(self.store.set_offsets, schedule=self.schedule, **fields)
+        return self._add(facts.offsets(self.now, problem or (earliest, latest), self.commits))
 
     def files(self, live, deleted=(), broker=1):
-        fields = {"log_at_ms": self.now, "listed_earliest": self.view.range.earliest}
-        return self._look(self.store.set_logs, log=log(live, deleted, broker), **fields)
+        earliest = self.view.earliest
+        return self._add(facts.logs(self.now, live, deleted, earliest=earliest, broker=broker))
 
-    def _look(self, merge, **fields):
-        events = []
-        self.store.on_event = events.append
-        merge(IDS, {TP: lambda old: old._replace(**fields)})
+    def _add(self, fact):
+        self.snapshot, events = fold(self.snapshot, fact)
         self.now += 10
         return [event_row(event) for event in events]
 

@@ -2,15 +2,19 @@
 
 import json
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
+from kafkatui.changes import undo
+from kafkatui.changes.entry import ChangeKind, to_json
 from kafkatui.changes.journal import Journal
+from kafkatui.model.groups import Commit
+from kafkatui.present.changes.journal import history_row
 from kafkatui.settings.settings import Settings
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "journal-v1"
+VERSION_2 = VERSION_1.with_name("journal-v2")
 CLUSTER, TEMPORARY = "QAAAAAAAAAAAAAAAAAAAAA", "20260301-140200-00000c"
 
 
@@ -19,21 +23,44 @@ def journal(tmp_path):
     return Journal(Settings((), journal=shutil.copytree(VERSION_1, tmp_path / "journal")))
 
 
-def test_version_1_always_opens(journal):
+def test_version_1_always_opens_whole(journal):
     """Never rewrite these fixtures: users' journals hold such files."""
-    entries = journal.entries(CLUSTER)
+    entries, unreadable = journal.history(CLUSTER)
     kinds = "produce delete-topic create-topic trim delete-group config config reset"
-    assert [entry.kind for entry in entries] == kinds.split()
+    assert [entry.kind for entry in entries] == kinds.split() and not unreadable
     for entry in entries:
         stored = json.loads((VERSION_1 / f"{entry.id}.json").read_text())
-        assert stored.items() <= {"version": 1, **asdict(entry)}.items()
-    assert journal.entries("another") == journal.unreadable == []
+        terms, shown = stored.pop("temporary"), json.loads(json.dumps(history_row(entry)))
+        assert stored.items() <= {"version": 1, "topic_ids": entry.topic_ids, **shown}.items()
+        if terms:
+            assert to_json(entry)["temporary"] == terms | {"targets": {"orders": terms["targets"]}}
+        journal.write(entry)
+    assert Journal(Settings((), journal=journal.directory)).history(CLUSTER).entries == entries
+    assert journal.history("another") == ([], {})
+
+
+def test_version_1_entries_say_what_to_undo(journal):
+    reset, config, _, deleted = journal.history(CLUSTER).entries[:-5:-1]
+    assert [(each.group, each.target.commits) for each in undo.commits_to_restore(reset, [])] == [
+        ("billing", {("orders", 0): Commit(1, "state", 0)})
+    ]
+    assert undo.commits_to_restore(deleted, [])[0].target.commits == {("orders", 0): Commit(2)}
+    (request,) = undo.settings_to_restore(config, [])
+    assert (request.topic, request.values) == ("orders", {"segment.bytes": None})
+
+
+def test_version_2_always_opens_whole():
+    entries, unreadable = Journal(Settings((), journal=VERSION_2)).history(CLUSTER)
+    assert {entry.kind for entry in entries} == set(ChangeKind) and not unreadable
+    for entry in entries:
+        stored = json.loads((VERSION_2 / f"{entry.id}.json").read_text())
+        assert json.loads(json.dumps(to_json(entry))) == stored
 
 
 def test_a_pending_entry_is_abandoned_unless_someone_holds_it(journal):
     with journal.owning(TEMPORARY):
-        assert journal.abandoned(CLUSTER) == []
-    assert [entry.id for entry in journal.abandoned(CLUSTER)] == [TEMPORARY]
+        assert [each.abandoned for each in journal.pending(CLUSTER)] == [False]
+    assert journal.pending(CLUSTER) == [(journal.entry(TEMPORARY), True)]
 
 
 @pytest.mark.parametrize(
@@ -43,9 +70,11 @@ def test_a_pending_entry_is_abandoned_unless_someone_holds_it(journal):
         "[]",
         '{"version": 1}',
         "[" * 5000,
-        {"version": 2},
+        {"version": 3},
         {"state": "odd"},
         {"changes": [1]},
+        {"changes": [{"name": "retention.ms", "old": 5, "new": None, "inherited": None}]},
+        {"kind": "reset"},
         {"temporary": 1},
         {"who": None},
         {"id": "../elsewhere"},
@@ -56,7 +85,8 @@ def test_a_damaged_entry_is_named_and_hides_no_other(journal, damage):
     file = journal.directory / f"{TEMPORARY}.json"
     whole = json.loads(file.read_text())
     file.write_text(damage if isinstance(damage, str) else json.dumps(whole | damage))
-    assert len(journal.entries(CLUSTER)) == 7
-    (problem,) = journal.unreadable
+    entries, unreadable = journal.history(CLUSTER)
+    assert len(entries) == 7
+    (problem,) = unreadable.values()
     assert file.name in problem.message
-    assert ("Upgrade" in problem.message) == (damage == {"version": 2})
+    assert ("Upgrade" in problem.message) == (damage == {"version": 3})

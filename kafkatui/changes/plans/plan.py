@@ -110,6 +110,10 @@ class Plan:
         return found
 
     @property
+    def watched(self) -> bool:
+        return all(step.watched for step in self.steps)
+
+    @property
     def applicable(self) -> bool:
         return bool(self.ready) and not self.read_only
 

@@ -68,7 +68,9 @@ def produce_result(step: ProduceStep, written: Written) -> Result:
         words = f"{written.problem.message} {total:,} of {planned:,} records are written."
         for each in changes:
             if each.unconfirmed:
-                words += f" The next {each.unconfirmed:,} for partition {each.partition} may be too."
+                words += (
+                    f" The next {each.unconfirmed:,} for partition {each.partition} may be too."
+                )
         note = Cell(words, Tone.BAD)
     table = text_table(["Partition", ">Written", ">Offsets"], [*map(_line, changes)])
     return Result([note], table, msgspec.to_builtins(changes))

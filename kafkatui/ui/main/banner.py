@@ -20,7 +20,10 @@ class Banner(Horizontal):
     """The clock is a widget of its own, since a widget's line is always sent whole."""
 
     def __init__(self, settings: Settings, subscription: Subscription) -> None:
-        self._summary, self._clock = _Overview(settings, subscription), _Clock(settings, subscription)
+        self._summary, self._clock = (
+            _Overview(settings, subscription),
+            _Clock(settings, subscription),
+        )
         super().__init__(self._summary, self._clock)
 
     def redraw(self) -> None:

@@ -304,7 +304,9 @@ class Panes:
             return []
         notes = [_problem(line.problem)] if line.problem else []
         if worst := line.worst:
-            notes.append(outlooks.sentence(worst, line.group, self.now_ms, self.snapshot.horizon_ms))
+            notes.append(
+                outlooks.sentence(worst, line.group, self.now_ms, self.snapshot.horizon_ms)
+            )
             if restart := outlooks.on_restart(worst):
                 notes.append(Cell(restart, Tone.DIM))
             if worst.outlook.status is Status.SKIPPED:

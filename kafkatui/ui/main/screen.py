@@ -12,19 +12,19 @@ from textual.containers import Horizontal, Vertical
 
 from kafkatui.changes.journal import Journal, Pending
 from kafkatui.model import units
+from kafkatui.model.events import Event
 from kafkatui.present.events import ROUTINE, event_cell
 from kafkatui.present.gate import visible
-from kafkatui.present.table import Cell, Tone, text_table
+from kafkatui.present.health import failure_notes
+from kafkatui.present.table import Cell, text_table
 from kafkatui.present.width import clip
+from kafkatui.session.session import Session
+from kafkatui.session.subscription import Subscription
 from kafkatui.ui.background import Jobs
 from kafkatui.ui.main.banner import Banner
 from kafkatui.ui.main.panes import Panes
 from kafkatui.ui.screens.view import View
-from kafkatui.session.session import Session
-from kafkatui.model.events import Event
-from kafkatui.present.health import failure_notes
 from kafkatui.ui.widgets.prose import Notes
-from kafkatui.session.subscription import Subscription
 
 SETTLE_S = 0.08
 """While an arrow key repeats, the brokers are not asked about each row that it passes."""

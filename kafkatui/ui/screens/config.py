@@ -8,13 +8,13 @@ from textual.binding import Binding, BindingType
 
 from kafkatui.model.config import Config, Origin, Setting
 from kafkatui.model.topology import Selection
+from kafkatui.model.traps import Trap
 from kafkatui.present import catalogue
 from kafkatui.present.table import Cell, Tone
 from kafkatui.present.traps import trap_sentence
-from kafkatui.model.traps import Trap
+from kafkatui.session.topics import settings_and_traps
 from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.wizards.config import free_wizard, setting_wizard
-from kafkatui.session.topics import settings_and_traps
 
 
 class ConfigScreen(TableScreen[Setting]):

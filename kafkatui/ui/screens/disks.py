@@ -8,15 +8,15 @@ from textual.binding import Binding, BindingType
 
 from kafkatui.model.disks import LogDir
 from kafkatui.model.problem import Code, Failure
+from kafkatui.model.topology import Selection
 from kafkatui.present.disks import DiskLine, disk_table, summary
-from kafkatui.present.table import Cell, Table, Tone
+from kafkatui.present.table import Cell, Table
+from kafkatui.session.disks import DiskMeter
+from kafkatui.session.session import Session
 from kafkatui.ui.screens.config import ConfigScreen
 from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.wizards.config import free_wizard
 from kafkatui.ui.wizards.simple import trim_wizard
-from kafkatui.model.topology import Selection
-from kafkatui.session.disks import DiskMeter
-from kafkatui.session.session import Session
 
 
 class DisksScreen(TableScreen[DiskLine]):

@@ -75,12 +75,8 @@ class RecordsScreen(TableScreen[Record]):
             "x", "reset(True)", "skip", tooltip="Reset a group just past it, saving what is skipped"
         ),
         Binding("e", "export", "export", tooltip="Export records"),
-        Binding(
-            "O", "oldest", "Oldest", show=False, tooltip="Start from the oldest record"
-        ),
-        Binding(
-            "N", "newest", "Newest", show=False, tooltip="Start from the newest record"
-        ),
+        Binding("O", "oldest", "Oldest", show=False, tooltip="Start from the oldest record"),
+        Binding("N", "newest", "Newest", show=False, tooltip="Start from the newest record"),
         Binding(
             "a", "widen", "Partitions", show=False, tooltip="All partitions, or the selected one"
         ),

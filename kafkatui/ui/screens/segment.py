@@ -65,9 +65,7 @@ class SegmentScreen(TableScreen[BatchLine]):
         if self._child:
             self._child.cancel()
 
-    def _load(
-        self, read: Callable[[OpenSegment], BatchPage], *, at_end: bool = False
-    ) -> None:
+    def _load(self, read: Callable[[OpenSegment], BatchPage], *, at_end: bool = False) -> None:
         def take(page: BatchPage) -> None:
             self._length = page.length
             if not page.lines and not page.damage and self.list.rows:
@@ -75,9 +73,7 @@ class SegmentScreen(TableScreen[BatchLine]):
                 return
             self._damage = [Cell(str(each), Tone.BAD) for each in page.damage[:3]]
             empty = Cell("The segment holds no batch.", Tone.DIM)
-            table = Table(
-                batch_columns(), page.lines, lambda line: line.batch.position, empty
-            )
+            table = Table(batch_columns(), page.lines, lambda line: line.batch.position, empty)
             self.list.show(table, afresh=True)
             if at_end:
                 self.list.action_jump(-1)

@@ -9,13 +9,13 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from kafkatui.model.problem import Failure, Problem
-from kafkatui.present.table import Cell, Tone
-from kafkatui.ui.background import Jobs
 from kafkatui.present.health import failure_notes, staleness
-from kafkatui.ui.widgets.keys import KeyBar, described
-from kafkatui.ui.widgets.prose import Notes
+from kafkatui.present.table import Cell, Tone
 from kafkatui.session.session import Session
 from kafkatui.session.subscription import Subscription
+from kafkatui.ui.background import Jobs
+from kafkatui.ui.widgets.keys import KeyBar, described
+from kafkatui.ui.widgets.prose import Notes
 
 MESSAGE_S, FAILURE_S = 6, 12
 

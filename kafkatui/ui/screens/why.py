@@ -5,16 +5,16 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from kafkatui.model.explanation import PartitionCase
 from kafkatui.model.problem import Problem
-from kafkatui.model.topology import Selection, TopicPartition
+from kafkatui.model.topology import TopicPartition
 from kafkatui.present import strip
 from kafkatui.present.table import Cell, Tone
 from kafkatui.present.why import explain
+from kafkatui.session.topics import cases_of
 from kafkatui.ui.screens.config import ConfigScreen
 from kafkatui.ui.screens.view import View
 from kafkatui.ui.widgets.prose import Block, Prose
-from kafkatui.model.explanation import PartitionCase
-from kafkatui.session.topics import cases_of
 
 
 class WhyScreen(View):

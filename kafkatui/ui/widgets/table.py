@@ -1,7 +1,6 @@
 """The one table. It renders only the rows in view, whatever their number."""
 
-from collections.abc import Callable, Hashable, Sequence
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import ClassVar, Generic, TypeVar
 
 from textual import events

@@ -118,7 +118,9 @@ class ExportDialog(Dialog[None]):
         if not ranges:
             start = shared.read_point(values, "from", session.now())
             end = shared.optional_integer(values["end"])
-            ranges = ranges_between(session, topic, start, Latest() if end is None else AtOffset(end))
+            ranges = ranges_between(
+                session, topic, start, Latest() if end is None else AtOffset(end)
+            )
         order = plan_export(
             session,
             topic,

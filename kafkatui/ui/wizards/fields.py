@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from kafkatui.model.points import AtCommit, AtOffset, AtTime, Earliest, Latest, Point
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
-from kafkatui.model.points import AtCommit, AtOffset, AtTime, Earliest, Latest, Point
 from kafkatui.settings import parse, topic_values
 from kafkatui.ui.widgets.form import Field, Values
 

@@ -200,9 +200,8 @@ class Wizard(Dialog[None]):
         plan = self.plan
         if self.stage is WizardStage.GUARDING:
             self._follow_guard()
-        elif self.stage is WizardStage.PREVIEW and plan and not self._rechecks.busy:
-            if all(step.watched for step in plan.steps):
-                self._rechecks.run(lambda: refreshed(self._session, plan), self._rechecked)
+        elif self._previewing and plan and plan.watched and not self._rechecks.busy:
+            self._rechecks.run(lambda: refreshed(self._session, plan), self._rechecked)
 
     @property
     def _previewing(self) -> bool:

@@ -51,7 +51,11 @@ def trim_wizard(session: Session, selection: Selection) -> Wizard:
     ]
 
     def plan(values: Values) -> Plan:
-        to = SlowestGroup() if values["to"] == SLOWEST else shared.read_point(values, "to", session.now())
+        to = (
+            SlowestGroup()
+            if values["to"] == SLOWEST
+            else shared.read_point(values, "to", session.now())
+        )
         assert isinstance(to, AtOffset | AtTime | Latest | SlowestGroup)
         request = TrimRequest(shared.read_one_selection(values["topic"]), to)
         return plan_of(session, [plan_trim(session, request)])
