@@ -15,7 +15,7 @@ def running(process):
 
 
 def test_retention_overtakes_a_group_and_a_kill_leaves_nothing_running(tmp_path):
-    assert "offline" in kafkatui("demo", "--download-only").out
+    assert "offline" in kafkatui("demo", "--download-only", process=True).out
     scratch = tmp_path / "tmp"
     scratch.mkdir()
     with Terminal([*KAFKATUI, "demo"], env={"TMPDIR": str(scratch)}) as screen:

@@ -10,10 +10,9 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
 from kafkatui.changes.journal import Journal
-from kafkatui.demo import jars
 from kafkatui.demo.broker import JVM
 from kafkatui.settings.options import Options, resolve
-from tests.rig.kafka import classpath
+from tests.rig.kafka import classpath, find_java
 from tests.rig.waiting import now_ms, until
 
 HOUR = 3_600_000
@@ -87,7 +86,7 @@ def journal():
 
 def run_printed(output, directory: Path):
     """Pastes the `$ ` lines of a preview into a shell that has Kafka's scripts."""
-    java = shlex.join([str(jars.find_java()), *JVM, "-cp", classpath()])
+    java = shlex.join([find_java(), *JVM, "-cp", classpath()])
     for name, mains in SCRIPTS.items():
         script = directory / name
         script.write_text("#!/bin/sh\n" + " || ".join(f'{java} {m} "$@"' for m in mains) + "\n")

@@ -1,6 +1,7 @@
 """A real cluster as tests see it: through confluent-kafka and Kafka's tools, never our own code."""
 
 import contextlib
+import functools
 import json
 import os
 import subprocess
@@ -23,11 +24,14 @@ from kafkatui.demo import jars
 from kafkatui.demo.broker import JVM
 from kafkatui.settings.options import Options, resolve
 from kafkatui.watch.observer import Observer
+from tests.rig import in_process
 from tests.rig.waiting import until
 
 VERSION = os.environ.get("KAFKA_VERSION", jars.VERSION)
 KAFKATUI = [sys.executable, "-m", "kafkatui"]
 QUIET = {"log_level": 0}
+
+find_java = functools.cache(jars.find_java)
 
 
 def classpath():
@@ -40,7 +44,7 @@ def unique(stem):
 
 def java(main, *arguments, stdin=None):
     """One of Kafka's tools, such as `org.apache.kafka.tools.DumpLogSegments`."""
-    command = [jars.find_java(), *JVM, "-cp", classpath(), main, *map(str, arguments)]
+    command = [find_java(), *JVM, "-cp", classpath(), main, *map(str, arguments)]
     return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120)
 
 
@@ -63,17 +67,24 @@ class Result:
         return self.out + self.err
 
 
-def kafkatui(*arguments, stdin="", code=0, env=None):
-    """Runs the command as a user would. `code` is the exit status expected, or None for any."""
-    done = subprocess.run(
-        [*KAFKATUI, *map(str, arguments)],
-        input=stdin,
-        capture_output=True,
-        text=True,
-        timeout=200,
-        env={**os.environ, **(env or {})},
-    )
-    result = Result(done.returncode, done.stdout, done.stderr)
+def kafkatui(*arguments, stdin="", code=0, env=None, process=False):
+    """Runs the command as a user would. `code` is the exit status expected, or None for any.
+
+    It runs in this process unless `process` asks for one of its own.
+    """
+    words = list(map(str, arguments))
+    ended = None if process else in_process.attempt(words, stdin, env)
+    if ended is None:
+        done = subprocess.run(
+            [*KAFKATUI, *words],
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=200,
+            env={**os.environ, **(env or {})},
+        )
+        ended = done.returncode, done.stdout, done.stderr
+    result = Result(*ended)
     assert "Traceback" not in result.err and "Unexpected " not in result.err, result.err
     assert code is None or result.code == code, result
     return result
@@ -117,6 +128,22 @@ class Kafka:
     def delete_topic(self, name):
         self.admin.delete_topics([name])[name].result()
         until(lambda: name not in self.admin.list_topics(timeout=10).topics, f"{name} to go")
+
+    def empty(self):
+        """Deletes every group and topic, save Kafka's own."""
+
+        def emptied():
+            with contextlib.suppress(KafkaException):
+                listed = self.admin.list_consumer_groups(request_timeout=10).result()
+                groups = [group.group_id for group in listed.valid]
+                topics = [t for t in self.admin.list_topics(timeout=10).topics if t[:2] != "__"]
+                for future in self.admin.delete_consumer_groups(groups).values() if groups else ():
+                    future.result()
+                for future in self.admin.delete_topics(topics).values() if topics else ():
+                    future.result()
+                return not (groups or topics or listed.errors)
+
+        until(emptied, "an empty cluster")
 
     def overrides(self, topic):
         resource = ConfigResource("topic", topic)
@@ -212,6 +239,22 @@ class Kafka:
             until(lambda: (consumer.poll(0.1), consumer.assignment())[1], "an assignment")
             with repeating(lambda: consumer.poll(0), 0.2):
                 yield consumer
+
+
+class Reused(contextlib.ExitStack):
+    """A cluster that is started when first wanted, and again only after a test has spoilt it."""
+
+    def __init__(self, start):
+        super().__init__()
+        self._start, self._cluster = start, None
+
+    def get(self):
+        self._cluster = self._cluster or self.enter_context(self._start())
+        return self._cluster
+
+    def discard(self):
+        self._cluster = None
+        self.close()
 
 
 @contextlib.contextmanager
