@@ -4,12 +4,32 @@ import sys
 
 from kafkatui.demo import jars
 from kafkatui.model.problem import Failure
+from tests.rig import jvm
 from tests.rig.kafka import VERSION
+
+
+def exercises(node):
+    """The tools that the tests call most."""
+    tools, at = "org.apache.kafka.tools", ("--bootstrap-server", node.address)
+    reset = "--reset-offsets", "--group", "g", "--topic", "t", "--to-latest", "--execute"
+    produce = "--topic", "t", "--num-records", "1", "--throughput", "-1", "--record-size", "1"
+    return [
+        (f"{tools}.TopicCommand", *at, "--create", "--topic", "t"),
+        (
+            f"{tools}.ProducerPerformance",
+            *produce,
+            "--producer-props",
+            f"bootstrap.servers={at[1]}",
+        ),
+        (f"{tools}.consumer.group.ConsumerGroupCommand", *at, *reset),
+    ]
+
 
 if __name__ == "__main__":
     try:
         jars.find_java()
         jars.classpath(progress=print)
         jars.classpath(VERSION, tools=True, progress=print)
+        jvm.make_archive(exercises)
     except Failure as failure:
         sys.exit(str(failure))
