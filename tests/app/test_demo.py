@@ -48,6 +48,8 @@ async def test_a_guide_plays_unattended_and_starts_over(running, name, monkeypat
         screen, said = app.screen, {}
 
         def ended():
+            if said.get(screen.index) != screen.result.text:
+                person.paint()
             said[screen.index] = screen.result.text
             return "starts over" in screen.result.text
 
@@ -66,7 +68,7 @@ async def test_a_guide_plays_unattended_and_starts_over(running, name, monkeypat
 
 
 def test_missing_java_has_a_way_forward(tmp_path):
-    result = kafkatui("demo", code=1, env={"PATH": str(tmp_path), "JAVA_HOME": ""})
+    result = kafkatui("demo", code=1, env={"PATH": str(tmp_path), "JAVA_HOME": ""}, process=True)
     assert "Install Java 17" in result.err
 
 

@@ -2,9 +2,11 @@
 
 import contextlib
 import re
+from unittest import mock
 
 from textual.events import Key, Paste
 from textual.keys import _character_to_key, key_to_character
+from textual.screen import Screen
 from textual.widgets import Input
 
 from kafkatui.settings.options import Options, resolve
@@ -39,6 +41,10 @@ class Person:
     def panes(self):
         return self.app.screen.panes
 
+    def paint(self):
+        """Draws every widget in sight, so that one which cannot be drawn fails the test."""
+        self.app.screen._compositor.render_strips()
+
     async def press(self, *keys):
         """Pilot's own waits for an idle processor after each key, which a live app never is."""
         for key in keys:
@@ -60,6 +66,7 @@ class Person:
             lambda: [match] if bool(match := re.search(pattern, self.prose)) != gone else None,
             lambda: f"{pattern!r} on:\n{self.text}",
         )
+        self.paint()
         return found[0]
 
     async def tab_to(self, name):
@@ -95,6 +102,7 @@ class Person:
             lambda: f"a preview on:\n{self.text}",
         )
         assert self.app.focused.id == "cancel"
+        self.paint()
 
     async def apply(self, name=None, close=True):
         wizard = self.app.screen
@@ -103,6 +111,7 @@ class Person:
         await self.push("apply")
         await eventually(lambda: wizard.stage == "done", lambda: f"a result on:\n{self.text}")
         assert wizard.outcome and wizard.outcome.ok, self.text
+        self.paint()
         if close:
             await self.press("enter")
 
@@ -130,15 +139,18 @@ class Person:
 
 @contextlib.asynccontextmanager
 async def driving(app, size=(120, 36)):
-    async with app.run_test(size=size) as pilot:
-        person = Person(pilot)
-        await person.see("kafkatui")
-        yield person
+    # Frames that nobody looks at would take most of the time. The person paints what they look at.
+    with mock.patch.object(Screen, "_compositor_refresh", lambda _: None):
+        async with app.run_test(size=size) as pilot:
+            person = Person(pilot)
+            await person.see("kafkatui")
+            yield person
+            person.paint()
     assert not app.watcher.faults
 
 
 def open_app(address, size=(120, 36), **options):
     given = Options(bootstrap_server=address, **options)
-    watcher = Watcher(Observer(resolve(given)), refresh_s=0.3)
+    watcher = Watcher(Observer(resolve(given)), refresh_s=0.5)
     watcher.start()
     return driving(KafkaTui(watcher, given), size)
