@@ -1,16 +1,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The tests start hundreds of processes, and each would compile the package again.
+# The other Kafka versions that test-long tries.
+VERSIONS ?= 3.9.1 4.4.0
+# More than the cores, as the tests spend much of their time waiting for a broker.
+WORKERS ?= 4
+PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadgroup --no-loadscope-reorder
+# The tests start many processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs screenshots
+.PHONY: demo test test-long lint docs screenshots
 
 demo: .venv/ready
 	$(BIN)/kafkatui demo
 
 test: .venv/ready
 	$(BIN)/python -m tests.rig.fetch
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) -m 'not long' $(ARGS)
+
+test-long: .venv/ready
+	$(BIN)/python -m tests.rig.fetch
+	$(PYTEST) -m long $(ARGS)
+	for version in $(VERSIONS); do \
+		KAFKA_VERSION=$$version $(MAKE) test ARGS=tests/broker || exit; \
+	done
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -1,23 +1,66 @@
 """One real broker for each test process. Tests keep apart by using names of their own."""
 
 import contextlib
+import gc
 import os
 import signal
+import time
 
 import pytest
 
 from kafkatui.demo.broker import Node, scratch_directory
-from tests.rig import docker
-from tests.rig.kafka import Kafka, classpath
+from tests.rig import docker, jvm
+from tests.rig.kafka import Kafka, Reused, classpath
 
 # A shell starts background jobs with Ctrl+C ignored, and the commands under test would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# So too with nohup. A handler that does nothing is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
+# Work goes to the workers in this order, so that none is left with a slow file at the end.
+SLOWEST = (
+    "spare",
+    "test_rolling_restarts",
+    "test_demo",
+    "test_main_screen",
+    "test_terminal",
+    "test_temporary",
+    "test_three_brokers",
+    "test_forecast_comes_true",
+    "test_package",
+    "test_reset",
+    "test_topic_changes",
+    "test_demo_world",
+    "test_settings_and_records",
+    "test_retention_overtakes",
+    "test_safeguards",
+    "test_secured",
+    "test_many_groups",
+    "test_segment_files",
+)
+
+
+def pytest_configure():
+    os.environ.setdefault(jvm.OPTIONS, jvm.options())
+    gc.set_threshold(50_000, 20, 100)  # As the command's own entry point does.
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Files go to the workers in this order, so the long ones must not come last."""
-    long = ("rolling_restarts", "package", "forecast_comes_true", "topic_changes", "tests/app")
-    items.sort(key=lambda item: next((n for n, w in enumerate(long) if w in str(item.path)), 9))
+    """A file's tests stay on one worker, as do all that use the spare broker."""
+
+    def group(item):
+        return "spare" if "spare_kafka" in item.fixturenames else item.path.stem
+
+    def rank(item):
+        name = group(item)
+        return SLOWEST.index(name) if name in SLOWEST else len(SLOWEST)
+
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+    items.sort(key=rank)
 
 
 @contextlib.contextmanager
@@ -40,20 +83,46 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("KAFKATUI_PROFILES", str(tmp_path / "profiles.toml"))
     monkeypatch.setenv("TZ", "UTC")
+    time.tzset()
 
 
 @pytest.fixture(scope="session")
-def kafka():
-    """Checks retention every second."""
+def shared_broker():
     with lone_broker() as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="module")
+def kafka(shared_broker):
+    """Checks retention every second. What a file leaves would slow the next, so it is deleted."""
+    yield shared_broker
+    shared_broker.empty()
 
 
 @pytest.fixture
 def own_kafka():
-    """For a test that stops the broker, or judges the whole cluster."""
+    """For a test that needs a broker which has never been used."""
     with lone_broker() as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="session")
+def spare_broker():
+    with Reused(lone_broker) as reused:
+        yield reused
+
+
+@pytest.fixture
+def spare_kafka(spare_broker):
+    """Has no topics or groups, and may be frozen, stopped or damaged."""
+    cluster = spare_broker.get()
+    yield cluster
+    with contextlib.ExitStack() as unless_emptied:
+        unless_emptied.callback(spare_broker.discard)
+        if cluster.node.pid:
+            os.kill(cluster.node.pid, signal.SIGCONT)
+            cluster.empty()
+            unless_emptied.pop_all()
 
 
 @pytest.fixture(scope="session")
@@ -63,7 +132,7 @@ def busybox_image(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def container(kafka, busybox_image):
+def container(shared_broker, busybox_image):
     """The name of a container that sees the shared broker's files."""
-    with docker.container(busybox_image, kafka.node.log_dir) as name:
+    with docker.container(busybox_image, shared_broker.node.log_dir) as name:
         yield name

@@ -9,6 +9,7 @@ import tomllib
 import pytest
 
 from kafkatui import __version__
+from tests.rig.docker import need
 from tests.rig.reference import ROOT
 from tests.rig.terminal import Terminal
 
@@ -24,35 +25,53 @@ def run(*command, cwd=None, env=None):
 
 
 @pytest.fixture(scope="module")
-def sources(tmp_path_factory):
-    """From a copy of the working tree, so that uncommitted work is what gets tested."""
-    tree, dist = tmp_path_factory.mktemp("tree"), tmp_path_factory.mktemp("dist")
+def tree(tmp_path_factory):
+    """A copy of the working tree, so that uncommitted work is what gets tested."""
+    tree = tmp_path_factory.mktemp("tree")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, tree)
     shutil.copytree(ROOT / "kafkatui", tree / "kafkatui")
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost"]
-    for step in (["init", "-q"], ["add", "."], ["commit", "-q", "--no-gpg-sign", "-m", "Test"]):
-        run(*git, *step, cwd=tree)
+    return tree
+
+
+@pytest.fixture(scope="module")
+def wheel(tree, tmp_path_factory):
+    dist = tmp_path_factory.mktemp("dist")
     run(*UV, "build", "--wheel", "--python", sys.executable, "--out-dir", dist, tree)
-    (wheel,) = dist.glob("*.whl")
-    return {"wheel": wheel, "git": f"git+{tree.as_uri()}"}
+    (built,) = dist.glob("*.whl")
+    return built
+
+
+@pytest.fixture(scope="module")
+def git(tree):
+    need(shutil.which("git"), "git")
+    command = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for step in (["init", "-q"], ["add", "."], ["commit", "-q", "--no-gpg-sign", "-m", "Test"]):
+        run(*command, *step, cwd=tree)
+    return f"git+{tree.as_uri()}"
 
 
 @pytest.mark.parametrize(
     ("installer", "source"),
-    [("pip", "wheel"), ("pip", "git"), ("uv", "wheel"), ("uv, oldest dependencies", "git")],
+    [
+        ("uv", "wheel"),
+        pytest.param("pip", "wheel", marks=pytest.mark.long),
+        pytest.param("pip", "git", marks=pytest.mark.long),
+        pytest.param("uv, oldest dependencies", "git", marks=pytest.mark.long),
+    ],
 )
-def test_it_installs_and_runs_the_demo(sources, installer, source, tmp_path, monkeypatch):
+def test_it_installs_and_runs_the_demo(request, installer, source, tmp_path, monkeypatch):
+    package = request.getfixturevalue(source)
     monkeypatch.delenv("PYTHONPATH", raising=False)
     program = tmp_path / "bin" / "kafkatui"
     if installer == "pip":
         run(sys.executable, "-m", "venv", "--without-pip", tmp_path)
         pip = [sys.executable, "-m", "pip", "--python", tmp_path / "bin" / "python"]
-        run(*pip, "install", "--quiet", "--no-compile", sources[source])
+        run(*pip, "install", "--quiet", "--no-compile", package)
     else:
         places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(program.parent)}
         options = ["--python", sys.executable, *oldest(tmp_path) * ("oldest" in installer)]
-        run(*UV, "tool", "install", *options, sources[source], env=places)
+        run(*UV, "tool", "install", *options, package, env=places)
 
     assert run(program, "--version", cwd=tmp_path) == f"kafkatui {__version__}\n"
     assert list(tmp_path.rglob("kafkatui-*.dist-info/licenses/LICENSE"))

@@ -22,11 +22,11 @@ def open_on(kafka, topic, *options, **terminal):
     return screen
 
 
-def test_an_unchanged_screen_sends_only_its_clock_and_quits_while_the_broker_hangs(own_kafka):
-    topic = own_kafka.topic({"retention.ms": -1})
-    own_kafka.produce(topic, [{"value": "x", "timestamp": now_ms() - 86_400_000}])
-    own_kafka.commit(topic, {0: 0})
-    with open_on(own_kafka, topic, "--refresh", "500ms") as screen:
+def test_an_unchanged_screen_sends_only_its_clock_and_quits_while_the_broker_hangs(spare_kafka):
+    topic = spare_kafka.topic({"retention.ms": -1})
+    spare_kafka.produce(topic, [{"value": "x", "timestamp": now_ms() - 86_400_000}])
+    spare_kafka.commit(topic, {0: 0})
+    with open_on(spare_kafka, topic, "--refresh", "500ms") as screen:
         screen.see("0/s(.|\n)*24 h(.|\n)*✓ safe")
         screen.see("checked|created", gone=True)
 
@@ -39,7 +39,7 @@ def test_an_unchanged_screen_sends_only_its_clock_and_quits_while_the_broker_han
         ticks(4)
         printed = re.sub(rb"\x1b\[[0-9;?]*[a-zA-Z]", b"", screen.raw[start:])
         assert printed and re.fullmatch(rb"( updated [0-9:]+ )+", printed), printed
-        os.kill(own_kafka.node.pid, signal.SIGSTOP)
+        os.kill(spare_kafka.node.pid, signal.SIGSTOP)
         screen.see("OLD DATA")
         screen.press("R", "q")
         # The broker stays frozen, so an app that waited for it would need the full time-out.
@@ -161,4 +161,4 @@ main()
 
 
 def test_without_a_terminal_it_says_so():
-    assert "needs a terminal" in kafkatui("-b", "127.0.0.1:1", code=2).err
+    assert "needs a terminal" in kafkatui("-b", "127.0.0.1:1", code=2, process=True).err

@@ -64,14 +64,14 @@ async def test_the_config_view_follows_and_a_plan_can_be_saved_twice(kafka, tmp_
         await person.see("The end must lie after the start")
 
 
-async def test_every_screen_says_when_the_broker_has_stopped_answering(own_kafka):
-    topic = own_kafka.topic()
-    group = own_kafka.commit(topic, {0: 0})
-    async with open_app(own_kafka.address) as person:
+async def test_every_screen_says_when_the_broker_has_stopped_answering(spare_kafka):
+    topic = spare_kafka.topic()
+    group = spare_kafka.commit(topic, {0: 0})
+    async with open_app(spare_kafka.address) as person:
         await person.see(group)
         await person.press("4", "enter", "r")
         await person.preview()
-        os.kill(own_kafka.node.pid, signal.SIGSTOP)
+        os.kill(spare_kafka.node.pid, signal.SIGSTOP)
         await person.see("This may be out of date")
         await person.push("apply")
         await person.see("Nothing was written")
@@ -79,19 +79,19 @@ async def test_every_screen_says_when_the_broker_has_stopped_answering(own_kafka
         await person.see(f"Group · {group}.*OLD DATA")
 
 
-async def test_damage_is_named_and_what_lies_beyond_it_is_shown(own_kafka):
-    topic = own_kafka.topic()
-    own_kafka.produce(topic, [f"{n:04}" for n in range(600)], batched=False)
-    file = own_kafka.node.log_dir / f"{topic}-0" / f"{0:020}.log"
+async def test_damage_is_named_and_what_lies_beyond_it_is_shown(spare_kafka):
+    topic = spare_kafka.topic()
+    spare_kafka.produce(topic, [f"{n:04}" for n in range(600)], batched=False)
+    file = spare_kafka.node.log_dir / f"{topic}-0" / f"{0:020}.log"
     size = file.stat().st_size // 600
     with file.open("r+b") as log:
         log.seek(20 * size + 8)
         log.write(b"\x7f\xff\xff\xf0")
 
-    read = own_kafka.cli("records", topic, "--json", code=1)
+    read = spare_kafka.cli("records", topic, "--json", code=1)
     assert len(read.lines) == 20 and "offset 20 " in read.err
-    assert own_kafka.cli("partitions", topic, "--json").rows[0]["records"] is None
-    async with open_app(own_kafka.address) as person:
+    assert spare_kafka.cli("partitions", topic, "--json").rows[0]["records"] is None
+    async with open_app(spare_kafka.address) as person:
         await person.see("0–599 .*active")
         await person.press("3", "enter")
         await person.see(f"Damage at byte {20 * size:,}")
@@ -108,7 +108,7 @@ async def test_damage_is_named_and_what_lies_beyond_it_is_shown(own_kafka):
         await eventually(lambda: shows(550, 599))
         await person.press("left_square_bracket")
         await eventually(lambda: shows(350, 549))
-        own_kafka.produce(topic, ["more"])
+        spare_kafka.produce(topic, ["more"])
         observer = person.app.watcher.observer
         await eventually(
             lambda: observer.snapshot.topics[topic].partitions[0].log.size > 600 * size

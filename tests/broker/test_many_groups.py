@@ -1,24 +1,26 @@
 """Ten thousand groups keep no topic off the screen."""
 
+import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
 from kafkatui.watch.scheduler import Focus
 from tests.rig.trio import watching
 from tests.rig.waiting import until
 
-GROUPS = 10_000
+MANY = 10_000
 
 
-def test_topics_appear_first_and_groups_fill_in_behind(own_kafka):
+@pytest.mark.parametrize("groups", [1200, pytest.param(MANY, marks=pytest.mark.long)])
+def test_topics_appear_first_and_groups_fill_in_behind(own_kafka, groups):
     shown, other = own_kafka.topic(), own_kafka.topic()
     own_kafka.produce(shown, [b"record"] * 3)
     own_kafka.commit(shown, {0: 1}, "reader")
-    for start in range(1, GROUPS, 500):
+    for start in range(1, groups, 500):
         commits = [
             own_kafka.admin.alter_consumer_group_offsets(
                 [ConsumerGroupTopicPartitions(f"group-{n}", [TopicPartition(other, 0, 0)])]
             )
-            for n in range(start, min(GROUPS, start + 500))
+            for n in range(start, min(groups, start + 500))
         ]
         for future in (future for each in commits for future in each.values()):
             assert future.result().topic_partitions[0].error is None
@@ -31,6 +33,7 @@ def test_topics_appear_first_and_groups_fill_in_behind(own_kafka):
 
     observer.store.on_change = note
     with watching(observer, Focus((shown,), (shown,)), refresh_s=2):
-        until(lambda: sum(1 for _ in observer.snapshot.readings()) == GROUPS, "every group")
-    assert (0, 3) in early
+        until(lambda: sum(1 for _ in observer.snapshot.readings()) == groups, "every group")
+    if groups == MANY:  # Fewer can be listed before the first offsets are in.
+        assert (0, 3) in early
     assert observer.snapshot.topics[shown].partitions[0].readings["reader"].position.lag == 2

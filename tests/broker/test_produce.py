@@ -201,8 +201,8 @@ def test_ctrl_c_mid_write_reports_what_was_written(kafka, numbers, monkeypatch):
     assert_report_is_exact(kafka, topic, outcome)
 
 
-def test_a_broker_lost_mid_write_reports_what_was_written(own_kafka, numbers, monkeypatch):
-    kafka, topic = own_kafka, own_kafka.topic(partitions=2)
+def test_a_broker_lost_mid_write_reports_what_was_written(spare_kafka, numbers, monkeypatch):
+    kafka, topic = spare_kafka, spare_kafka.topic(partitions=2)
     before_third_batch(monkeypatch, kafka.node.stop)
     outcome = apply(plan_for(kafka, topic, numbers))
     assert outcome.state in (EntryState.PARTIAL, EntryState.UNKNOWN)

@@ -93,8 +93,8 @@ def test_starts_limits_and_searches(kafka, orders, options, expected):
     assert numbers(kafka.cli("records", orders, "--json", *options)) == expected
 
 
-def test_reading_from_a_commit_joins_nothing_and_commits_nothing(own_kafka):
-    kafka = own_kafka
+def test_reading_from_a_commit_joins_nothing_and_commits_nothing(spare_kafka):
+    kafka = spare_kafka
     topic = kafka.topic(partitions=2)
     kafka.produce(topic, [{"key": f"order-{n}", "partition": n // 4} for n in range(6)])
     group = kafka.commit(topic, {0: 2})
@@ -335,7 +335,7 @@ def test_the_compaction_view_foretells_what_the_cleaner_does(kafka):
         (found,) = Child(
             compaction.analyse, LocalSource(), view.log, whole, whole, values, now_ms()
         )
-        return [(each.offset, each.standing, each.other) for each in found.entries], found.cleaner
+        return [(each.offset, each.survival, each.other) for each in found.entries], found.cleaner
 
     readings = [("sensor-A", "10"), ("sensor-A", "11"), ("sensor-A", "12"), ("sensor-B", None)]
     kafka.produce(topic, [{"key": k, "value": v, "timestamp": then} for k, v in readings])

@@ -1,4 +1,4 @@
-"""The scheduler outlives twenty restarts, and invents nothing on the way."""
+"""The scheduler outlives rolling restarts, and invents nothing on the way."""
 
 import pytest
 
@@ -21,7 +21,14 @@ BRISK = {
 
 
 @pytest.mark.timeout(1200)
-def test_twenty_rolling_restarts():
+@pytest.mark.parametrize(
+    ("restarts", "in_turn"),
+    [
+        pytest.param(2, False, id="the coordinator twice"),
+        pytest.param(20, True, id="twenty in turn", marks=pytest.mark.long),
+    ],
+)
+def test_rolling_restarts(restarts, in_turn):
     with three_brokers(BRISK) as cluster:
         topic = cluster.topic(partitions=3, replication_factor=3)
         for partition in range(3):
@@ -52,9 +59,11 @@ def test_twenty_rolling_restarts():
         observer.store.on_change = note
         with watching(observer, Focus((topic,), (topic, single), (group,), logs)):
             until(lambda: recovered(0), "the first look")
-            for restart in range(20):
-                node, clean = cluster.nodes[restart % 3], restart % 2 == 0
-                if coordinator(cluster, group) == node.id:
+            for restart in range(restarts):
+                coordinating = coordinator(cluster, group)
+                node = cluster.nodes[restart % 3 if in_turn else coordinating - 1]
+                clean = restart % 2 == 0
+                if coordinating == node.id:
                     coordinators.add(clean)
                 node.stop(clean=clean)
                 node.start()

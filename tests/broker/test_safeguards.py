@@ -308,8 +308,8 @@ def test_an_account_that_cannot_see_the_whole_cluster(guarded):
     subject.assert_untouched()
 
 
-def test_a_broker_lost_mid_write_is_not_called_applied(own_kafka):
-    kafka, subject = own_kafka, Subject(own_kafka)
+def test_a_broker_lost_mid_write_is_not_called_applied(spare_kafka):
+    kafka, subject = spare_kafka, Subject(spare_kafka)
 
     def reset_with(scenario, fault):
         """The fault strikes after the last check, just before the write."""

@@ -178,20 +178,21 @@ def test_a_wrong_clock_is_measured_and_allowed_for(kafka, request, access, wrong
     outlook = view.readings[group].outlook
     assert (outlook.status, outlook.certainty) == ("at_risk", "estimate")
     assert abs(outlook.at_ms - observer.now() - 30 * MINUTE) < 3 * MINUTE
-    assert {fate.certainty for fate in view.fates} <= {"estimate"}
+    assert {fate.certainty for fate in view.fates} == (set() if access == "none" else {"estimate"})
 
 
-def test_refreshing_5000_segments_reads_no_closed_one_again(kafka, container, monkeypatch):
+@pytest.mark.parametrize("many", [500, pytest.param(5000, marks=pytest.mark.long)])
+def test_refreshing_many_segments_reads_no_closed_one_again(kafka, container, monkeypatch, many):
     topic = kafka.topic({"retention.ms": DAY, "segment.ms": 1, "segment.index.bytes": 1024})
-    start = now_ms() - HOUR
+    start, last, later = now_ms() - HOUR, many - 1, 2 * many + 500
     try:
-        records = [{"value": "v", "timestamp": start + 2 * n} for n in range(5000)]
-        for first in range(0, 5000, 500):
+        records = [{"value": "v", "timestamp": start + 2 * n} for n in range(many)]
+        for first in range(0, many, 500):
             kafka.produce(topic, records[first : first + 500], batched=False)
         observer, tp = kafka.observer(docker=container), TopicPartition(topic, 0)
-        assert len(view_of(observer, topic, count=None).fates) == 5000
+        assert len(view_of(observer, topic, count=None).fates) == many
         source, reads = spy_on_reads(observer, monkeypatch)
-        for stamps, changed in (([], set()), ([9998], {4999}), ([10_500], {4999, 5001})):
+        for stamps, changed in (([], set()), ([2 * last], {last}), ([later], {last, many + 1})):
             kafka.produce(topic, [{"value": "v", "timestamp": start + each} for each in stamps])
             calls = source.calls
             reads.clear()
@@ -199,6 +200,10 @@ def test_refreshing_5000_segments_reads_no_closed_one_again(kafka, container, mo
             assert source.calls - calls == 1 + bool(changed)
             assert {int(os.path.basename(read.path)[:20]) for read in reads} == changed
         log = observer.snapshot.partition(tp).log
-        assert (len(log.live), log.records, log.live[-1].largest_ms) == (5001, 5002, start + 10_500)
+        assert (len(log.live), log.records, log.live[-1].largest_ms) == (
+            many + 1,
+            many + 2,
+            start + later,
+        )
     finally:
         kafka.delete_topic(topic)

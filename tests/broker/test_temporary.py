@@ -174,8 +174,8 @@ def test_a_killed_guardian_is_reported_by_the_command(kafka):
     assert kafka.cli("history", "--json").rows[0]["pending"]
 
 
-def test_after_an_outage_the_guardian_restores_or_the_next_run_says_so(own_kafka):
-    kafka = own_kafka
+def test_after_an_outage_the_guardian_restores_or_the_next_run_says_so(spare_kafka):
+    kafka = spare_kafka
     guarded, orphaned = kafka.topic(KEEPS_ALL), kafka.topic()
     change = ("retention.ms=1h", "--for", "1h")
     with in_force(kafka, guarded, *change) as first, in_force(kafka, orphaned, *change) as second:
