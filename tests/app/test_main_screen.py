@@ -174,17 +174,23 @@ async def test_every_form_fits_a_small_terminal(kafka):
             await person.press("escape")
 
 
-async def test_every_key_is_harmless_without_a_broker():
-    port = free_port()
+async def test_every_key_is_harmless_without_a_broker(monkeypatch):
+    port, reached = free_port(), []
+    for name, route in ROUTES.items():
+        monkeypatch.setitem(ROUTES, name, lambda s, n=name, r=route: (reached.append(n), r(s))[1])
     async with open_app(f"127.0.0.1:{port}", (80, 24)) as person:
         await person.see(f"Cannot reach 127.0.0.1:{port}: connection refused")
         opened = set()
         for binding in MainScreen.BINDINGS:
+            before = len(reached)
             await person.press(binding.key)
-            opened.add(binding.action)
+            person.paint()
+            if not isinstance(person.app.screen, MainScreen):
+                opened.update(reached[before:])
             while not isinstance(person.app.screen, MainScreen):
                 await person.press("escape")
-        assert {f"open('{name}')" for name in ROUTES.keys() - {"group", "segment"}} <= opened
+        assert set(reached) == ROUTES.keys() - {"group", "segment"}
+        assert opened == {"disks", "events", "history", "create", "reset"}
         assert person.app.is_running
 
 

@@ -66,11 +66,13 @@ def test_topics_lists_retention_size_and_the_worst_group(kafka, shop):
 
 
 @pytest.mark.parametrize("protocol", ["classic", "consumer"])
-def test_a_live_group_of_either_protocol_is_shown_with_its_member(kafka, shop, protocol):
+def test_a_live_group_of_either_protocol_is_shown_with_its_member(kafka, protocol):
     if protocol == "consumer" and VERSION < "4":
         pytest.skip("KIP-848 is off by default before Kafka 4")
-    group = kafka.commit(shop[0], {2: 5})
-    with kafka.member(shop[0], group, {"group.protocol": protocol}):
+    topic = kafka.topic(partitions=3)
+    kafka.produce(topic, ["v"] * 7, 2)
+    group = kafka.commit(topic, {2: 5})
+    with kafka.member(topic, group, {"group.protocol": protocol}):
         for arguments in ([], [group]):
             rows = kafka.cli("groups", *arguments, "--json").rows
             (row,) = [row for row in rows if (row["group"], row["partition"]) == (group, 2)]

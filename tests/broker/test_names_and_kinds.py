@@ -48,7 +48,7 @@ def test_other_kinds_of_group_are_never_dead_or_resettable(apart, kind):
         heartbeat(kafka.node, group, topic, leave=left)
         (row,) = kafka.cli("groups", group, "--json").rows
         assert row["type"] == kind and row["state"] != "Dead" and (row["state"] == "Empty") == left
-        assert left or row["members"] != 0
+        assert row["members"] is None, "its members are not asked for, so they are unknown"
         for change in (
             f"reset --group {group} --topic {topic} --to-latest",
             f"delete-group {group}",

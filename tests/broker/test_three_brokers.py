@@ -9,13 +9,13 @@ import pytest
 from kafkatui.model.problem import Code
 from kafkatui.model.topology import TopicPartition
 from kafkatui.watch.scheduler import Focus
-from tests.rig.kafka import kafkatui
+from tests.rig.kafka import Reused, kafkatui
 from tests.rig.trio import group_on, three_brokers, watching
 from tests.rig.waiting import until
 
 
-@pytest.fixture(scope="module")
-def trio():
+@contextlib.contextmanager
+def furnished():
     """Partition n of `spread` is on broker n + 1 alone, and so are the commits of `groups[n]`."""
     # A frozen broker stays leader for as long as this, which is the hard case.
     with three_brokers({"broker.session.timeout.ms": "120000"}) as cluster:
@@ -32,6 +32,21 @@ def trio():
         ]
         cluster.each_disk = f"{cluster.node.directory.parent}/node {{id}}/logs"
         yield cluster
+
+
+@pytest.fixture(scope="module")
+def reused():
+    with Reused(furnished) as clusters:
+        yield clusters
+
+
+@pytest.fixture
+def trio(reused):
+    cluster = reused.get()
+    yield cluster
+    # A stopped broker could not register again until its session ran out.
+    if not all(node.pid for node in cluster.nodes):
+        reused.discard()
 
 
 def segments(trio, *words, **options):
@@ -143,7 +158,6 @@ def test_a_frozen_broker_holds_back_no_other(trio):
 
 
 def test_a_stopped_broker_leaves_a_partition_offline_and_totals_partial(trio):
-    """The last in this file: the broker could not register again until its session ran out."""
     with spread(trio) as seen:
         trio.node.stop(clean=True)
         until(lambda: seen.partitions[0].partition.leader is None, "no leader")
