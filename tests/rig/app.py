@@ -151,6 +151,6 @@ async def driving(app, size=(120, 36)):
 
 def open_app(address, size=(120, 36), **options):
     given = Options(bootstrap_server=address, **options)
-    watcher = Watcher(Observer(resolve(given)), refresh_s=0.5)
+    watcher = Watcher(Observer(resolve(given)), refresh_s=0.3)
     watcher.start()
     return driving(KafkaTui(watcher, given), size)

@@ -19,8 +19,6 @@ OPTIONS = "JDK_JAVA_OPTIONS"
 FRUGAL = (
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-BytecodeVerificationRemote",
-    "-XX:CompileThresholdScaling=4",
-    "-Xmn32m",
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
     # This one says when the broker has started.
     "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
