@@ -29,9 +29,10 @@ def copy_of(kafka, topic, tmp_path):
 
 
 def test_segments_gives_each_file_its_fate(kafka, disk):
-    config = {**A_DAY, "file.delete.delay.ms": HOUR}
+    config = {"file.delete.delay.ms": HOUR}
     before = now_ms()
     topic = aged(kafka, [2 * DAY, 2 * HOUR, 0], config)
+    kafka.configure(topic, A_DAY)  # Any sooner, a check could take half of the first segment.
     directory = kafka.node.log_dir / f"{topic}-0"
     until(lambda: list(directory.glob("*.log.deleted")), "the deletion")
     flags = [word for name in disk.values() for word in ("--docker", name)]
