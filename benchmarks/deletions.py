@@ -18,7 +18,7 @@ from confluent_kafka import Producer
 from kafkatui.model.events import EventKind
 from kafkatui.model.forecast import Certainty, Fate, Reason
 from kafkatui.model.topology import TopicPartition
-from kafkatui.watch.scheduler import Focus, Watcher
+from kafkatui.session.scheduler import Focus
 from tests.conftest import lone_broker
 from tests.rig.kafka import VERSION, repeating
 from tests.rig.waiting import now_ms, until
@@ -71,28 +71,28 @@ def write(kafka, seconds):
 
 def observe(kafka):
     """Every forecast that was on show for each segment, and every event."""
-    observer, events = kafka.observer(), []
+    subscription, events = kafka.session().subscribe(), []
     shown: dict[Key, list[Shown]] = defaultdict(list)
     tps = tuple(TopicPartition(name, index) for name in TOPICS for index in range(PARTITIONS))
 
     def note():
-        snapshot, now = observer.snapshot, now_ms()
+        snapshot, now = subscription.snapshot, now_ms()
         for view in filter(None, map(snapshot.partition, tps)):
             for segment, fate in zip(view.log.live if view.fates else (), view.fates, strict=True):
                 history = shown[view.tp, segment.base_offset]
                 if not history or history[-1].fate != fate:
                     history.append(Shown(now, fate, view.schedule.phase_ms is not None))
 
-    observer.store.on_change, observer.store.on_event = note, events.append
-    watcher = Watcher(observer)
-    watcher.look_at(Focus(detailed=tuple(TOPICS), logs=tps))
-    watcher.start()
+    subscription.on_change(note)
+    subscription.on_event(events.append)
+    subscription.look_at(Focus(detailed=tuple(TOPICS), logs=tps))
+    subscription.start()
     try:
         until(lambda: len(shown) == len(tps), "the first forecasts")
         write(kafka, WRITE_S)
         time.sleep(DRAIN_S)
     finally:
-        watcher.stop()
+        subscription.stop()
     return shown, events, now_ms()
 
 

@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks import peers
 from benchmarks.large_cluster import add_groups, large_cluster
-from kafkatui.watch.scheduler import Focus, Watcher
+from kafkatui.session.scheduler import Focus
 from tests.rig.kafka import KAFKATUI
 from tests.rig.terminal import Terminal
 
@@ -115,19 +115,19 @@ def listings(kafka):
 
 
 def requests_per_second(kafka):
-    observer = kafka.observer()
-    watcher = Watcher(observer)
-    watcher.start()
-    while observer.snapshot.swept < 1:
+    session = kafka.session()
+    subscription = session.subscribe()
+    subscription.start()
+    while subscription.snapshot.swept < 1:
         time.sleep(0.5)
     names = tuple(
-        sorted(name for name in observer.snapshot.topics if name.startswith("topic"))[:30]
+        sorted(name for name in subscription.snapshot.topics if name.startswith("topic"))[:30]
     )
-    watcher.look_at(Focus(detailed=names[:1], topics=names))
-    before = observer.brokers.sent.total()
+    subscription.look_at(Focus(detailed=names[:1], topics=names))
+    before = session.brokers.sent.total()
     time.sleep(STEADY_S)
-    watcher.stop()
-    return (observer.brokers.sent.total() - before) / STEADY_S
+    subscription.stop()
+    return (session.brokers.sent.total() - before) / STEADY_S
 
 
 def row(label, names, lag, share, sent, memory, keys):

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from kafkatui.changes.journal import EntryState
+from kafkatui.changes.entry import EntryState
 from kafkatui.cli.main import cli
 from kafkatui.model import config, disks, events, forecast, outlook, problem, reset, segments
 from tests.conftest import lone_broker

@@ -7,7 +7,7 @@ from confluent_kafka import TopicPartition
 
 from kafkatui.demo.broker import free_port
 from kafkatui.ui.routes import ROUTES
-from kafkatui.ui.screens.main import MainScreen
+from kafkatui.ui.main.screen import MainScreen
 from kafkatui.ui.widgets.form import Button
 from tests.rig.app import open_app
 from tests.rig.kafka import repeating, unique

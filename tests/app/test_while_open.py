@@ -109,9 +109,9 @@ async def test_damage_is_named_and_what_lies_beyond_it_is_shown(spare_kafka):
         await person.press("left_square_bracket")
         await eventually(lambda: shows(350, 549))
         spare_kafka.produce(topic, ["more"])
-        observer = person.app.watcher.observer
+        subscription = person.app.subscription
         await eventually(
-            lambda: observer.snapshot.topics[topic].partitions[0].log.size > 600 * size
+            lambda: subscription.snapshot.topics[topic].partitions[0].log.size > 600 * size
         )
         await person.press("right_square_bracket")
         await eventually(lambda: shows(550, 600))

@@ -4,7 +4,8 @@ import pytest
 
 from kafkatui.model.topology import Selection
 from kafkatui.settings.options import Options, resolve
-from kafkatui.watch.observer import Observer
+from kafkatui.session.session import Session
+from tests.rig.watching import view_of
 from tests.rig.kafka import kafkatui, unique
 from tests.rig.secured import secured_broker
 
@@ -112,7 +113,7 @@ def test_the_check_interval_is_assumed_without_the_brokers_configs(cluster):
     for grants, assumed in (([], True), ([("DescribeConfigs", "Cluster")], False)):
         flags = cluster.account(TOPICS, CONFIGS, *grants)
         options = Options(flags[1], properties=tuple(flags[3::2]), no_disk=True)
-        view = Observer(resolve(options)).inspect(Selection("orders")).partitions[0]
+        view = view_of(Session(resolve(options)), "orders")
         assert (view.schedule.assumed, view.schedule.check_ms == 1000) == (assumed, not assumed)
 
 

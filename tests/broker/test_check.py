@@ -8,7 +8,7 @@ from kafkatui.model.topology import Selection
 from kafkatui.model.units import DAY, HOUR, MINUTE
 from tests.rig.kafka import kafkatui, repeating, unique
 from tests.rig.waiting import until
-from tests.rig.watching import aged
+from tests.rig.watching import remembering, view_of, aged
 
 AN_HOUR = {"retention.ms": HOUR}
 
@@ -131,10 +131,10 @@ def test_a_jump_to_latest_is_reported_as_a_skip(kafka):
     topic = aged(kafka, [0], each=100)
     group = kafka.commit(topic, {0: 10})
     kafka.trim(topic, 40)
-    observer = kafka.observer()
+    session = remembering(kafka.session())
 
     def outlook():
-        return observer.inspect(Selection(topic)).partitions[0].readings[group].outlook
+        return view_of(session, topic).readings[group].outlook
 
     assert (outlook().status, outlook().offsets) == ("lost", 30)
     with kafka.consumer(group, {"auto.offset.reset": "latest"}) as consumer:

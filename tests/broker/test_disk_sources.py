@@ -13,13 +13,14 @@ import pytest
 
 from kafkatui.demo.broker import Node, scratch_directory
 from kafkatui.disk import command
-from kafkatui.model.events import Kind
+from kafkatui.model.events import EventKind
 from kafkatui.model.topology import Selection, TopicPartition
-from kafkatui.watch.scheduler import Focus
+from kafkatui.session.scheduler import Focus
 from tests.rig import docker
 from tests.rig.kafka import KAFKATUI, Kafka, classpath
 from tests.rig.ssh import sshd
-from tests.rig.trio import watching
+from tests.rig.lanes import running
+from tests.rig.watching import view_of
 from tests.rig.waiting import now_ms, until
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="a disk command needs Linux's stat")
@@ -133,12 +134,12 @@ def test_docker_with_busybox_shows_the_same(kafka, container):
 def test_a_stopped_container_is_named_and_used_again_once_it_runs(kafka, busybox_image):
     tp = TopicPartition(fill(kafka), 0)
     with docker.container(busybox_image, kafka.node.log_dir) as name:
-        observer = kafka.observer(docker=name)
+        subscription = kafka.subscription(docker=name)
 
         def view():
-            return observer.snapshot.partition(tp)
+            return subscription.snapshot.partition(tp)
 
-        with watching(observer, Focus((tp.topic,), logs=(tp,))):
+        with running(subscription, Focus((tp.topic,), logs=(tp,))):
             until(lambda: view() and view().log, "the segments")
             docker.docker("kill", name)
             until(lambda: (p := view().log_problem) and "not running" in p.message, "the cause")
@@ -149,7 +150,7 @@ def test_a_stopped_container_is_named_and_used_again_once_it_runs(kafka, busybox
             assert others.rows[0]["latest"] == 3 and "not running" in others.err
             docker.docker("start", name)
             until(lambda: view().log, "the segments to come back")
-        assert {event.kind for event in observer.snapshot.events} <= {Kind.ANNOUNCED}
+        assert {event.kind for event in subscription.snapshot.events} <= {EventKind.ANNOUNCED}
     assert "No such container" in kafka.cli("segments", tp.topic, "--docker", name, code=1).err
 
 
@@ -183,8 +184,8 @@ def test_a_source_that_leads_nowhere(jbod, tmp_path, options, message):
 
 def test_a_source_that_hangs_is_given_up(jbod, monkeypatch):
     monkeypatch.setattr(command, "TIMEOUT_S", 1)
-    observer = jbod.observer(disk_command="sh -c 'exec sleep 600'")
-    view = observer.inspect(Selection("rolled", (0,)), readers=False).partitions[0]
+    session = jbod.session(disk_command="sh -c 'exec sleep 600'")
+    view = view_of(session, "rolled", readers=False)
     assert "no answer within 1 s" in view.log_problem.message and view.range == (0, 3)
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from kafkatui.changes import rescue
+from kafkatui.session.export import plan_export, ranges_between
+from kafkatui.session.topics import look_at_topic
 from kafkatui.model.problem import Failure
 from kafkatui.model.topology import Selection
 from kafkatui.records import export
-from kafkatui.records.browse import Start
+from kafkatui.model.points import Earliest, Latest
 from kafkatui.records.child import Child
 from tests.rig.docker import MOUNT
 from tests.rig.records import Transactor, consume, directory_of, running
@@ -37,10 +38,10 @@ def saved(kafka, topic, directory, *options, code=0):
 
 
 def planned(kafka, topic, path):
-    observer = kafka.observer()
-    view = observer.inspect(Selection(topic), readers=False)
-    spans = rescue.spans_between(observer, view, Start("earliest"), Start("latest"))
-    return observer.settings, rescue.plan_export(observer, view, spans, str(path))
+    session = kafka.session()
+    view = look_at_topic(session, Selection(topic), readers=False).topic
+    ranges = ranges_between(session, view, Earliest(), Latest())
+    return session.settings, plan_export(session, view, ranges, str(path))
 
 
 @pytest.fixture(scope="module")

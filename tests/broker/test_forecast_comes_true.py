@@ -9,7 +9,9 @@ from confluent_kafka.admin import NewTopic, OffsetSpec
 from kafkatui.model.topology import Selection
 from kafkatui.model.topology import TopicPartition as Ours
 from kafkatui.model.units import DAY, HOUR, MINUTE
-from kafkatui.watch.scheduler import Focus, Watcher
+from kafkatui.session.scheduler import Focus
+from kafkatui.session.topics import look_at_topic
+from tests.rig.lanes import running
 from tests.conftest import lone_broker
 from tests.rig.waiting import now_ms, until
 from tests.rig.watching import ANY_TIMESTAMP, aged, watching
@@ -64,9 +66,10 @@ def build(kafka):
 
 
 def predictions(kafka, names):
-    with_files, without = kafka.observer(5 * MINUTE), kafka.observer(5 * MINUTE, no_disk=True)
+    with_files, without = kafka.session(5 * MINUTE), kafka.session(5 * MINUTE, no_disk=True)
     for name in names:
-        topic, blind = with_files.inspect(Selection(name)), without.inspect(Selection(name))
+        topic = look_at_topic(with_files, Selection(name)).topic
+        blind = look_at_topic(without, Selection(name)).topic
         for view, bounded in zip(topic.partitions, blind.partitions, strict=True):
             due = [fate for fate in view.fates if fate.due(now_ms())]
             end = view.log.live[len(due) - 1].end(view.range.latest) if due else 0
@@ -139,17 +142,14 @@ def test_one_deletion_gives_the_phase_and_a_restart_takes_it_away(trial):
     topic = aged(kafka, [HOUR, 0], {"retention.ms": DAY})
     other = aged(kafka, [2 * DAY], {"retention.ms": DAY})
     until(lambda: list(kafka.node.log_dir.glob(f"{other}-0/*.log.deleted")), "a deletion")
-    observer, tp = kafka.observer(), Ours(topic, 0)
-    watcher = Watcher(observer, refresh_s=0.5)
-    watcher.look_at(Focus(detailed=(topic,), logs=(tp,)))
-    watcher.start()
+    subscription, tp = kafka.subscription(refresh_s=0.5), Ours(topic, 0)
 
     def phased(wanted):
-        view = observer.snapshot.partition(tp)
+        view = subscription.snapshot.partition(tp)
         known = view and view.fates and not view.problem and not view.schedule.assumed
         return known and (view.schedule.phase_ms is not None) == wanted and view
 
-    try:
+    with running(subscription, Focus(detailed=(topic,), logs=(tp,))):
         view = until(lambda: phased(True), "the phase")
         renames = [
             path.stat().st_ctime_ns // 10**6 for path in kafka.node.log_dir.glob("*/*.log.deleted")
@@ -158,6 +158,3 @@ def test_one_deletion_gives_the_phase_and_a_restart_takes_it_away(trial):
         restart_with_checks(kafka.node)
         fate = until(lambda: phased(False), "the phase to be forgotten").fates[0]
         assert (fate.from_ms, fate.by_ms) == (fate.eligible_ms, fate.eligible_ms + 1400)
-    finally:
-        watcher.stop()
-    assert watcher.faults == []

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from kafkatui.model.units import DAY
-from kafkatui.watch.disks import DiskMeter
+from kafkatui.session.disks import DiskMeter
 from tests.rig.kafka import VERSION, unique
 from tests.rig.waiting import until
 
@@ -144,12 +144,12 @@ def test_disks_says_when_the_files_that_were_asked_for_cannot_be_read(kafka, sho
 
 
 def test_growth_dates_a_full_disk(kafka):
-    topic, meter = kafka.topic(), DiskMeter(kafka.observer(no_disk=True))
-    assert meter.measure()[0].full_in_ms is None
+    topic, meter = kafka.topic(), DiskMeter(kafka.session(no_disk=True))
+    assert meter.measure().directories[0].full_in_ms is None
 
     def filling():
         kafka.produce(topic, ["v" * 500_000])
-        (directory,) = meter.measure()
+        (directory,) = meter.measure().directories
         return directory.full_in_ms and directory
 
     directory = until(filling, "growth")

@@ -3,8 +3,8 @@
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
-from kafkatui.watch.scheduler import Focus
-from tests.rig.trio import watching
+from kafkatui.session.scheduler import Focus
+from tests.rig.lanes import running
 from tests.rig.waiting import until
 
 MANY = 10_000
@@ -24,16 +24,16 @@ def test_topics_appear_first_and_groups_fill_in_behind(own_kafka, groups):
         ]
         for future in (future for each in commits for future in each.values()):
             assert future.result().topic_partitions[0].error is None
-    observer, early = own_kafka.observer(no_disk=True), set()
+    subscription, early = own_kafka.subscription(refresh_s=2, no_disk=True), set()
 
     def note():
-        snapshot = observer.snapshot
+        snapshot = subscription.snapshot
         if not snapshot.groups_listed and shown in snapshot.topics:
             early.add(snapshot.topics[shown].partitions[0].range)
 
-    observer.store.on_change = note
-    with watching(observer, Focus((shown,), (shown,)), refresh_s=2):
-        until(lambda: sum(1 for _ in observer.snapshot.readings()) == groups, "every group")
+    subscription.on_change(note)
+    with running(subscription, Focus((shown,), (shown,))):
+        until(lambda: sum(1 for _ in subscription.snapshot.readings()) == groups, "every group")
     if groups == MANY:  # Fewer can be listed before the first offsets are in.
         assert (0, 3) in early
-    assert observer.snapshot.topics[shown].partitions[0].readings["reader"].position.lag == 2
+    assert subscription.snapshot.topics[shown].partitions[0].readings["reader"].position.lag == 2

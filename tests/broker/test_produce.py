@@ -6,9 +6,10 @@ import signal
 import pytest
 
 from kafkatui.changes import produce
-from kafkatui.changes.journal import EntryState
-from kafkatui.changes.plan import Changed, apply
-from kafkatui.changes.produce import ProducePlan, ProduceRequest
+from kafkatui.changes.entry import EntryState
+from kafkatui.changes.plans.produce import KEYLESS_RUN, ProduceRequest
+from kafkatui.present.changes.plans import step_result
+from tests.rig.changing import journal, planned_by
 from kafkatui.cluster import writes
 from kafkatui.records.loading import Format
 from tests.rig.kafka import VERSION, java
@@ -128,7 +129,12 @@ def numbers(tmp_path):
 
 
 def plan_for(kafka, topic, file):
-    return ProducePlan(kafka.observer(), ProduceRequest(topic, file, Format("lines")))
+    return planned_by(produce.plan_produce, kafka.session(), ProduceRequest(topic, file, Format("lines")))
+
+
+def ending(planned):
+    written = planned.result()
+    return written.state, step_result(written)
 
 
 def before_third_batch(monkeypatch, event):
@@ -150,7 +156,7 @@ def assert_report_is_exact(kafka, topic, outcome):
         own = [each for each in records if each.partition == row["partition"]]
         assert row["written"] <= len(own) <= row["written"] + row["unconfirmed"]
         assert row["last_offset"] == (row["written"] - 1 if row["written"] else None)
-        lines = [n for n in range(2000) if n // produce.KEYLESS_RUN % 2 == row["partition"]]
+        lines = [n for n in range(2000) if n // KEYLESS_RUN % 2 == row["partition"]]
         assert [int(each.value) for each in own] == lines[: len(own)]
     total = sum(row["written"] for row in outcome.rows)
     assert f"{total:,} of 2,000 records are written" in outcome.notes[0].text
@@ -159,7 +165,7 @@ def assert_report_is_exact(kafka, topic, outcome):
 def test_order_is_kept_when_buffers_are_sent_early(kafka, numbers, monkeypatch):
     monkeypatch.setattr(produce, "BUFFERED_BYTES", 100_000)
     topic = kafka.topic(partitions=2)
-    assert apply(plan_for(kafka, topic, numbers)).ok
+    assert plan_for(kafka, topic, numbers).apply().ok
     runs = [range(start, start + 500) for start in (0, 1000, 500, 1500)]
     assert [int(each.value) for each in consume(kafka, topic, range(2))] == [
         n for r in runs for n in r
@@ -170,24 +176,22 @@ def test_a_file_changed_after_the_preview_is_not_sent(kafka, numbers):
     topic = kafka.topic()
     plan = plan_for(kafka, topic, numbers)
     os.truncate(numbers.name, 5005)
-    with pytest.raises(Changed) as caught:
-        apply(plan)
-    assert "5 records" in caught.value.fresh.preview.title and kafka.range(topic) == (0, 0)
+    assert "5 records" in plan.refused("file has changed").preview.title and kafka.range(topic) == (0, 0)
 
 
 def test_a_file_changed_mid_write_reports_what_was_written(kafka, numbers, monkeypatch):
     topic = kafka.topic(partitions=2)
     before_third_batch(monkeypatch, lambda: os.truncate(numbers.name, 0))
-    outcome = apply(plan_for(kafka, topic, numbers))
-    assert outcome.state is EntryState.PARTIAL and "file has changed" in outcome.notes[0].text
+    state, outcome = ending(plan_for(kafka, topic, numbers))
+    assert state is EntryState.PARTIAL and "file has changed" in outcome.notes[0].text
     assert_report_is_exact(kafka, topic, outcome)
 
 
 def test_a_write_refused_midway_reports_what_was_written(kafka, numbers, monkeypatch):
     topic = kafka.topic(partitions=2)
     before_third_batch(monkeypatch, lambda: kafka.configure(topic, {"max.message.bytes": 2000}))
-    outcome = apply(plan_for(kafka, topic, numbers))
-    assert outcome.state is EntryState.PARTIAL and not any(
+    state, outcome = ending(plan_for(kafka, topic, numbers))
+    assert state is EntryState.PARTIAL and not any(
         row["unconfirmed"] for row in outcome.rows
     )
     assert_report_is_exact(kafka, topic, outcome)
@@ -196,17 +200,17 @@ def test_a_write_refused_midway_reports_what_was_written(kafka, numbers, monkeyp
 def test_ctrl_c_mid_write_reports_what_was_written(kafka, numbers, monkeypatch):
     topic = kafka.topic(partitions=2)
     before_third_batch(monkeypatch, lambda: signal.default_int_handler(signal.SIGINT, None))
-    outcome = apply(plan_for(kafka, topic, numbers))
-    assert outcome.state is EntryState.UNKNOWN and "may be too" in outcome.notes[0].text
+    state, outcome = ending(plan_for(kafka, topic, numbers))
+    assert state is EntryState.UNKNOWN and "may be too" in outcome.notes[0].text
     assert_report_is_exact(kafka, topic, outcome)
 
 
 def test_a_broker_lost_mid_write_reports_what_was_written(spare_kafka, numbers, monkeypatch):
     kafka, topic = spare_kafka, spare_kafka.topic(partitions=2)
     before_third_batch(monkeypatch, kafka.node.stop)
-    outcome = apply(plan_for(kafka, topic, numbers))
-    assert outcome.state in (EntryState.PARTIAL, EntryState.UNKNOWN)
-    assert outcome.entry.changes == outcome.rows and all(row["error"] for row in outcome.rows)
+    state, outcome = ending(plan_for(kafka, topic, numbers))
+    assert state in (EntryState.PARTIAL, EntryState.UNKNOWN)
+    assert journal()[-1]["changes"] == outcome.rows and all(row["error"] for row in outcome.rows)
     kafka.node.start()
     until(lambda: kafka.cli("partitions", topic, code=None).code == 0, "the partitions' leader")
     assert_report_is_exact(kafka, topic, outcome)

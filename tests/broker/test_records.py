@@ -11,12 +11,13 @@ import pytest
 from kafkatui.cluster import metadata
 from kafkatui.disk.source import LocalSource
 from kafkatui.model.problem import Failure
-from kafkatui.model.topology import Range, Selection
+from kafkatui.model.topology import OffsetRange, Range, Selection
 from kafkatui.records import browse, compaction, search, stream
-from kafkatui.records.browse import Start
+from kafkatui.model.points import Earliest, Latest
+from kafkatui.present.compaction import cleaner_sentence
+from tests.rig.watching import view_of
 from kafkatui.records.child import Child
 from kafkatui.records.matching import Pattern
-from kafkatui.records.reader import chunks
 from kafkatui.records.shape import to_json
 from tests.rig.kafka import VERSION, java, unique
 from tests.rig.records import COMPACT_AT_ONCE, Transactor, consume, running
@@ -50,9 +51,8 @@ def numbers(result):
 
 
 def opened(kafka, topic, committed=False):
-    observer = kafka.observer()
-    partitions = metadata.topic(observer.brokers, topic).partitions
-    return observer, browse.ranges(observer.brokers, partitions, committed)
+    browser = kafka.session().browser(Selection(topic), committed=committed)
+    return browser, browser.extent().limits
 
 
 def test_all_records_are_what_another_client_reads(kafka, orders):
@@ -157,11 +157,11 @@ def test_isolation_levels_agree_with_another_client(kafka):
     assert read("read_uncommitted")[0] == "xyABoP"
     two.end("abort")
     # From each offset, and one batch a fetch, so that no read sees a transaction whole.
-    observer, limits = opened(kafka, topic, committed=True)
+    browser, limits = opened(kafka, topic, committed=True)
     ((partition, at),) = limits.items()
     expected = consume(kafka, topic, isolation="read_committed")
     for start in range(at.latest):
-        found = chunks(observer.brokers, partition, start, at.latest, committed=True, size=1)
+        found = browser.read(OffsetRange(partition, start, at.latest), size=1)
         assert [r for c in found for r in c.records] == [r for r in expected if r.offset >= start]
 
 
@@ -179,13 +179,14 @@ def test_follow_shows_records_as_they_arrive_and_ends_on_ctrl_c(kafka):
 def test_a_reader_is_told_what_was_deleted_ahead_of_it_and_a_search_goes_on(kafka):
     topic = kafka.topic()
     kafka.produce(topic, ["v"] * 5)
-    observer, limits = opened(kafka, topic)
+    browser, limits = opened(kafka, topic)
+    extent = browser.extent()
     kafka.trim(topic, 3)
     cursor = dict.fromkeys(limits, 0)
-    found = stream.read(observer.brokers, limits, cursor, False, None, follow=False)
+    found = stream.read(browser, extent, cursor, None, follow=False)
     problem, *records = filter(None, found)
     assert "0–2 was deleted" in problem.message and [each.offset for each in records] == [3, 4]
-    reports = search.search(observer.settings, limits, Pattern("v"), False)
+    reports = search.search(kafka.session().settings, limits, Pattern("v"), False)
     assert [each.offset for report in reports for each in report.records] == [3, 4]
 
 
@@ -226,47 +227,46 @@ def gappy(kafka):
     return topic
 
 
-def pages(turn, brokers, limits, cursor, count):
-    while (page := turn(brokers, limits, cursor, count, False)).records:
+def pages(turn, limits, cursor, count):
+    while (page := turn(limits, cursor, count)).records:
         yield page
-        cursor = page.end if turn is browse.forward else page.start
+        cursor = page.end if turn.__name__ == "forward" else page.start
 
 
 @pytest.mark.parametrize("count", [1, 7, 20, 100])
 def test_paging_either_way_meets_each_record_once(kafka, gappy, count):
-    observer, limits = opened(kafka, gappy)
-    brokers = observer.brokers
+    browser, limits = opened(kafka, gappy)
     expected = sorted(consume(kafka, gappy, range(3)), key=lambda record: record.timestamp_ms)
-    first, last = (browse.locate(brokers, limits, Start(kind)) for kind in ("earliest", "latest"))
-    ahead = list(pages(browse.forward, brokers, limits, first, count))
-    back = list(pages(browse.backward, brokers, limits, last, count))
+    first, last = browser.locate(limits, Earliest()), browser.locate(limits, Latest())
+    ahead = list(pages(browser.forward, limits, first, count))
+    back = list(pages(browser.backward, limits, last, count))
     assert [record for page in ahead for record in page.records] == expected
     assert [record for page in back[::-1] for record in page.records] == expected
     assert all(len(page.records) == count for page in ahead[:-1] + back[:-1])
     for before, page in pairwise(ahead):
-        assert browse.backward(brokers, limits, page.start, count, False).records == before.records
+        assert browser.backward(limits, page.start, count).records == before.records
 
 
 def test_large_records_shorten_a_page_and_none_is_skipped(kafka, monkeypatch):
     topic = kafka.topic()
     kafka.produce(topic, [{"key": b"k" * 200_000}] * 12)
     monkeypatch.setattr(browse, "PAGE_MEMORY", 500_000)
-    observer, limits = opened(kafka, topic)
-    back = pages(browse.backward, observer.brokers, limits, dict.fromkeys(limits, 12), 100)
+    browser, limits = opened(kafka, topic)
+    back = pages(browser.backward, limits, dict.fromkeys(limits, 12), 100)
     assert [[r.offset for r in page.records] for page in back] == [
         [n, n + 1, n + 2] for n in (9, 6, 3, 0)
     ]
-    assert list(browse.last(observer.brokers, limits, 10, False).values()) == [2]
+    assert list(browser.last(limits, 10).values()) == [2]
 
 
 def test_a_page_of_many_partitions_does_not_hold_a_batch_of_each(kafka):
     topic, value = kafka.topic(partitions=20), b"x" * 1000
     records = [{"partition": n % 20, "value": value} for n in range(16_000)]
     kafka.produce(topic, records, config={"linger.ms": 1000})
-    observer, limits = opened(kafka, topic)
+    browser, limits = opened(kafka, topic)
     tracemalloc.start()
     try:
-        page = browse.forward(observer.brokers, limits, dict.fromkeys(limits, 0), 200, False)
+        page = browser.forward(limits, dict.fromkeys(limits, 0), 200)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -274,8 +274,8 @@ def test_a_page_of_many_partitions_does_not_hold_a_batch_of_each(kafka):
 
 
 def test_a_search_in_a_child_process_finds_each_match(kafka, orders):
-    observer, limits = opened(kafka, orders)
-    reports = list(Child(search.search, observer.settings, limits, Pattern("PAID"), False))
+    _, limits = opened(kafka, orders)
+    reports = list(Child(search.search, kafka.session().settings, limits, Pattern("PAID"), False))
     expected = [each for each in consume(kafka, orders, range(3)) if each.value == b"PAID"]
     assert [each for report in reports for each in report.records] == expected
     assert (reports[-1].share, reports[-1].cut_short) == (1.0, False)
@@ -284,8 +284,8 @@ def test_a_search_in_a_child_process_finds_each_match(kafka, orders):
 def test_a_search_stops_at_its_limit_and_says_so(kafka):
     topic = kafka.topic()
     kafka.produce(topic, ["v"] * (search.MOST_MATCHES + 5))
-    observer, limits = opened(kafka, topic)
-    reports = list(search.search(observer.settings, limits, Pattern("v"), False))
+    _, limits = opened(kafka, topic)
+    reports = list(search.search(kafka.session().settings, limits, Pattern("v"), False))
     assert sum(len(each.records) for each in reports) == search.MOST_MATCHES
     assert reports[-1].cut_short
 
@@ -295,8 +295,8 @@ def endless(kafka):
     """A search that reports progress, and then backtracks for years."""
     topic = kafka.topic()
     kafka.produce(topic, ["a" * 20 + "b"] * 40 + ["a" * 99 + "b"], batched=False)
-    observer, limits = opened(kafka, topic)
-    return Child(search.search, observer.settings, limits, Pattern("(a+)+$", regex=True), False)
+    _, limits = opened(kafka, topic)
+    return Child(search.search, kafka.session().settings, limits, Pattern("(a+)+$", regex=True), False)
 
 
 def test_cancel_ends_a_search_and_its_process(endless):
@@ -318,24 +318,25 @@ def test_a_search_killed_from_outside_is_no_empty_result(endless):
 def test_a_failure_in_the_child_arrives_with_its_message(kafka):
     topic = kafka.topic()
     kafka.produce(topic, ["v"])
-    observer, limits = opened(kafka, topic)
+    _, limits = opened(kafka, topic)
     kafka.delete_topic(topic)
     with pytest.raises(Failure, match=topic):
-        list(Child(search.search, observer.settings, limits, Pattern("v"), False))
+        list(Child(search.search, kafka.session().settings, limits, Pattern("v"), False))
 
 
 def test_the_compaction_view_foretells_what_the_cleaner_does(kafka):
     config = {**COMPACT_AT_ONCE, "segment.ms": HOUR, "min.compaction.lag.ms": 24 * HOUR}
     topic, then = kafka.topic(config, partitions=2), now_ms() - 2 * HOUR
-    observer = kafka.observer()
+    session = kafka.session()
 
     def judge(partition=0):
-        view = observer.inspect(Selection(topic, (partition,)), readers=False).partitions[0]
+        view = view_of(session, topic, partition, readers=False)
         whole, values = Range(*kafka.range(topic, partition)), kafka.overrides(topic)
         (found,) = Child(
             compaction.analyse, LocalSource(), view.log, whole, whole, values, now_ms()
         )
-        return [(each.offset, each.survival, each.other) for each in found.entries], found.cleaner
+        entries = [(each.offset, each.survival, each.other) for each in found.entries]
+        return entries, cleaner_sentence(found.cleaning)
 
     readings = [("sensor-A", "10"), ("sensor-A", "11"), ("sensor-A", "12"), ("sensor-B", None)]
     kafka.produce(topic, [{"key": k, "value": v, "timestamp": then} for k, v in readings])

@@ -12,11 +12,13 @@ from types import SimpleNamespace
 import pytest
 from confluent_kafka import TopicPartition
 
-from kafkatui.changes.plan import Changed, apply
-from kafkatui.changes.reset import ResetPlan, ResetRequest
+from kafkatui.changes.groups import plan_reset
+from kafkatui.changes.plans.groups import ResetRequest
+from kafkatui.model.points import AtCommit, AtOffset, AtTime, Earliest, Latest
+from tests.rig.changing import planned_by
 from kafkatui.cluster import groups
 from kafkatui.model.groups import Commit
-from kafkatui.model.reset import Scenario, Target
+from kafkatui.model.reset import Target
 from kafkatui.model.topology import Selection
 from tests.rig.changing import (
     AT_ONCE,
@@ -61,9 +63,9 @@ def csv_rows(text):
     )
 
 
-def plan(kafka, group, topic, scenario, value=0, **options):
-    request = ResetRequest(group, Target(scenario, value), [Selection(topic)], **options)
-    return ResetPlan(kafka.observer(), request)
+def plan(kafka, group, topic, target, **options):
+    request = ResetRequest(group, target, [Selection(topic)], **options)
+    return planned_by(plan_reset, kafka.session(), request)
 
 
 def stamp(hours_ago, zone=UTC):
@@ -149,24 +151,24 @@ def test_bad_input_names_its_cause(kafka, world, line, code, said):
 
 def test_each_reset_commits_exactly_the_previewed_number(kafka, world):
     group = unique("new")
-    for scenario, value, expected in [
-        (Scenario.EARLIEST, 0, [0, 3, 10]),
-        (Scenario.TIME, now_ms() - 4 * HOUR, [6, 6, 10]),
-        (Scenario.OFFSET, 4, [4, 4, 10]),
-        (Scenario.SHIFT, -2, [2, 3, 10]),
+    for target, expected in [
+        (Target(Earliest()), [0, 3, 10]),
+        (Target(AtTime(now_ms() - 4 * HOUR)), [6, 6, 10]),
+        (Target(AtOffset(4)), [4, 4, 10]),
+        (Target(AtCommit(group), shift=-2), [2, 3, 10]),
     ]:
-        planned = plan(kafka, group, world.a, scenario, value)
+        planned = plan(kafka, group, world.a, target)
         assert [row["new_offset"] for row in planned.preview.rows] == expected
-        assert apply(planned).ok
+        assert planned.apply().ok
         assert kafka.committed(group, world.a, range(3)) == expected
 
 
 def test_latest_means_the_latest_of_the_preview(kafka):
     topic, group = aged(kafka, [2, 1]), unique("group")
-    planned = plan(kafka, group, topic, Scenario.LATEST)
+    planned = plan(kafka, group, topic, Target(Latest()))
     assert any("does not exist yet" in note.text for note in planned.preview.notes)
     kafka.produce(topic, ["later"])
-    assert apply(planned).ok
+    assert planned.apply().ok
     assert kafka.committed(group, topic) == [2]
 
 
@@ -267,12 +269,11 @@ def test_nothing_is_written_once_a_precondition_fails(kafka):
     group = kafka.commit(topic, {0: 5})
 
     def refused(planned, cause):
-        with pytest.raises(Changed, match=cause) as caught:
-            apply(planned)
+        fresh = planned.refused(cause)
         assert journal() == []
-        return caught.value.fresh
+        return fresh.step
 
-    planned = plan(kafka, group, topic, Scenario.EARLIEST)
+    planned = plan(kafka, group, topic, Target(Earliest()))
     with kafka.member(topic, group, {"client.id": "latecomer"}):
         assert refused(planned, "latecomer").blocker
     assert kafka.committed(group, topic) == [5]
@@ -280,12 +281,12 @@ def test_nothing_is_written_once_a_precondition_fails(kafka):
     kafka.trim(topic, 2)
     assert refused(planned, "offset 0 of .* has left the log").moves[0].new.offset == 2
 
-    planned = plan(kafka, group, topic, Scenario.EARLIEST)
+    planned = plan(kafka, group, topic, Target(Earliest()))
     kafka.commit(topic, {0: 6}, group)
     refused(planned, "commit is moving")
     assert kafka.committed(group, topic) == [6]
 
-    planned = plan(kafka, unique("new"), topic, Scenario.EARLIEST)
+    planned = plan(kafka, unique("new"), topic, Target(Earliest()))
     kafka.delete_topic(topic)
     kafka.topic(name=topic)
     refused(planned, "no longer those of the preview")
@@ -296,7 +297,7 @@ def test_undo_restores_metadata_absence_and_a_commit_out_of_range(kafka, world):
     commit_with_metadata(kafka, group, world.a, 0, 4, 'säved "state"', epoch=0)
 
     def stored():
-        return groups.look_up(kafka.observer().brokers, group)[1]
+        return groups.look_up(kafka.session().brokers, group)[1]
 
     before = stored()
     assert before[world.a, 0].metadata.startswith('säved "state"') and len(before) == 2
@@ -318,12 +319,12 @@ def test_a_deleted_group_comes_back(kafka, world):
     group = kafka.commit(world.a, {1: 1})
     assert "1 commit goes with it" in kafka.cli("delete-group", group, *AT_ONCE).out
     commit_with_metadata(kafka, group, world.a, 0, 4, "kept")
-    before = groups.look_up(kafka.observer().brokers, group)[1]
+    before = groups.look_up(kafka.session().brokers, group)[1]
     kafka.cli("delete-group", group, *AT_ONCE, "--execute")
     assert group not in {g.group_id for g in kafka.admin.list_consumer_groups().result().valid}
     assert "no group" in kafka.cli("delete-group", group, code=1).err
     assert "out of range: the log holds 3–9" in kafka.cli("undo", "--execute").out
-    assert groups.look_up(kafka.observer().brokers, group)[1] == before
+    assert groups.look_up(kafka.session().brokers, group)[1] == before
 
 
 def test_undo_leaves_out_a_topic_that_was_made_again(kafka, world):

@@ -2,12 +2,13 @@
 
 import pytest
 
-from kafkatui.model.events import Kind
+from kafkatui.model.events import EventKind
 from kafkatui.model.outlook import Status
 from kafkatui.model.problem import Code
 from kafkatui.model.topology import TopicPartition
-from kafkatui.watch.scheduler import Focus
-from tests.rig.trio import coordinator, three_brokers, watching
+from kafkatui.session.scheduler import Focus
+from tests.rig.trio import coordinator, three_brokers
+from tests.rig.lanes import running
 from tests.rig.waiting import now_ms, until
 
 BRISK = {
@@ -37,14 +38,15 @@ def test_rolling_restarts(restarts, in_turn):
         # Each restart leaves one of these without a leader.
         single = cluster.topic(partitions=3, replica_assignment=[[1], [2], [3]])
         logs = tuple(TopicPartition(name, p) for name in (topic, single) for p in range(3))
-        observer, statuses, causes, coordinators = cluster.observer(), set(), set(), set()
+        subscription = cluster.subscription()
+        statuses, causes, coordinators = set(), set(), set()
 
         def note():
-            statuses.update(each.outlook.status for each in observer.snapshot.readings())
-            causes.update(each.code for each in observer.snapshot.broker_problems.values())
+            statuses.update(each.outlook.status for each in subscription.snapshot.readings())
+            causes.update(each.code for each in subscription.snapshot.broker_problems.values())
 
         def recovered(since):
-            snapshot = observer.snapshot
+            snapshot = subscription.snapshot
             views = [snapshot.partition(tp) for tp in logs]
             stored = snapshot.topics.get("__consumer_offsets")
             return (
@@ -56,8 +58,8 @@ def test_rolling_restarts(restarts, in_turn):
                 and [not r.problem and r.position.lag for r in snapshot.readings()] == [6, 5, 4]
             )
 
-        observer.store.on_change = note
-        with watching(observer, Focus((topic,), (topic, single), (group,), logs)):
+        subscription.on_change(note)
+        with running(subscription, Focus((topic,), (topic, single), (group,), logs)):
             until(lambda: recovered(0), "the first look")
             for restart in range(restarts):
                 coordinating = coordinator(cluster, group)
@@ -72,4 +74,4 @@ def test_rolling_restarts(restarts, in_turn):
         assert coordinators == {True, False}
         assert not statuses & {Status.LOST, Status.SKIPPED, Status.AT_RISK}
         assert Code.UNREACHABLE in causes and causes <= {Code.UNREACHABLE, Code.TIMEOUT}
-        assert {event.kind for event in observer.snapshot.events} <= {Kind.ANNOUNCED}
+        assert {event.kind for event in subscription.snapshot.events} <= {EventKind.ANNOUNCED}

@@ -20,13 +20,16 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 
-from kafkatui.changes.plan import apply
-from kafkatui.changes.reset import ResetPlan, ResetRequest
+from kafkatui.changes import apply, steps
+from kafkatui.changes.groups import plan_reset
+from kafkatui.changes.plans.groups import ResetRequest
+from kafkatui.model.points import AtCommit, Earliest
+from tests.rig.changing import planned_by
 from kafkatui.cluster import messages, metadata, writes
 from kafkatui.model.groups import Commit
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Draft
-from kafkatui.model.reset import Scenario, Target
+from kafkatui.model.reset import Target
 from tests.conftest import lone_broker
 from tests.rig.changing import (
     AT_ONCE,
@@ -82,7 +85,7 @@ def test_read_only_previews_every_change_and_makes_none(kafka):
 
 def test_read_only_holds_below_the_plans(kafka):
     subject = Subject(kafka)
-    brokers, group = kafka.observer(read_only=True).brokers, subject.group
+    brokers, group = kafka.session(read_only=True).brokers, subject.group
     topic = metadata.topic(brokers, subject.topic)
     (partition,) = topic.partitions
     draft = Draft(key=None, value=b"x", headers=(), timestamp_ms=1, partition=0)
@@ -140,14 +143,19 @@ def test_at_a_terminal_the_name_must_be_typed(kafka, right, start):
 
 RESETTING = """
 import sys
-from kafkatui.changes.plan import apply
-from kafkatui.changes.reset import ResetPlan, ResetRequest
-from kafkatui.model.reset import Scenario, Target
+from kafkatui.changes.apply import apply
+from kafkatui.changes.groups import plan_reset
+from kafkatui.changes.plans.groups import ResetRequest
+from kafkatui.changes.steps import plan_of
+from kafkatui.model.points import AtCommit
+from kafkatui.model.reset import Target
+from kafkatui.present.changes.plans import summary
 from kafkatui.settings.options import Options, resolve
-from kafkatui.watch.observer import Observer
+from kafkatui.session.session import Session
 
-observer = Observer(resolve(Options(bootstrap_server=sys.argv[1])))
-while apply(ResetPlan(observer, ResetRequest(sys.argv[2], Target(Scenario.SHIFT, 1)))).ok:
+session = Session(resolve(Options(bootstrap_server=sys.argv[1])))
+request = ResetRequest(sys.argv[2], Target(AtCommit(sys.argv[2]), shift=1))
+while apply(session, plan_of(session, [plan_reset(session, request)]), summary).ok:
     print(flush=True)
 """
 
@@ -185,7 +193,7 @@ def test_only_this_clusters_entries_count(kafka):
 
 def test_version_1_entries_can_be_undone(kafka):
     topic = aged(kafka, [3, 2, 1], {"retention.ms": 9 * HOUR, "segment.bytes": 1 << 24})
-    group, brokers = kafka.commit(topic, {0: 3}), kafka.observer().brokers
+    group, brokers = kafka.commit(topic, {0: 3}), kafka.session().brokers
     names = {
         '"orders"': f'"{topic}"',
         '"billing"': f'"{group}"',
@@ -308,25 +316,25 @@ def test_an_account_that_cannot_see_the_whole_cluster(guarded):
     subject.assert_untouched()
 
 
-def test_a_broker_lost_mid_write_is_not_called_applied(spare_kafka):
+def test_a_broker_lost_mid_write_is_not_called_applied(spare_kafka, monkeypatch):
     kafka, subject = spare_kafka, Subject(spare_kafka)
 
-    def reset_with(scenario, fault):
+    def reset_with(point, fault):
         """The fault strikes after the last check, just before the write."""
-        plan = ResetPlan(kafka.observer(), ResetRequest(subject.group, Target(scenario)))
-        write = plan.write
-        plan.write = lambda *arguments: (fault(), write(*arguments))[1]
-        return apply(plan)
+        request = ResetRequest(subject.group, Target(point))
+        with monkeypatch.context() as patch:
+            patch.setattr(apply, "write", lambda *given: (fault(), steps.write(*given))[1])
+            return planned_by(plan_reset, kafka.session(), request).result()
 
     pid = kafka.node.pid
     try:
-        frozen = reset_with(Scenario.EARLIEST, lambda: os.kill(pid, signal.SIGSTOP))
+        frozen = reset_with(Earliest(), lambda: os.kill(pid, signal.SIGSTOP))
     finally:
         os.kill(pid, signal.SIGCONT)
-    assert (frozen.state, frozen.rows[0]["error"]) == ("unknown", "unconfirmed")
+    assert (frozen.state, frozen.changes[0].error) == ("unknown", "unconfirmed")
     until(lambda: kafka.cli("undo", *AT_ONCE, "--execute", code=None).code == 0, "the undo")
     assert kafka.committed(subject.group, subject.topic) == [1]
 
-    stopped = reset_with(Scenario.CURRENT, kafka.node.stop)
-    assert (stopped.state, stopped.rows[0]["error"]) == ("failed", "unreachable")
+    stopped = reset_with(AtCommit(subject.group), kafka.node.stop)
+    assert (stopped.state, stopped.changes[0].error) == ("failed", "unreachable")
     assert journal()[-1]["state"] == "failed"

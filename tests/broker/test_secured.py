@@ -184,8 +184,9 @@ def test_groups_and_sizes_work_under_each_file(secured, written, name):
 @pytest.mark.parametrize("name", ["scram with jks", "mutual pem inline"])
 def test_these_are_files_that_kafkas_tools_accept(secured, written, name):
     path = written(name)
-    servers = resolve(Options(command_config=str(path))).tool_options
-    assert secured.orders in java("org.apache.kafka.tools.TopicCommand", *servers, "--list").stdout
+    servers = resolve(Options(command_config=str(path))).servers
+    options = ("--bootstrap-server", servers, "--command-config", path)
+    assert secured.orders in java("org.apache.kafka.tools.TopicCommand", *options, "--list").stdout
 
 
 @pytest.mark.parametrize("name", ["kcat scram", "kcat mutual"])

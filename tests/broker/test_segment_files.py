@@ -6,15 +6,18 @@ import shutil
 import pytest
 from kafka import KafkaProducer
 
-from kafkatui.model.topology import TopicPartition
+from kafkatui.model.topology import Selection, TopicPartition
+from kafkatui.collect import brokers
+from kafkatui.model.scope import NAMES, Counting, Depth, Files, Scope
 from kafkatui.model.units import DAY, HOUR, MINUTE
 from kafkatui.settings.options import Options, resolve
-from kafkatui.watch.observer import Observer
+from kafkatui.session.session import Session
 from tests.rig.waiting import now_ms, until
-from tests.rig.watching import ANY_TIMESTAMP, aged, view_of
+from tests.rig.watching import ANY_TIMESTAMP, aged, remembering, view_of
 
 A_DAY = {"retention.ms": DAY}
 MEGABYTE = 1_000_000
+REFRESH = Depth(topology=False, files=Files.ALL, counting=Counting.ALL, sparing=True)
 
 
 @pytest.fixture(params=["local", "docker"])
@@ -61,12 +64,12 @@ def test_records_without_timestamps_go_by_the_files_age(kafka):
     for _ in range(12):
         producer.send(topic, b"v" * 900_000, timestamp_ms=-1).get(60)
     producer.close()
-    closed, active = view_of(kafka.observer(), topic).log.live
+    closed, active = view_of(kafka.session(), topic).log.live
     assert (closed.stamp, active.stamp) == ("mtime", "mtime")
     old = (now_ms() - DAY + 5 * MINUTE) // 1000
     path = kafka.node.log_dir / f"{topic}-0" / closed.files[0].name
     os.utime(path, (old, old))
-    fate = view_of(kafka.observer(), topic).fates[0]
+    fate = view_of(kafka.session(), topic).fates[0]
     assert (fate.eligible_ms, fate.certainty) == (old * 1000 + DAY + 1, "estimate")
     os.utime(path, (old - 600, old - 600))
     until(lambda: kafka.range(topic)[0] == active.base_offset, "the broker to agree")
@@ -85,13 +88,13 @@ DAMAGE = {
 
 def test_a_damaged_time_index_gives_the_records_date_as_an_estimate(kafka, tmp_path):
     topic = aged(kafka, [HOUR, 0], A_DAY)
-    true = view_of(kafka.observer(), topic).fates[0]
+    true = view_of(kafka.session(), topic).fates[0]
     index = copy_of(kafka, topic, tmp_path) / f"{0:020}.timeindex"
     whole = index.read_bytes()
     for name, damage in DAMAGE.items():
         index.write_bytes(whole)
         damage(index)
-        fate = view_of(kafka.observer(log_dirs=str(tmp_path)), topic).fates[0]
+        fate = view_of(kafka.session(log_dirs=str(tmp_path)), topic).fates[0]
         assert (fate.eligible_ms, fate.certainty) == (true.eligible_ms, "estimate"), name
     index.with_suffix(".log").write_bytes(b"\xff" * 500)
     rows = kafka.cli("segments", topic, "--json", "--log-dirs", tmp_path).rows
@@ -101,31 +104,32 @@ def test_a_damaged_time_index_gives_the_records_date_as_an_estimate(kafka, tmp_p
 def test_the_cleaners_swap_is_not_taken_for_a_deletion(kafka, tmp_path):
     topic = aged(kafka, [HOUR, 0])
     first = copy_of(kafka, topic, tmp_path) / f"{0:020}.log"
-    observer = kafka.observer(log_dirs=str(tmp_path))
-    before = view_of(observer, topic).log
+    session = kafka.session(log_dirs=str(tmp_path))
+    remembered = session.subscribe()
+    before = view_of(session, topic).log
     shutil.copy(first, f"{first}.swap")
     first.rename(f"{first}.deleted")
-    assert view_of(observer, topic).log == before
-    assert observer.snapshot.events == ()
+    assert view_of(session, topic).log == before
+    assert remembered.snapshot.events == ()
 
 
 def test_a_preallocated_log_counts_its_valid_bytes(kafka, disk):
     topic = kafka.topic({**A_DAY, "preallocate": "true", "segment.bytes": 32 << 20})
-    observer = kafka.observer(**disk)
-    assert view_of(observer, topic).log.size == 0
+    session = remembering(kafka.session(**disk))
+    assert view_of(session, topic).log.size == 0
     stamp = now_ms() - HOUR
     kafka.produce(
         topic, [{"value": "v" * 3000, "timestamp": stamp + n} for n in range(50)], batched=False
     )
-    reported = view_of(kafka.observer(no_disk=True), topic).size
-    for each in (kafka.observer(**disk), observer):
+    reported = view_of(kafka.session(no_disk=True), topic).size
+    for each in (kafka.session(**disk), session):
         (active,) = view_of(each, topic).log.live
         assert (active.size, active.largest_ms) == (reported, stamp + 49)
         assert active.files[0].size == 32 << 20
 
 
-def spy_on_reads(observer, monkeypatch):
-    source, reads = observer.files.reader(1).source, []
+def spy_on_reads(session, monkeypatch):
+    source, reads = session.sources.log_reader(1).source, []
     read = source.read
     monkeypatch.setattr(source, "read", lambda asked: (reads.extend(asked), read(asked))[1])
     return source, reads
@@ -135,10 +139,10 @@ def test_a_large_active_segment_is_dated_without_reading_it_all(kafka, disk, mon
     topic, stamp = kafka.topic(A_DAY), now_ms() - HOUR
     records = [{"value": "v" * 50_000, "timestamp": stamp - (n != 100) * n} for n in range(1, 241)]
     kafka.produce(topic, records, batched=False)
-    observer = kafka.observer(**disk)
-    observer.read_topology()
-    _, reads = spy_on_reads(observer, monkeypatch)
-    (active,) = view_of(observer, topic).log.live
+    session = kafka.session(**disk)
+    session.look(Scope([Selection(topic)]), NAMES)
+    _, reads = spy_on_reads(session, monkeypatch)
+    (active,) = view_of(session, topic).log.live
     assert (active.largest_ms, active.stamp) == (stamp, "records")
     assert sum(read.length for read in reads) < MEGABYTE < active.size / 10
 
@@ -156,12 +160,12 @@ def test_timestamps_outside_any_calendar_break_no_command(kafka):
 
 @pytest.mark.parametrize("wrong_by", [-3 * HOUR, 3 * HOUR])
 @pytest.mark.parametrize("access", ["local", "docker", "none"])
-def test_a_wrong_clock_is_measured_and_allowed_for(kafka, request, access, wrong_by):
+def test_a_wrong_clock_is_measured_and_allowed_for(kafka, request, monkeypatch, access, wrong_by):
     topic = aged(kafka, [30 * MINUTE, 0], {"retention.ms": HOUR})
     group = kafka.commit(topic, {0: 0})
     container = request.getfixturevalue("container") if access == "docker" else None
     options = Options(bootstrap_server=kafka.address, docker=container, no_disk=access == "none")
-    observer = Observer(resolve(options), HOUR, lambda: now_ms() + wrong_by)
+    session = remembering(Session(resolve(options), HOUR, lambda: now_ms() + wrong_by))
 
     def measured():
         # Each source of time must do by itself: a file that changes, a shell's date, a commit.
@@ -169,16 +173,16 @@ def test_a_wrong_clock_is_measured_and_allowed_for(kafka, request, access, wrong
             kafka.produce(topic, ["v"])
         elif access == "none":
             kafka.commit(topic, {0: 0}, group)
-        view = view_of(observer, topic)
+        view = view_of(session, topic)
         return abs(view.schedule.skew_ms + wrong_by) < MINUTE and view
 
     if access != "none":
-        observer.sound_clocks = lambda: None
+        monkeypatch.setattr(brokers, "commit_times", lambda *_: ())
     until(measured, "the skew")
-    view = view_of(observer, topic)
+    view = view_of(session, topic)
     outlook = view.readings[group].outlook
     assert (outlook.status, outlook.certainty) == ("at_risk", "estimate")
-    assert abs(outlook.at_ms - observer.now() - 30 * MINUTE) < 3 * MINUTE
+    assert abs(outlook.at_ms - session.now() - 30 * MINUTE) < 3 * MINUTE
     assert {fate.certainty for fate in view.fates} == (set() if access == "none" else {"estimate"})
 
 
@@ -190,17 +194,17 @@ def test_refreshing_many_segments_reads_no_closed_one_again(kafka, container, mo
         records = [{"value": "v", "timestamp": start + 2 * n} for n in range(many)]
         for first in range(0, many, 500):
             kafka.produce(topic, records[first : first + 500], batched=False)
-        observer, tp = kafka.observer(docker=container), TopicPartition(topic, 0)
-        assert len(view_of(observer, topic, count=None).fates) == many
-        source, reads = spy_on_reads(observer, monkeypatch)
+        session, tp = remembering(kafka.session(docker=container)), TopicPartition(topic, 0)
+        assert len(view_of(session, topic, counting=Counting.ALL).fates) == many
+        source, reads = spy_on_reads(session, monkeypatch)
         for stamps, changed in (([], set()), ([2 * last], {last}), ([later], {last, many + 1})):
             kafka.produce(topic, [{"value": "v", "timestamp": start + each} for each in stamps])
             calls = source.calls
             reads.clear()
-            observer.files.read([tp], thorough=False, count=None)
+            snapshot = session.look(Scope([tp.selection]), REFRESH)
             assert source.calls - calls == 1 + bool(changed)
             assert {int(os.path.basename(read.path)[:20]) for read in reads} == changed
-        log = observer.snapshot.partition(tp).log
+        log = snapshot.partition(tp).log
         assert (len(log.live), log.records, log.live[-1].largest_ms) == (
             many + 1,
             many + 2,

@@ -8,9 +8,10 @@ import pytest
 
 from kafkatui.model.problem import Code
 from kafkatui.model.topology import TopicPartition
-from kafkatui.watch.scheduler import Focus
+from kafkatui.session.scheduler import Focus
 from tests.rig.kafka import Reused, kafkatui
-from tests.rig.trio import group_on, three_brokers, watching
+from tests.rig.trio import group_on, three_brokers
+from tests.rig.lanes import running
 from tests.rig.waiting import until
 
 
@@ -90,9 +91,10 @@ def test_one_brokers_disk_is_never_shown_as_anothers(trio):
 class Spread:
     """What the app would be showing of `spread`."""
 
-    def __init__(self, watcher):
-        self.observer, self.refreshes = watcher.observer, [set(), set(), set()]
-        self.observer.store.on_change = self._count
+    def __init__(self, session):
+        self.session, self.refreshes = session, [set(), set(), set()]
+        self.subscription = session.subscribe(refresh_s=0.25)
+        self.subscription.on_change(self._count)
 
     def _count(self):
         for stamps, view in zip(self.refreshes, self.partitions, strict=False):
@@ -100,11 +102,11 @@ class Spread:
 
     @property
     def partitions(self):
-        topic = self.observer.snapshot.topics.get("spread")
+        topic = self.subscription.snapshot.topics.get("spread")
         return topic.partitions if topic else ()
 
     def whole(self):
-        snapshot = self.observer.snapshot
+        snapshot = self.subscription.snapshot
         troubles = snapshot.problem, snapshot.listing_problem, *snapshot.group_problems
         return (
             not any((*troubles, *snapshot.broker_problems))
@@ -123,8 +125,8 @@ class Spread:
 def spread(trio):
     logs = tuple(TopicPartition("spread", n) for n in range(3))
     focus = Focus(("spread",), ("spread", "copied"), tuple(trio.groups), logs)
-    with watching(trio.observer(no_disk=True), focus) as watcher:
-        seen = Spread(watcher)
+    seen = Spread(trio.session(no_disk=True))
+    with running(seen.subscription, focus):
         until(seen.whole, "the whole picture")
         yield seen
 
@@ -134,7 +136,7 @@ def test_a_frozen_broker_holds_back_no_other(trio):
     with spread(trio) as seen:
         os.kill(trio.node.pid, signal.SIGSTOP)
         try:
-            link = seen.observer.brokers.link(1)
+            link = seen.session.brokers.link(1)
             # Whatever waited for the frozen broker would refresh once for each time-out.
             first = seen.refreshes_during(lambda: link.problem, "the first time-out")
             until(lambda: seen.partitions[0].problem, "the reason")
@@ -146,8 +148,8 @@ def test_a_frozen_broker_holds_back_no_other(trio):
             assert min(first[1:]) >= 4 and min(later[1:]) >= 6 and later[0] == 0
             frozen, *healthy = seen.partitions
             assert frozen.problem.code is Code.TIMEOUT and frozen.range == (0, 10)
-            assert trio.node.address in seen.observer.snapshot.broker_problems[1].message
-            assert seen.observer.snapshot.topics["spread"].size_partial
+            assert trio.node.address in seen.subscription.snapshot.broker_problems[1].message
+            assert seen.subscription.snapshot.topics["spread"].size_partial
             for view in healthy:
                 troubled = {name for name, each in view.readings.items() if each.problem}
                 assert view.problem is None and troubled == {trio.groups[0]}
@@ -177,5 +179,5 @@ def test_a_stopped_broker_leaves_a_partition_offline_and_totals_partial(trio):
         # No broker lists the first group now, and none says that it is missing.
         others = [f"--ignore={name}" for name in trio.groups[1:]]
         assert "groups may be missing" in trio.cli("check", *others, code=3).out
-        assert set(seen.observer.snapshot.groups) == set(trio.groups)
-        assert not [e for e in seen.observer.snapshot.events if "topic" in e.kind]
+        assert set(seen.subscription.snapshot.groups) == set(trio.groups)
+        assert not [e for e in seen.subscription.snapshot.events if "topic" in e.kind]

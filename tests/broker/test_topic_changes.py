@@ -5,10 +5,14 @@ import random
 import pytest
 from confluent_kafka import Producer
 
-from kafkatui.changes.config import ConfigPlan, ConfigRequest
-from kafkatui.changes.plan import Changed, apply
-from kafkatui.changes.topics import CreatePlan, CreateRequest, DeleteTopicPlan
-from kafkatui.changes.trim import TrimPlan, TrimRequest
+from kafkatui.changes.config import plan_config
+from kafkatui.changes.plans.config import ConfigRequest
+from kafkatui.changes.plans.topics import CreateRequest
+from kafkatui.changes.plans.trim import TrimRequest
+from kafkatui.changes.topics import plan_create, plan_delete_topic
+from kafkatui.changes.trim import plan_trim
+from kafkatui.model.points import AtOffset, Latest
+from tests.rig.changing import planned_by
 from kafkatui.model.topology import Selection
 from kafkatui.present import strip
 from kafkatui.present.table import Tone
@@ -32,7 +36,7 @@ AGES = [5.5, 4.5, 3.5, 2.5, 1.5, 0.5]
 
 
 def config_plan(kafka, topic, values, **options):
-    return ConfigPlan(kafka.observer(**options), ConfigRequest(topic, values))
+    return planned_by(plan_config, kafka.session(**options), ConfigRequest(topic, values))
 
 
 def words(plan):
@@ -110,13 +114,13 @@ def test_retention_has_no_effect_under_compact(kafka):
         "retention.ms": "3600000",
     }
     both = config_plan(kafka, topic, {"cleanup.policy": "compact,delete"})
-    assert both.preview.rows[0]["earliest_after"] == 5 and both.preview.confirm_name == topic
+    assert both.preview.rows[0]["earliest_after"] == 5 and both.name_to_type == topic
 
 
 def test_switching_to_compact_warns_and_needs_the_name(kafka):
     planned = config_plan(kafka, topic := aged(kafka, AGES), {"cleanup.policy": "compact"})
     assert "discards records that have no key" in words(planned)
-    assert planned.preview.confirm_name == topic
+    assert planned.name_to_type == topic
 
 
 def test_a_settings_change_is_dropped_once_a_precondition_fails(kafka):
@@ -124,15 +128,12 @@ def test_a_settings_change_is_dropped_once_a_precondition_fails(kafka):
     reader = kafka.commit(topic, {0: 3})
     planned = config_plan(kafka, topic, {"retention.ms": str(3 * HOUR)})
     late = kafka.commit(topic, {0: 0})
-    with pytest.raises(Changed, match=f"{late} would now lose") as caught:
-        apply(planned)
-    planned = caught.value.fresh
+    planned = planned.refused(f"{late} would now lose")
     kafka.configure(topic, {"retention.ms": 100 * HOUR})
-    with pytest.raises(Changed, match="someone changed") as caught:
-        apply(planned)
+    planned = planned.refused("someone changed")
     assert journal() == []
     kafka.commit(topic, {0: 4}, reader)
-    assert apply(caught.value.fresh).ok
+    assert planned.apply().ok
 
 
 def random_log(rng, partition, now):
@@ -176,7 +177,7 @@ def test_on_random_partitions_the_preview_is_what_happens(kafka):
         assert "this is a bound" in words(blind)
         planned = config_plan(kafka, topic, limit)
         promised.append((earliest(kafka, topic, count), sizes, planned.preview, blind.preview))
-        assert apply(planned).ok
+        assert planned.apply().ok
     whole_check(kafka)
 
     moved = losses = 0
@@ -223,7 +224,7 @@ def test_a_transaction_marker_is_no_loss(kafka):
     until(lambda: kafka.range(topic) == (0, 2), "the marker")
     behind = kafka.commit(topic, {0: 0})
     kafka.commit(topic, {0: 1})
-    assert config_plan(kafka, topic, {"retention.bytes": "0"}).what_if.losses == {behind: 2}
+    assert config_plan(kafka, topic, {"retention.bytes": "0"}).step.what_if.losses == {behind: 2}
 
 
 @pytest.mark.parametrize("disk", [(), ("--no-disk",)])
@@ -283,20 +284,19 @@ def test_trim_to_the_slowest_spares_every_reader(kafka):
 def test_a_trim_that_frees_no_space_says_so(kafka):
     topic = aged(kafka, [1, 1, 1])
     sizes = log_sizes(kafka, topic)
-    planned = TrimPlan(kafka.observer(), TrimRequest(Selection(topic), "latest"))
+    planned = planned_by(plan_trim, kafka.session(), TrimRequest(Selection(topic), Latest()))
     assert "No disk space comes back" in words(planned)
     kafka.produce(topic, [{"value": "after the preview", "timestamp": now_ms() - 2 * HOUR}])
-    assert apply(planned).ok
+    assert planned.apply().ok
     whole_check(kafka)
     assert kafka.range(topic) == (3, 4) and log_sizes(kafka, topic)[0] > sizes[0]
 
 
 def test_trim_is_refused_for_a_new_loser_and_under_compact(kafka):
     topic = aged(kafka, AGES)
-    planned = TrimPlan(kafka.observer(), TrimRequest(Selection(topic), "offset", 3))
+    planned = planned_by(plan_trim, kafka.session(), TrimRequest(Selection(topic), AtOffset(3)))
     kafka.commit(topic, {0: 1})
-    with pytest.raises(Changed, match="would now lose"):
-        apply(planned)
+    planned.refused("would now lose")
     kafka.configure(topic, {"cleanup.policy": "compact"})
     assert "is compacted" in kafka.cli("trim", topic, "--to-latest", "--execute", code=1).err
     assert (earliest(kafka, topic), journal()) == ([0], [])
@@ -325,7 +325,7 @@ def test_trim_is_refused_for_a_new_loser_and_under_compact(kafka):
 )
 def test_presets(kafka, preset, expected):
     name = unique(preset)
-    assert apply(CreatePlan(kafka.observer(), CreateRequest(name, 2, 1, preset))).ok
+    assert planned_by(plan_create, kafka.session(), CreateRequest(name, 2, 1, preset)).apply().ok
     assert kafka.overrides(name) == dict(pair.split("=") for pair in expected.split())
 
 
@@ -352,11 +352,10 @@ def test_create_and_delete(kafka):
 
 
 def test_a_namesake_is_not_deleted(kafka):
-    planned = DeleteTopicPlan(kafka.observer(), topic := kafka.topic())
+    planned = planned_by(plan_delete_topic, kafka.session(), topic := kafka.topic())
     kafka.delete_topic(topic)
     kafka.topic(name=topic)
-    with pytest.raises(Changed, match="made again"):
-        apply(planned)
+    planned.refused("made again")
     assert topic in topics(kafka)
 
 

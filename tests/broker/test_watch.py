@@ -2,7 +2,7 @@
 
 from kafkatui.model.units import HOUR, MINUTE
 from tests.rig.waiting import now_ms
-from tests.rig.watching import aged, view_of, watching
+from tests.rig.watching import aged, remembering, view_of, watching
 
 
 def test_a_segments_life_is_told_from_roll_to_unlink(kafka):
@@ -79,8 +79,8 @@ def test_a_topic_made_again_starts_afresh(kafka):
 
 
 def test_a_namesake_inherits_no_rate(kafka):
-    topic, observer = aged(kafka, [0]), kafka.observer()
-    view_of(observer, topic)
+    topic, session = aged(kafka, [0]), remembering(kafka.session())
+    view_of(session, topic)
     kafka.delete_topic(topic)
     kafka.produce(kafka.topic(name=topic), ["v"] * 100)
-    assert [latest for _, latest in view_of(observer, topic).writes.samples] == [100]
+    assert [latest for _, latest in view_of(session, topic).writes.samples] == [100]

@@ -13,8 +13,8 @@ from kafkatui.settings.options import Options, resolve
 from kafkatui.ui.app import KafkaTui
 from kafkatui.ui.widgets.form import Choice
 from kafkatui.ui.widgets.lines import Lines
-from kafkatui.watch.observer import Observer
-from kafkatui.watch.scheduler import Watcher
+from kafkatui.session.session import Session
+from tests.rig.lanes import no_bug_in_any_lane
 from tests.rig.waiting import eventually
 
 
@@ -140,17 +140,17 @@ class Person:
 @contextlib.asynccontextmanager
 async def driving(app, size=(120, 36)):
     # Frames that nobody looks at would take most of the time. The person paints what they look at.
-    with mock.patch.object(Screen, "_compositor_refresh", lambda _: None):
+    with no_bug_in_any_lane(), mock.patch.object(Screen, "_compositor_refresh", lambda _: None):
         async with app.run_test(size=size) as pilot:
             person = Person(pilot)
             await person.see("kafkatui")
             yield person
             person.paint()
-    assert not app.watcher.faults
 
 
 def open_app(address, size=(120, 36), **options):
     given = Options(bootstrap_server=address, **options)
-    watcher = Watcher(Observer(resolve(given)), refresh_s=0.3)
-    watcher.start()
-    return driving(KafkaTui(watcher, given), size)
+    session = Session(resolve(given))
+    subscription = session.subscribe(refresh_s=0.3)
+    subscription.start()
+    return driving(KafkaTui(session, subscription, given), size)

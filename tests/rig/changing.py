@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -10,6 +11,10 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
 from kafkatui.changes.journal import Journal
+from kafkatui.changes.apply import apply
+from kafkatui.changes.outcome import Refused
+from kafkatui.changes.steps import plan_of
+from kafkatui.present.changes import plans
 from kafkatui.demo.broker import JVM
 from kafkatui.settings.options import Options, resolve
 from tests.rig.kafka import classpath, find_java
@@ -24,6 +29,35 @@ SCRIPTS = {
     "kafka-delete-records.sh": ["org.apache.kafka.tools.DeleteRecordsCommand"],
     "kafka-configs.sh": ["kafka.admin.ConfigCommand", "org.apache.kafka.tools.ConfigCommand"],
 }
+
+
+class Planned:
+    """A change of one step, taken through the same stages as by a command or a wizard."""
+
+    def __init__(self, session, step):
+        self.session, self.step = session, step
+        self.plan = plan_of(session, [step])
+        self.preview = plans.plan_preview(self.plan, session.settings)
+        self.name_to_type = plans.confirmation(self.plan)
+
+    def apply(self):
+        return apply(self.session, self.plan, plans.summary)
+
+    def result(self):
+        """Applies it, and returns how its one step ended."""
+        (result,) = self.apply().results
+        return result
+
+    def refused(self, cause):
+        """Applies it in vain, and returns the change as it would be planned now."""
+        result = self.result()
+        assert isinstance(result, Refused), result
+        assert re.search(cause, plans.refusal(result).message), plans.refusal(result)
+        return Planned(self.session, result.fresh)
+
+
+def planned_by(planner, session, request):
+    return Planned(session, planner(session, request))
 
 
 def aged(kafka, hours, config=None, partitions=1):

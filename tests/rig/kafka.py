@@ -23,7 +23,7 @@ from confluent_kafka.admin import (
 from kafkatui.demo import jars
 from kafkatui.demo.broker import JVM
 from kafkatui.settings.options import Options, resolve
-from kafkatui.watch.observer import Observer
+from kafkatui.session.session import Session
 from tests.rig import in_process
 from tests.rig.waiting import until
 
@@ -101,8 +101,11 @@ class Kafka:
     def cli(self, *arguments, **options):
         return kafkatui("-b", self.address, *arguments, **options)
 
-    def observer(self, horizon_ms=3_600_000, **options):
-        return Observer(resolve(Options(bootstrap_server=self.address, **options)), horizon_ms)
+    def session(self, horizon_ms=3_600_000, **options):
+        return Session(resolve(Options(bootstrap_server=self.address, **options)), horizon_ms)
+
+    def subscription(self, refresh_s=0.25, **options):
+        return self.session(**options).subscribe(refresh_s)
 
     def tool(self, main, *arguments, **options):
         name = f"org.apache.kafka.tools.{main}"

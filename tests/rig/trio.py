@@ -1,11 +1,10 @@
-"""Three real brokers, and the app's scheduler looking at them."""
+"""Three real brokers."""
 
 import contextlib
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 from kafkatui.demo.broker import Node, new_cluster_id, scratch_directory
-from kafkatui.watch.scheduler import Watcher
 from tests.rig.kafka import Kafka, classpath, unique
 from tests.rig.waiting import until
 
@@ -50,15 +49,3 @@ def group_on(cluster, broker):
     """The name of a new group that this broker would coordinate."""
     names = (unique("group") for _ in itertools.repeat(None, 200))
     return next(name for name in names if coordinator(cluster, name) == broker)
-
-
-@contextlib.contextmanager
-def watching(observer, focus, refresh_s=0.25):
-    watcher = Watcher(observer, refresh_s)
-    watcher.look_at(focus)
-    watcher.start()
-    try:
-        yield watcher
-        assert not watcher.faults
-    finally:
-        watcher.stop()

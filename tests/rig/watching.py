@@ -7,6 +7,7 @@ import subprocess
 import threading
 
 from kafkatui.model.topology import Selection
+from kafkatui.session.topics import look_at_topic
 from tests.rig.kafka import KAFKATUI
 from tests.rig.waiting import now_ms, until
 
@@ -22,8 +23,14 @@ def aged(kafka, ages, config=None, each=10):
     return topic
 
 
-def view_of(observer, topic, **options):
-    return observer.inspect(Selection(topic), **options).partitions[0]
+def view_of(session, topic, partition=0, **options):
+    return look_at_topic(session, Selection(topic, (partition,)), **options).topic.partitions[0]
+
+
+def remembering(session):
+    """Each look goes on from the one before, as it does in the app, but no lane runs."""
+    session.subscribe()
+    return session
 
 
 class Stream:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kafkatui.changes.produce import _alone
+from kafkatui.changes.plans.produce import size_alone
 from kafkatui.model.problem import Failure
 from kafkatui.model.records import Draft
 from kafkatui.records import loading
@@ -46,7 +46,7 @@ def test_the_size_held_against_max_message_bytes_is_exact():
     dice = random.Random(5)
     for record in (each for _ in range(100) for each in random_records(dice)):
         draft = Draft(record.key, record.value, record.headers)
-        assert _alone(draft) == len(batch([record])) <= draft.size + 61
+        assert size_alone(draft) == len(batch([record])) <= draft.size + 61
 
 
 def test_an_export_cut_anywhere_is_refused_and_loads_its_whole_lines_on_request():

@@ -4,36 +4,39 @@ import random
 
 import pytest
 
-from kafkatui.changes import reset_csv
+from kafkatui.settings import offsets_csv
+from kafkatui.model.points import AtCommit, AtOffset, AtOffsets, AtTime, Earliest, Latest
 from kafkatui.model.groups import Commit
 from kafkatui.model.problem import Code, Failure
-from kafkatui.model.reset import Adjustment, Move, Scenario, Target, move
+from kafkatui.model.reset import Adjustment, Move, Target, move
 from kafkatui.model.topology import Range, TopicPartition
 
 TP, AT = TopicPartition("orders", 0), Range(3, 10)
+CURRENT = AtCommit("g")
 
 
 @pytest.mark.parametrize(
     ("target", "old", "expected"),
     [
-        (Target(Scenario.EARLIEST), 5, (3, None, 2, 0)),
-        (Target(Scenario.EARLIEST), 0, (3, None, 0, 0)),
-        (Target(Scenario.LATEST), 0, (10, None, 0, 7)),
-        (Target(Scenario.CURRENT), 1, (1, None, 0, 0)),
-        (Target(Scenario.CURRENT), None, (10, Adjustment.NO_COMMIT, 0, 0)),
-        (Target(Scenario.OFFSET, -1), 5, (3, Adjustment.DELETED, 2, 0)),
-        (Target(Scenario.OFFSET, 11), 5, (10, Adjustment.BEYOND_END, 0, 5)),
-        (Target(Scenario.SHIFT, -2), 99, (10, Adjustment.BEYOND_END, 0, 0)),
-        (Target(Scenario.SHIFT, 4), 0, (4, None, 0, 1)),
-        (Target(Scenario.TIME, 1), 5, (10, Adjustment.NO_RECORD_AFTER, 0, 5)),
-        (Target(Scenario.LISTED, offsets={TP: 4}), 5, (4, None, 1, 0)),
-        (Target(Scenario.LATEST, only_out_of_range=True), 3, (3, Adjustment.IN_RANGE, 0, 0)),
-        (Target(Scenario.LATEST, only_out_of_range=True), 11, (10, None, 0, 0)),
-        (Target(Scenario.TIME, 1, only_rewind=True), 5, (5, Adjustment.WOULD_SKIP, 0, 0)),
+        (Target(Earliest()), 5, (3, None, 2, 0)),
+        (Target(Earliest()), 0, (3, None, 0, 0)),
+        (Target(Latest()), 0, (10, None, 0, 7)),
+        (Target(CURRENT), 1, (1, None, 0, 0)),
+        (Target(CURRENT), None, (10, Adjustment.NO_COMMIT, 0, 0)),
+        (Target(AtOffset(-1)), 5, (3, Adjustment.DELETED, 2, 0)),
+        (Target(AtOffset(11)), 5, (10, Adjustment.BEYOND_END, 0, 5)),
+        (Target(CURRENT, shift=-2), 99, (10, Adjustment.BEYOND_END, 0, 0)),
+        (Target(CURRENT, shift=4), 0, (4, None, 0, 1)),
+        (Target(AtTime(1)), 5, (10, Adjustment.NO_RECORD_AFTER, 0, 5)),
+        (Target(AtOffsets({TP: 4})), 5, (4, None, 1, 0)),
+        (Target(Latest(), only_out_of_range=True), 3, (3, Adjustment.IN_RANGE, 0, 0)),
+        (Target(Latest(), only_out_of_range=True), 11, (10, None, 0, 0)),
+        (Target(AtTime(1), only_rewind=True), 5, (5, Adjustment.WOULD_SKIP, 0, 0)),
     ],
 )
 def test_moves(target, old, expected):
-    found = move(TP, target, None if old is None else Commit(old), AT)
+    answers = {TP: old} if target.point == CURRENT and old is not None else {}
+    found = move(TP, target, None if old is None else Commit(old), AT, answers)
     assert (found.new.offset, found.adjustment, found.replayed, found.skipped) == expected
 
 
@@ -42,14 +45,18 @@ def test_what_holds_for_every_move():
     for _ in range(5000):
         at = Range(*sorted(rng.choices(range(12), k=2)))
         old = rng.choice([None, Commit(rng.randrange(15), "meta")])
-        scenario = rng.choice([s for s in Scenario if old or s is not Scenario.SHIFT])
+        number, listed = rng.randint(-15, 15), AtOffsets({TP: rng.randrange(15)})
+        point = rng.choice([Earliest(), Latest(), CURRENT, AtOffset(number), AtTime(1), listed])
+        shift = rng.choice([None, number]) if point == CURRENT and old else None
+        keeps_commit = point == CURRENT and shift is None
         choices = rng.random() < 0.3, rng.random() < 0.3
-        target = Target(scenario, rng.randint(-15, 15), {TP: rng.randrange(15)}, *choices)
-        found = move(TP, target, old, at, rng.choice([None, *range(*at)]))
+        target = Target(point, shift, *choices)
+        answer = (old and old.offset) if point == CURRENT else rng.choice([None, *range(*at)])
+        found = move(TP, target, old, at, {} if answer is None else {TP: answer})
         if found.left_alone:
             assert found.new == old and not found.writes and any(choices)
             continue
-        assert scenario is Scenario.CURRENT or at.earliest <= found.new.offset <= at.latest
+        assert keeps_commit or at.earliest <= found.new.offset <= at.latest
         assert not target.only_rewind or found.new.offset <= old.offset
         assert not target.only_out_of_range or not at.earliest <= old.offset <= at.latest
         if old:
@@ -61,7 +68,7 @@ def test_what_holds_for_every_move():
 def read(tmp_path):
     def run(text, groups=("g",), encoding="utf-8", **options):
         (tmp_path / "reset.csv").write_bytes(text.encode(encoding))
-        return reset_csv.read(str(tmp_path / "reset.csv"), groups, **options)
+        return offsets_csv.read(str(tmp_path / "reset.csv"), groups, **options)
 
     return run
 
@@ -116,5 +123,5 @@ def test_an_export_reads_back_whatever_the_names(read):
     groups = ["a,b", 'say "x"', "=1+1", "a;b;c", "#7", "x\ty|z", " padded ", "two\nlines", "topic"]
     tp = TopicPartition("-t", 2)
     for group in groups:
-        text = reset_csv.write([(group, Move(tp, None, Commit(9), AT))], with_group=True)
+        text = offsets_csv.write([(group, Move(tp, None, Commit(9), AT))], with_group=True)
         assert read(text * 2, [group]) == {group: {tp: 9}}, group

@@ -2,13 +2,14 @@
 
 import pytest
 
-from kafkatui.changes.overrides import same
+from kafkatui.changes.plans.overrides import same
 from kafkatui.model.config import Origin, Setting
 from kafkatui.model.problem import Failure
 from kafkatui.model.snapshot import PartitionView, TopicView
 from kafkatui.model.topology import Partition, Topic, TopicPartition
 from kafkatui.present import catalogue
-from kafkatui.present.traps import change_traps, traps
+from kafkatui.model.traps import change_traps, traps
+from kafkatui.present.traps import trap_sentence
 
 DEFAULTS = {
     "cleanup.policy": "delete",
@@ -32,7 +33,7 @@ def found(line, partitions=1, replicas=1, size=0, plain=False):
     own = tuple(Partition(TopicPartition("t", p), 0, nodes, nodes) for p in range(partitions))
     views = tuple(PartitionView(each, size=size) for each in own)
     return [
-        t.text for t in traps(TopicView(Topic("t", "", False, own), views), values(line), plain)
+        trap_sentence(t) for t in traps(TopicView(Topic("t", "", False, own), views), values(line), plain)
     ]
 
 
@@ -82,7 +83,7 @@ def test_no_trap_where_none_applies(line, shape):
 
 def test_the_traps_of_a_change():
     def told(before, after):
-        return " ".join(trap.text for trap in change_traps(values(before), values(after)))
+        return " ".join(trap_sentence(trap) for trap in change_traps(values(before), values(after)))
 
     assert "Time and size retention stop" in told("", "cleanup.policy=compact")
     both = told("", "cleanup.policy=compact,delete")
