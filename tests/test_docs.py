@@ -130,7 +130,14 @@ def test_the_documented_json_keys_are_those_printed(shop, tmp_path):
             outlook.Trend,
             segments.SegmentState,
         ),
-        *(segments.Stamp, config.Origin, disks.Role, events.Kind, reset.Adjustment, EntryState),
+        *(
+            segments.Stamp,
+            config.Origin,
+            disks.Role,
+            events.EventKind,
+            reset.Adjustment,
+            EntryState,
+        ),
     ],
 )
 def test_each_enumeration_is_listed_whole(values):

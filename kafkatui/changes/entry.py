@@ -119,6 +119,8 @@ class ProduceChange(Change, frozen=True):
     unconfirmed: int | UnsetType = UNSET
     first_offset: int | UnsetType | None = UNSET
     last_offset: int | UnsetType | None = UNSET
+    count: int | UnsetType = UNSET
+    """What a version 1 entry may have instead of `records`."""
 
 
 class CreatedTopic(Change, frozen=True):
@@ -215,7 +217,9 @@ SUBJECT_KEYS: Mapping[ChangeKind, str] = {
 
 
 def to_json(entry: JournalEntry) -> dict[str, Any]:
-    return {"version": FORMAT_VERSION, **msgspec.to_builtins(entry, str_keys=True)}
+    """`subject` is only for programs that read the files and know version 1."""
+    fields = msgspec.to_builtins(entry, str_keys=True)
+    return {"version": FORMAT_VERSION, "subject": ", ".join(entry.subjects), **fields}
 
 
 def from_json(stored: dict[str, Any]) -> JournalEntry:
@@ -231,6 +235,8 @@ def _from_version_1(stored: dict[str, Any], kind: ChangeKind) -> dict[str, Any]:
     subject, changes, terms = stored["subject"], stored["changes"], stored["temporary"]
     if kind in SUBJECT_KEYS:
         changes = [{SUBJECT_KEYS[kind]: subject, **change} for change in changes]
+    if kind is ChangeKind.PRODUCE:
+        changes = [{"records": dict(change).get("count"), **change} for change in changes]
     if terms is not None:
         terms = {**terms, "targets": {subject: terms["targets"]}}
     return {**stored, "subjects": [subject], "changes": changes, "temporary": terms}

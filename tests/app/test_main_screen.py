@@ -6,8 +6,8 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from kafkatui.demo.broker import free_port
-from kafkatui.ui.routes import ROUTES
 from kafkatui.ui.main.screen import MainScreen
+from kafkatui.ui.routes import ROUTES
 from kafkatui.ui.widgets.form import Button
 from tests.rig.app import open_app
 from tests.rig.kafka import repeating, unique

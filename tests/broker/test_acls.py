@@ -2,12 +2,11 @@
 
 import pytest
 
-from kafkatui.model.topology import Selection
-from kafkatui.settings.options import Options, resolve
 from kafkatui.session.session import Session
-from tests.rig.watching import view_of
+from kafkatui.settings.options import Options, resolve
 from tests.rig.kafka import kafkatui, unique
 from tests.rig.secured import secured_broker
+from tests.rig.watching import view_of
 
 CLUSTER = ("Describe", "Cluster")
 TOPICS, CONFIGS = ("Describe", "Topic", "*"), ("DescribeConfigs", "Topic", "*")

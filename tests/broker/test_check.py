@@ -4,11 +4,10 @@ import socket
 import pytest
 from confluent_kafka import Producer, TopicPartition
 
-from kafkatui.model.topology import Selection
 from kafkatui.model.units import DAY, HOUR, MINUTE
 from tests.rig.kafka import kafkatui, repeating, unique
 from tests.rig.waiting import until
-from tests.rig.watching import remembering, view_of, aged
+from tests.rig.watching import aged, remembering, view_of
 
 AN_HOUR = {"retention.ms": HOUR}
 

@@ -14,14 +14,14 @@ import pytest
 from kafkatui.demo.broker import Node, scratch_directory
 from kafkatui.disk import command
 from kafkatui.model.events import EventKind
-from kafkatui.model.topology import Selection, TopicPartition
+from kafkatui.model.topology import TopicPartition
 from kafkatui.session.scheduler import Focus
 from tests.rig import docker
 from tests.rig.kafka import KAFKATUI, Kafka, classpath
-from tests.rig.ssh import sshd
 from tests.rig.lanes import running
-from tests.rig.watching import view_of
+from tests.rig.ssh import sshd
 from tests.rig.waiting import now_ms, until
+from tests.rig.watching import view_of
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="a disk command needs Linux's stat")
 

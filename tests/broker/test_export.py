@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from kafkatui.session.export import plan_export, ranges_between
-from kafkatui.session.topics import look_at_topic
+from kafkatui.model.points import Earliest, Latest
 from kafkatui.model.problem import Failure
 from kafkatui.model.topology import Selection
+from kafkatui.present.export import export_notes, space_warning
 from kafkatui.records import export
-from kafkatui.model.points import Earliest, Latest
 from kafkatui.records.child import Child
+from kafkatui.session.export import plan_export, ranges_between
+from kafkatui.session.topics import look_at_topic
 from tests.rig.docker import MOUNT
 from tests.rig.records import Transactor, consume, directory_of, running
 from tests.rig.waiting import now_ms, until
@@ -159,7 +160,7 @@ def test_retention_and_unlinking_between_plan_and_export(kafka, tmp_path):
     *_, done = Child(export.run, settings, order)
     records, missed = contents(tmp_path / "out")
     assert ([each["value"] for each in records], missed) == (["b", "c", "d"], [(0, 1)])
-    assert f"{topic}-0: 0 could not be read" in list(rescue.report(order, done))[1].text
+    assert f"{topic}-0: 0 could not be read" in list(export_notes(order, done))[1].text
 
 
 def test_nothing_is_overwritten_unasked_or_put_in_a_log_directory(kafka, letters, tmp_path):
@@ -221,9 +222,10 @@ def test_an_export_warns_before_filling_the_logs_disk_and_stops_short_of_it(
     usage = shutil.disk_usage(tmp_path)
     settings, order = planned(kafka, letters, kafka.node.directory / "beside-the-log")
     leave_free(export.KEEP_FREE + 100 * order.expected_size)
-    assert rescue.space_warning(order) is None
+    assert not order.tight
     leave_free(export.KEEP_FREE + 2 * order.expected_size)
-    assert "could fill the disk that holds the broker's log" in rescue.space_warning(order)
+    assert order.tight
+    assert "could fill the disk that holds the broker's log" in space_warning(order)
     leave_free(export.KEEP_FREE - 1)
     monkeypatch.setattr(export, "REPORT_S", -1)
     with pytest.raises(Failure, match="is left free"):

@@ -11,8 +11,8 @@ from kafkatui.model.topology import TopicPartition as Ours
 from kafkatui.model.units import DAY, HOUR, MINUTE
 from kafkatui.session.scheduler import Focus
 from kafkatui.session.topics import look_at_topic
-from tests.rig.lanes import running
 from tests.conftest import lone_broker
+from tests.rig.lanes import running
 from tests.rig.waiting import now_ms, until
 from tests.rig.watching import ANY_TIMESTAMP, aged, watching
 

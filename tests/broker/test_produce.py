@@ -7,11 +7,11 @@ import pytest
 
 from kafkatui.changes import produce
 from kafkatui.changes.entry import EntryState
-from kafkatui.changes.plans.produce import KEYLESS_RUN, ProduceRequest
-from kafkatui.present.changes.plans import step_result
-from tests.rig.changing import journal, planned_by
+from kafkatui.changes.plans.produce import ProduceRequest
 from kafkatui.cluster import writes
+from kafkatui.present.changes.plans import step_result
 from kafkatui.records.loading import Format
+from tests.rig.changing import journal, planned_by
 from tests.rig.kafka import VERSION, java
 from tests.rig.records import consume
 from tests.rig.waiting import now_ms, until
@@ -129,7 +129,9 @@ def numbers(tmp_path):
 
 
 def plan_for(kafka, topic, file):
-    return planned_by(produce.plan_produce, kafka.session(), ProduceRequest(topic, file, Format("lines")))
+    return planned_by(
+        produce.plan_produce, kafka.session(), ProduceRequest(topic, file, Format("lines"))
+    )
 
 
 def ending(planned):
@@ -156,7 +158,7 @@ def assert_report_is_exact(kafka, topic, outcome):
         own = [each for each in records if each.partition == row["partition"]]
         assert row["written"] <= len(own) <= row["written"] + row["unconfirmed"]
         assert row["last_offset"] == (row["written"] - 1 if row["written"] else None)
-        lines = [n for n in range(2000) if n // KEYLESS_RUN % 2 == row["partition"]]
+        lines = [n for n in range(2000) if n // produce.KEYLESS_RUN % 2 == row["partition"]]
         assert [int(each.value) for each in own] == lines[: len(own)]
     total = sum(row["written"] for row in outcome.rows)
     assert f"{total:,} of 2,000 records are written" in outcome.notes[0].text
@@ -176,7 +178,10 @@ def test_a_file_changed_after_the_preview_is_not_sent(kafka, numbers):
     topic = kafka.topic()
     plan = plan_for(kafka, topic, numbers)
     os.truncate(numbers.name, 5005)
-    assert "5 records" in plan.refused("file has changed").preview.title and kafka.range(topic) == (0, 0)
+    assert "5 records" in plan.refused("file has changed").preview.title and kafka.range(topic) == (
+        0,
+        0,
+    )
 
 
 def test_a_file_changed_mid_write_reports_what_was_written(kafka, numbers, monkeypatch):
@@ -191,9 +196,7 @@ def test_a_write_refused_midway_reports_what_was_written(kafka, numbers, monkeyp
     topic = kafka.topic(partitions=2)
     before_third_batch(monkeypatch, lambda: kafka.configure(topic, {"max.message.bytes": 2000}))
     state, outcome = ending(plan_for(kafka, topic, numbers))
-    assert state is EntryState.PARTIAL and not any(
-        row["unconfirmed"] for row in outcome.rows
-    )
+    assert state is EntryState.PARTIAL and not any(row["unconfirmed"] for row in outcome.rows)
     assert_report_is_exact(kafka, topic, outcome)
 
 

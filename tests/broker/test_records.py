@@ -8,20 +8,19 @@ from itertools import islice, pairwise
 import psutil
 import pytest
 
-from kafkatui.cluster import metadata
 from kafkatui.disk.source import LocalSource
+from kafkatui.model.points import Earliest, Latest
 from kafkatui.model.problem import Failure
 from kafkatui.model.topology import OffsetRange, Range, Selection
-from kafkatui.records import browse, compaction, search, stream
-from kafkatui.model.points import Earliest, Latest
 from kafkatui.present.compaction import cleaner_sentence
-from tests.rig.watching import view_of
+from kafkatui.records import browse, compaction, search, stream
 from kafkatui.records.child import Child
 from kafkatui.records.matching import Pattern
 from kafkatui.records.shape import to_json
 from tests.rig.kafka import VERSION, java, unique
 from tests.rig.records import COMPACT_AT_ONCE, Transactor, consume, running
 from tests.rig.waiting import now_ms, until
+from tests.rig.watching import view_of
 
 HOUR = 3_600_000
 NEW_YEAR = 1_767_225_600_000  # 2026-01-01T00:00:00Z
@@ -296,7 +295,9 @@ def endless(kafka):
     topic = kafka.topic()
     kafka.produce(topic, ["a" * 20 + "b"] * 40 + ["a" * 99 + "b"], batched=False)
     _, limits = opened(kafka, topic)
-    return Child(search.search, kafka.session().settings, limits, Pattern("(a+)+$", regex=True), False)
+    return Child(
+        search.search, kafka.session().settings, limits, Pattern("(a+)+$", regex=True), False
+    )
 
 
 def test_cancel_ends_a_search_and_its_process(endless):

@@ -14,10 +14,9 @@ from confluent_kafka import TopicPartition
 
 from kafkatui.changes.groups import plan_reset
 from kafkatui.changes.plans.groups import ResetRequest
-from kafkatui.model.points import AtCommit, AtOffset, AtTime, Earliest, Latest
-from tests.rig.changing import planned_by
 from kafkatui.cluster import groups
 from kafkatui.model.groups import Commit
+from kafkatui.model.points import AtCommit, AtOffset, AtTime, Earliest, Latest
 from kafkatui.model.reset import Target
 from kafkatui.model.topology import Selection
 from tests.rig.changing import (
@@ -26,6 +25,7 @@ from tests.rig.changing import (
     aged,
     commit_with_metadata,
     journal,
+    planned_by,
     run_printed,
 )
 from tests.rig.kafka import KAFKATUI, VERSION, repeating, unique

@@ -7,8 +7,8 @@ from kafkatui.model.outlook import Status
 from kafkatui.model.problem import Code
 from kafkatui.model.topology import TopicPartition
 from kafkatui.session.scheduler import Focus
-from tests.rig.trio import coordinator, three_brokers
 from tests.rig.lanes import running
+from tests.rig.trio import coordinator, three_brokers
 from tests.rig.waiting import now_ms, until
 
 BRISK = {

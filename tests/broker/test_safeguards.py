@@ -23,10 +23,9 @@ from confluent_kafka.admin import (
 from kafkatui.changes import apply, steps
 from kafkatui.changes.groups import plan_reset
 from kafkatui.changes.plans.groups import ResetRequest
-from kafkatui.model.points import AtCommit, Earliest
-from tests.rig.changing import planned_by
 from kafkatui.cluster import messages, metadata, writes
 from kafkatui.model.groups import Commit
+from kafkatui.model.points import AtCommit, Earliest
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Draft
 from kafkatui.model.reset import Target
@@ -39,6 +38,7 @@ from tests.rig.changing import (
     earliest,
     journal,
     journal_dir,
+    planned_by,
     settled_overrides,
 )
 from tests.rig.kafka import KAFKATUI, unique

@@ -6,12 +6,12 @@ import shutil
 import pytest
 from kafka import KafkaProducer
 
-from kafkatui.model.topology import Selection, TopicPartition
 from kafkatui.collect import brokers
 from kafkatui.model.scope import NAMES, Counting, Depth, Files, Scope
+from kafkatui.model.topology import Selection, TopicPartition
 from kafkatui.model.units import DAY, HOUR, MINUTE
-from kafkatui.settings.options import Options, resolve
 from kafkatui.session.session import Session
+from kafkatui.settings.options import Options, resolve
 from tests.rig.waiting import now_ms, until
 from tests.rig.watching import ANY_TIMESTAMP, aged, remembering, view_of
 

@@ -43,7 +43,7 @@ def in_force(kafka, topic, *arguments, terminal=None):
 
 
 def entry(topic):
-    return next((each for each in journal() if each["subject"] == topic), {})
+    return next((each for each in journal() if topic in each["subjects"]), {})
 
 
 def state(topic):

@@ -10,8 +10,8 @@ from kafkatui.model.problem import Code
 from kafkatui.model.topology import TopicPartition
 from kafkatui.session.scheduler import Focus
 from tests.rig.kafka import Reused, kafkatui
-from tests.rig.trio import group_on, three_brokers
 from tests.rig.lanes import running
+from tests.rig.trio import group_on, three_brokers
 from tests.rig.waiting import until
 
 

@@ -12,7 +12,6 @@ from kafkatui.changes.plans.trim import TrimRequest
 from kafkatui.changes.topics import plan_create, plan_delete_topic
 from kafkatui.changes.trim import plan_trim
 from kafkatui.model.points import AtOffset, Latest
-from tests.rig.changing import planned_by
 from kafkatui.model.topology import Selection
 from kafkatui.present import strip
 from kafkatui.present.table import Tone
@@ -24,6 +23,7 @@ from tests.rig.changing import (
     journal,
     log_sizes,
     overrides_become,
+    planned_by,
     run_printed,
     settled_overrides,
     whole_check,
@@ -346,7 +346,8 @@ def test_create_and_delete(kafka):
     said = kafka.cli("delete-topic", name, "--execute").out
     assert "3 offsets" in said and f"commits of {group}" in said
     assert name not in topics(kafka) and bystander in topics(kafka)
-    assert journal()[-1]["changes"] == [{"partitions": 3, "config": {"retention.ms": "7200000"}}]
+    kept = {"topic": name, "partitions": 3, "config": {"retention.ms": "7200000"}}
+    assert journal()[-1]["changes"] == [kept]
     assert "cannot come back" in kafka.cli("undo", "--execute", code=1).err
     assert "Kafka's own" in kafka.cli("delete-topic", "__consumer_offsets", code=1).err
 

@@ -9,11 +9,11 @@ from textual.keys import _character_to_key, key_to_character
 from textual.screen import Screen
 from textual.widgets import Input
 
+from kafkatui.session.session import Session
 from kafkatui.settings.options import Options, resolve
 from kafkatui.ui.app import KafkaTui
 from kafkatui.ui.widgets.form import Choice
 from kafkatui.ui.widgets.lines import Lines
-from kafkatui.session.session import Session
 from tests.rig.lanes import no_bug_in_any_lane
 from tests.rig.waiting import eventually
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
-from kafkatui.changes.journal import Journal
 from kafkatui.changes.apply import apply
+from kafkatui.changes.journal import Journal
 from kafkatui.changes.outcome import Refused
 from kafkatui.changes.steps import plan_of
-from kafkatui.present.changes import plans
 from kafkatui.demo.broker import JVM
+from kafkatui.present.changes import plans
 from kafkatui.settings.options import Options, resolve
 from tests.rig.kafka import classpath, find_java
 from tests.rig.waiting import now_ms, until

@@ -17,7 +17,9 @@ def seen(at_ms=NOW, cluster_id="cluster"):
 
 
 def topic(name="orders", id=None, partitions=1, leader=1):
-    own = [Partition(TopicPartition(name, p), leader, (leader,), (leader,)) for p in range(partitions)]
+    own = [
+        Partition(TopicPartition(name, p), leader, (leader,), (leader,)) for p in range(partitions)
+    ]
     return Topic(name, id or f"{name}-id", False, tuple(own))
 
 

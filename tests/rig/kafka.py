@@ -22,8 +22,8 @@ from confluent_kafka.admin import (
 
 from kafkatui.demo import jars
 from kafkatui.demo.broker import JVM
-from kafkatui.settings.options import Options, resolve
 from kafkatui.session.session import Session
+from kafkatui.settings.options import Options, resolve
 from tests.rig import in_process
 from tests.rig.waiting import until
 

@@ -7,9 +7,9 @@ import click
 
 from kafkatui.cli.main import cli
 from kafkatui.ui import demo
+from kafkatui.ui.main.screen import MainScreen
 from kafkatui.ui.screens import compaction, config, disks, group, history, record, records, why
 from kafkatui.ui.screens.help import key_sections
-from kafkatui.ui.main.screen import MainScreen
 from kafkatui.ui.screens.segment import SegmentScreen
 from kafkatui.ui.widgets.keys import described, keys_of
 

@@ -8,6 +8,7 @@ import unicodedata
 import pytest
 
 from kafkatui.present import gate
+from kafkatui.settings import offsets_csv
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def test_a_csv_field_is_no_formula_and_reads_back():
     rng = random.Random(2)
     for _ in range(2000):
         text = "".join(rng.choices("'=+-@\ta1", k=rng.randint(0, 4)))
-        field = gate.csv_field(text)
+        field = offsets_csv.csv_field(text)
         assert not field.startswith(("=", "+", "-", "@", "\t"))
-        assert gate.from_csv_field(field) == text
-    assert gate.csv_field("orders") == "orders"
+        assert offsets_csv.from_csv_field(field) == text
+    assert offsets_csv.csv_field("orders") == "orders"

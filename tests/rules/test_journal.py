@@ -31,6 +31,8 @@ def test_version_1_always_opens_whole(journal):
     for entry in entries:
         stored = json.loads((VERSION_1 / f"{entry.id}.json").read_text())
         terms, shown = stored.pop("temporary"), json.loads(json.dumps(history_row(entry)))
+        for before, now in zip(stored.pop("changes"), shown["changes"], strict=True):
+            assert before.items() <= now.items()
         assert stored.items() <= {"version": 1, "topic_ids": entry.topic_ids, **shown}.items()
         if terms:
             assert to_json(entry)["temporary"] == terms | {"targets": {"orders": terms["targets"]}}

@@ -60,6 +60,9 @@ def test_nothing_is_multiplied_by_a_condition():
 
 def test_each_class_name_has_one_meaning():
     names = Counter(
-        node.name for tree in MODULES.values() for node in tree.body if isinstance(node, ast.ClassDef)
+        node.name
+        for tree in MODULES.values()
+        for node in tree.body
+        if isinstance(node, ast.ClassDef)
     )
     assert len(names) > 100 and [name for name, count in names.items() if count > 1] == []

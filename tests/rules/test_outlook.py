@@ -109,7 +109,7 @@ SIZED = retention(retention_ms=7 * DAY, retention_bytes=4000)
 )
 def test_what_was_not_seen_is_unknown_and_says_why(rule, facts):
     found = outlook(0, rule, **facts)
-    assert found[:2] == ("unknown", "unknown") and found.note
+    assert found[:2] == ("unknown", "unknown") and found.caveat
 
 
 @pytest.mark.parametrize("files", [None, log(segments(0, 0, 0))])
@@ -229,3 +229,13 @@ def test_under_a_size_limit_nobody_keeps_up_until_the_write_rate_is_known():
     facts = {"live": True, "behind": 40_000, "size": 40_000, "at": Range(0, 4000)}
     found = outlook(0, retention(retention_bytes=50_000), **facts, writes=Pace().add(NOW, 4000))
     assert found.status is Status.UNKNOWN and found.awaits_rate
+
+
+def test_behind_is_the_worst_partitions_or_marked_as_a_bound():
+    near, far = reading(10, behind=MINUTE), reading(10, behind=5 * MINUTE)
+    unseen, caught_up = reading(10), reading(AT.latest)
+    worst = outlooks.behind_cell([far]).text
+    assert worst != outlooks.behind_cell([near]).text
+    assert outlooks.behind_cell([near, far, caught_up]).text == worst
+    assert outlooks.behind_cell([near, far, unseen]).text == f"≥{worst}"
+    assert outlooks.behind_cell([caught_up, unseen]).text == "?"

@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 import pytest
 
 from kafkatui.model import units
+from kafkatui.model.points import AtTime
 from kafkatui.model.problem import Code, Failure
+from kafkatui.present.points import time_caveats
 from kafkatui.settings import parse
 
 NOON = int(datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp() * 1000)
@@ -78,14 +80,18 @@ def test_refuses(parser, texts):
 
 
 def test_a_time_that_could_mean_another_carries_a_caveat(monkeypatch):
-    assert parse.instant("2026-03-01T12:00:00.5Z", 0).caveat.endswith(".5 means 5 ms.")
+    def caveat(text):
+        (note,) = time_caveats(parse.instant(text, 0))
+        return note.text
+
+    assert caveat("2026-03-01T12:00:00.5Z").endswith(".5 means 5 ms.")
     try:
         with monkeypatch.context() as patch:
             patch.setenv("TZ", "KST-9")
             time.tzset()
-            assert "without a zone is UTC" in parse.instant("2026-03-01 12:00", 0).caveat
-            assert parse.instant("2026-03-01 12:00Z", 0) == (NOON, "")
-            assert parse.instant("2026-03-01 21:00", 0, None) == (NOON, "")
+            assert "without a zone is UTC" in caveat("2026-03-01 12:00")
+            assert parse.instant("2026-03-01 12:00Z", 0) == AtTime(NOON)
+            assert parse.instant("2026-03-01 21:00", 0, None) == AtTime(NOON)
     finally:
         time.tzset()
 

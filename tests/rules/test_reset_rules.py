@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from kafkatui.settings import offsets_csv
-from kafkatui.model.points import AtCommit, AtOffset, AtOffsets, AtTime, Earliest, Latest
 from kafkatui.model.groups import Commit
+from kafkatui.model.points import AtCommit, AtOffset, AtOffsets, AtTime, Earliest, Latest
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.reset import Adjustment, Move, Target, move
 from kafkatui.model.topology import Range, TopicPartition
+from kafkatui.settings import offsets_csv
 
 TP, AT = TopicPartition("orders", 0), Range(3, 10)
 CURRENT = AtCommit("g")

@@ -10,6 +10,7 @@ from kafkatui.disk import batches, codecs, decode, indexes, segment_file
 from kafkatui.disk.batches import Damage, whole_batches
 from kafkatui.model.problem import Failure
 from kafkatui.model.records import Record
+from kafkatui.present.contents import batch_columns, batch_row, kind_words, plain_line
 from kafkatui.records import contents
 from tests.rig.batches import (
     CODECS,
@@ -244,8 +245,8 @@ def test_fuzzed_segments_give_records_or_damage_and_never_another_error(tmp_path
                 assert 0 <= found.position < len(data) + len(THREE[2])
                 continue
             line, whole = found
-            assert contents.batch_row(line) and contents.plain_line(line)
-            assert all(column.cell(line) for column in contents.batch_columns())
+            assert batch_row(line) and plain_line(line)
+            assert all(column.cell(line) for column in batch_columns())
             for sieve in (None, lambda body: iter(range(0, len(body), 7))):
                 try:
                     read += len(list(decode.records(line.batch, whole, sieve=sieve)))
@@ -260,8 +261,8 @@ def test_an_abort_is_found_in_the_index_of_a_later_segment(tmp_path):
     (tmp_path / f"{5:020}.txnindex").write_bytes(indexes.ABORT_ENTRY.pack(0, 7, 2, 5, 3))
     lines = [line for line, _ in contents.lines(file)]
     kinds = ["transactional", "commit marker", "aborted", "transactional", "data"]
-    assert [line.kind for line in lines] == kinds
-    assert [contents.batch_row(line)["aborted"] for line in lines] == [
+    assert [kind_words(line) for line in lines] == kinds
+    assert [batch_row(line)["aborted"] for line in lines] == [
         None,
         False,
         True,

@@ -7,9 +7,10 @@ from kafkatui.model.config import Origin, Setting
 from kafkatui.model.problem import Failure
 from kafkatui.model.snapshot import PartitionView, TopicView
 from kafkatui.model.topology import Partition, Topic, TopicPartition
-from kafkatui.present import catalogue
 from kafkatui.model.traps import change_traps, traps
+from kafkatui.present import catalogue
 from kafkatui.present.traps import trap_sentence
+from kafkatui.settings import topic_values
 
 DEFAULTS = {
     "cleanup.policy": "delete",
@@ -25,7 +26,7 @@ DEFAULTS = {
 
 
 def values(line):
-    return DEFAULTS | catalogue.assignments(line.split())
+    return DEFAULTS | topic_values.assignments(line.split())
 
 
 def found(line, partitions=1, replicas=1, size=0, plain=False):
@@ -33,7 +34,8 @@ def found(line, partitions=1, replicas=1, size=0, plain=False):
     own = tuple(Partition(TopicPartition("t", p), 0, nodes, nodes) for p in range(partitions))
     views = tuple(PartitionView(each, size=size) for each in own)
     return [
-        trap_sentence(t) for t in traps(TopicView(Topic("t", "", False, own), views), values(line), plain)
+        trap_sentence(t)
+        for t in traps(TopicView(Topic("t", "", False, own), views), values(line), plain)
     ]
 
 
@@ -107,13 +109,13 @@ def test_the_traps_of_a_change():
     ],
 )
 def test_units(key, typed, raw, shown):
-    assert (catalogue.raw(key, typed), catalogue.human(key, raw)) == (raw, shown)
+    assert (topic_values.raw(key, typed), catalogue.human(key, raw)) == (raw, shown)
 
 
 @pytest.mark.parametrize("line", ["retention.ms", "=1", "retention.ms=1GiB", "a.ms=1 a.ms=2"])
 def test_bad_assignments(line):
     with pytest.raises(Failure):
-        catalogue.assignments(line.split())
+        topic_values.assignments(line.split())
 
 
 @pytest.mark.parametrize(
@@ -128,7 +130,7 @@ def test_bad_assignments(line):
     ],
 )
 def test_a_mistyped_key_gets_the_right_one(key, meant):
-    assert meant in str(catalogue.unknown_key(key, DEFAULTS)).partition(". ")[2]
+    assert meant in str(topic_values.unknown_key(key, DEFAULTS)).partition(". ")[2]
 
 
 def test_a_sensitive_value_is_masked():

@@ -71,7 +71,7 @@ def test_a_listing_that_began_before_a_topic_was_deleted_does_not_bring_it_back(
     assert kinds(snapshot) == [("topic_deleted", "orders")] and not snapshot.topics
 
 
-@pytest.mark.parametrize("narrow", itertools.product([None, ["orders"]], repeat=4))
+@pytest.mark.parametrize("narrow", list(itertools.product([None, ["orders"]], repeat=4)))
 def test_in_any_order_of_arrival_the_newest_answer_stands_and_no_event_repeats(narrow):
     history = [(), (topic(),), (), (topic(id="again"),)]
     answers = [topics(NOW + 1 + n, *history[n], asked=narrow[n]) for n in range(4)]
@@ -113,14 +113,17 @@ def test_older_offsets_settings_and_files_do_not_replace_newer_ones():
     )
     view = snapshot.partition(TP)
     assert (view.range, len(view.log.live)) == ((0, 200), 2)
-    assert snapshot.topics["orders"].retention.ms == 7 * DAY and not snapshot.events
+    assert snapshot.topics["orders"].retention.ms == 7 * DAY
+    assert {event.kind for event in snapshot.events} == {"announced"}
 
 
 def test_a_clock_that_was_set_back_freezes_nothing():
     earlier = NOW - LONGEST_LOOK_MS
     snapshot = folded(*OPENING, offsets(NOW, (0, 100)), offsets(earlier, (0, 200)), topics(earlier))
     assert kinds(snapshot) == [("topic_deleted", "orders")]
-    assert folded(*OPENING, offsets(NOW, (0, 1)), offsets(earlier, (0, 2))).partition(TP).latest == 2
+    assert (
+        folded(*OPENING, offsets(NOW, (0, 1)), offsets(earlier, (0, 2))).partition(TP).latest == 2
+    )
 
 
 def test_offsets_go_on_while_settings_fail_and_the_settings_look_old():

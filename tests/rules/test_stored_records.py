@@ -7,6 +7,7 @@ from kafkatui.model.problem import Failure
 from kafkatui.model.records import Record
 from kafkatui.model.segments import File, Log, Segment, SegmentState
 from kafkatui.model.topology import Range, TopicPartition
+from kafkatui.present.compaction import cleaner_sentence, compaction_notes
 from kafkatui.present.records import brief
 from kafkatui.records import compaction
 from kafkatui.records.compaction import Survival, analyse, why_not_cleaned
@@ -99,7 +100,7 @@ def test_the_limits_apply_to_what_is_shown(tmp_path, monkeypatch):
     with pytest.raises(Failure, match="reads at most"):
         judged(log, 10, Range(0, 10))
     monkeypatch.setattr(compaction, "LARGEST", 200)
-    assert "may supersede more" in judged(log, 10, Range(0, 1)).cleaner
+    assert "may supersede more" in str(compaction_notes(judged(log, 10, Range(0, 1))))
 
 
 def test_a_long_text_is_still_text_in_the_view(tmp_path):
@@ -128,4 +129,5 @@ def test_why_the_cleaner_has_not_run(config, checkpoint, words):
         for base, size, end in shapes
     ]
     log = Log(TP, 1, "", tuple(live))
-    assert words in why_not_cleaned(log, Range(0, 30), COMPACT | config, checkpoint, 10_000)
+    cleaning = why_not_cleaned(log, Range(0, 30), COMPACT | config, checkpoint, 10_000)
+    assert words in cleaner_sentence(cleaning)

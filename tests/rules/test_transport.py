@@ -206,6 +206,15 @@ def test_calls_fail_at_once_until_a_probe_gets_through(cluster, brokers):
     read(brokers, 2)
 
 
+def test_a_broker_that_fails_one_kind_of_request_still_serves_the_others(cluster, brokers):
+    write(brokers, 2)
+    cluster[2].scripts[LIST_GROUPS] = hang_up
+    assert problem_from(read, brokers, 2).code is Code.UNREACHABLE
+    assert not brokers.lagging()
+    write(brokers, 2)
+    assert len(cluster[2].received(DELETE_GROUPS)) == 2
+
+
 def test_a_dead_broker_fails_alone(cluster, brokers):
     cluster[2].close()
     results = brokers.each([1, 2, 3], lambda broker: read(brokers, broker).error_code)

@@ -49,11 +49,12 @@ class Lines(Widget):
         super().__init__(id=id, classes=classes)
         self.cells: Sequence[Cell] = cells
         self._drawn: list[Line] = []
+        self._drawn_size = Size(0, 0)
 
     @property
     def text(self) -> str:
         """What it shows."""
-        return "\n".join("".join(span.text for span in line) for line in self._drawn)
+        return "\n".join("".join(span.text for span in line) for line in self._current())
 
     def say(self, *cells: Cell) -> None:
         before, self.cells = self._wanted_width, cells
@@ -71,6 +72,7 @@ class Lines(Widget):
         width, height = self.size
         if not width or not self.display:
             return
+        self._drawn_size = Size(width, height)
         before, self._drawn = self._drawn, self.draw(width, height)[:height]
         if len(before) != len(self._drawn):
             self.refresh()
@@ -79,8 +81,15 @@ class Lines(Widget):
         if changed := [Region(0, y, width, 1) for y, (old, new) in pairs if old != new]:
             self.refresh(*changed)
 
+    def _current(self) -> list[Line]:
+        """Textual can give a widget a new size without sending it a Resize."""
+        if self.size != self._drawn_size:
+            self.redraw()
+        return self._drawn
+
     def render_line(self, y: int) -> Strip:
-        line = self._drawn[y] if y < len(self._drawn) else []
+        drawn = self._current()
+        line = drawn[y] if y < len(drawn) else []
         segments = [Segment(span.text, self.style_of(span)) for span in line]
         return (
             Strip(segments)

@@ -1,0 +1,83 @@
+"""What the main screen shows while some requests fail, and while the cluster changes under it."""
+
+import asyncio
+
+import pytest
+
+from kafkatui.cluster.messages import DESCRIBE_CONFIGS, LIST_OFFSETS
+from tests.rig.app import open_app
+from tests.rig.kafka import unique
+from tests.rig.proxy import Fault, pass_all, proxied_broker
+from tests.rig.waiting import eventually
+
+
+@pytest.fixture(scope="module")
+def proxied():
+    with proxied_broker() as both:
+        yield both
+
+
+def dropping(api):
+    return lambda api_key, _: Fault.DROP_AND_CLOSE if api_key == api.request.API_KEY else Fault.PASS
+
+
+async def test_offsets_go_on_while_settings_cannot_be_read_and_the_settings_look_old(proxied):
+    kafka, proxy = proxied
+    topic = kafka.topic({"retention.ms": 3_600_000})
+    proxy.rule = pass_all
+    async with open_app(proxy.address) as person:
+        await person.choose("1", topic)
+        await person.see("keeps 1 h")
+        proxy.rule = dropping(DESCRIBE_CONFIGS)
+        await person.see(r"settings \d+ ?s old")
+        kafka.produce(topic, ["a", "b"])
+        await eventually(lambda: person.panes.partition.range == (0, 2))
+        assert "OLD DATA" not in person.text
+        proxy.rule = pass_all
+        await person.see(r"settings \d+ ?s old", gone=True)
+
+
+async def test_offsets_that_cannot_be_read_look_old_although_the_broker_answers(proxied):
+    kafka, proxy = proxied
+    topic = kafka.topic()
+    kafka.produce(topic, ["a"])
+    kafka.commit(topic, {0: 0})
+    proxy.rule = pass_all
+    async with open_app(proxy.address) as person:
+        await person.choose("1", topic)
+        await person.see("✓ safe")
+        proxy.rule = dropping(LIST_OFFSETS)
+        await person.see("OLD DATA")
+        assert "✓ safe" not in person.text
+        proxy.rule = pass_all
+        await person.see("OLD DATA", gone=True)
+        await person.see("✓ safe")
+
+
+async def test_a_new_topic_at_the_top_does_not_take_the_selection(spare_kafka):
+    first = spare_kafka.topic(name="orders")
+    async with open_app(spare_kafka.address) as person:
+        topics = person.panes.topics
+        await eventually(lambda: topics.selected and topics.selected.name == first)
+        spare_kafka.topic(name="aaa")
+        await eventually(lambda: [topic.name for topic in topics.rows] == ["aaa", first])
+        assert topics.selected.name == first
+
+
+async def test_a_key_that_is_held_down_does_not_stop_the_refresh(kafka):
+    topic = kafka.topic(name=unique("held"))
+    async with open_app(kafka.address) as person:
+        await person.choose("1", topic)
+        await eventually(lambda: person.panes.partition and person.panes.partition.range)
+
+        async def hold():
+            while True:
+                await person.press("j")
+
+        holding = asyncio.create_task(hold())
+        try:
+            for latest in (1, 2, 3):
+                await asyncio.to_thread(kafka.produce, topic, ["v"])
+                await eventually(lambda end=latest: person.panes.partition.range == (0, end))
+        finally:
+            holding.cancel()
