@@ -94,7 +94,7 @@ def settings_to_restore(entry: JournalEntry, gone: Sequence[str]) -> list[Config
         changes = [each for each in entry.setting_changes(topic) if each.may_have_landed]
         if changes and topic not in gone:
             old = {change.name: change.old for change in changes}
-            requests.append(ConfigRequest(topic, old, purpose=RestoresSettings(changes)))
+            requests.append(ConfigRequest(topic, old, purpose=RestoresSettings(changes, gone)))
     return requests
 
 

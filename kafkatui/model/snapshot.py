@@ -170,8 +170,12 @@ class TopicView:
 
     @cached_property
     def offsets_at_ms(self) -> int | None:
-        """When its oldest offsets were read. A partition with a problem tells its own age."""
-        ages = [v.at_ms for v in self.partitions if v.at_ms is not None and v.problem is None]
+        """When its oldest offsets were read.
+
+        While some partitions answer, the others are left out: each tells its own age.
+        """
+        answering = [view for view in self.partitions if view.problem is None]
+        ages = [view.at_ms for view in answering or self.partitions if view.at_ms is not None]
         return min(ages, default=None)
 
     @cached_property

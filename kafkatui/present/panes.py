@@ -50,7 +50,7 @@ def topic_columns(freshness: Freshness) -> list[Column[TopicView]]:
     def status(topic: TopicView) -> Cell:
         if not topic.groups_in_trouble:
             if topic.unreadable:
-                return Cell(f"? {topic.unreadable} unread", Tone.WARN)
+                return Cell(f"? {topic.unreadable} unseen", Tone.WARN)
             if (age_ms := freshness.age_if_old(topic.offsets_at_ms)) is not None:
                 return old_cell(age_ms)
         return outlooks.short(topic.worst.outlook) if topic.worst else Cell("")

@@ -1,5 +1,7 @@
 """Retention overtakes a group: from creating the topic to deleting it, by the app's keys alone."""
 
+from operator import attrgetter
+
 import pytest
 from confluent_kafka import KafkaError
 
@@ -19,7 +21,8 @@ async def stands(person, group, *expected):
     def figures():
         view, line = person.panes.partition, person.panes.groups.selected
         if view and view.range and line and line.name == group:
-            return (*view.range, line.committed, *map(line.total, ("lag", "lost", "readable")))
+            totals = [line.total(attrgetter(name)) for name in ("lag", "lost", "readable")]
+            return (*view.range, line.committed, *totals)
         return None
 
     await eventually(lambda: figures() == expected, lambda: f"{expected} on:\n{person.text}")

@@ -2,6 +2,7 @@
 
 import json
 
+from kafkatui.present.changes.plans import confirmation
 from tests.rig.app import open_app
 from tests.rig.kafka import unique
 from tests.rig.waiting import eventually, now_ms
@@ -28,7 +29,7 @@ async def test_shortening_retention_empties_the_partition(kafka, tmp_path):
         await person.press("enter")
         await person.preview(value="20s")
         await person.see("retention.ms 1 h → 20 s")
-        await person.apply(person.app.screen.plan.preview.confirm_name)
+        await person.apply(confirmation(person.app.screen.plan))
         await person.press("escape")
         await eventually(lambda: person.panes.partition.range == (3, 3), "the deletion")
         assert kafka.range(topic) == (3, 3)

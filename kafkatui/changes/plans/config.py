@@ -57,6 +57,8 @@ class RestoresSettings:
     """The values are the old ones of these journalled changes."""
 
     changes: Sequence[SettingChange]
+    deleted_topics: Sequence[str] = ()
+    """Other topics of the same journal entry, which cannot be restored."""
 
 
 @dataclass(frozen=True)

@@ -81,9 +81,11 @@ def _purpose(step: ConfigStep) -> Iterator[Cell]:
                 f"This keeps what '{group}' has not yet read, and gives it time to catch up. "
                 "It cannot bring back what is already deleted."
             )
-        case RestoresSettings():
+        case RestoresSettings(deleted_topics=deleted):
             words = "Only the settings come back: whatever was deleted meanwhile does not."
             yield Cell(words, Tone.DIM)
+            if deleted:
+                yield Cell(f"Deleted since, and left out: {units.names(deleted)}.", Tone.WARN)
             if step.overwrites_later_change:
                 words = "These settings were changed again since; this overwrites that."
                 yield Cell(words, Tone.WARN)
