@@ -26,7 +26,7 @@ Summarise = Callable[[Sequence[Step]], str]
 """Words the steps for the journal, which keeps the sentence for people and never reads it."""
 
 
-class Hands(Protocol):
+class ClusterAccess(Protocol):
     """What applying a plan needs of the cluster."""
 
     settings: Settings
@@ -41,7 +41,7 @@ class Hands(Protocol):
         """Writes exactly what `step` previewed, and reads it back. `fresh` knows the leaders."""
 
 
-class _SessionHands:
+class _SessionAccess:
     def __init__(self, session: Session) -> None:
         self._session, self.settings = session, session.settings
 
@@ -60,47 +60,50 @@ class _SessionHands:
 
 def apply(session: Session, plan: Plan, summarise: Summarise) -> Outcome:
     """A step that is blocked, or whose preconditions fail, is left out, and the others go on."""
-    return apply_with(_SessionHands(session), plan, summarise)
+    return apply_with(_SessionAccess(session), plan, summarise)
 
 
-def apply_with(hands: Hands, plan: Plan, summarise: Summarise) -> Outcome:
-    if hands.settings.read_only:
+def apply_with(cluster: ClusterAccess, plan: Plan, summarise: Summarise) -> Outcome:
+    if cluster.settings.read_only:
         return Outcome([Refused(step, step.blocker or READ_ONLY) for step in plan.steps])
     if terms_of(plan.steps):
-        return _apply_temporary(hands, plan, summarise)
-    journal = Journal(hands.settings)
+        return _apply_temporary(cluster, plan, summarise)
+    journal = Journal(cluster.settings)
     results: list[StepResult] = []
-    entry = None
+    entry: JournalEntry | None = None
     with contextlib.ExitStack() as owned:
-        for index, step in enumerate(plan.steps):
+        for step in plan.steps:
             # Just before its own write, because the steps before it may have taken a while.
-            fresh = _checked(hands, step)
+            fresh = _checked(cluster, step)
             if not isinstance(fresh, Step):
                 results.append(fresh)
                 continue
-            if entry is None:
-                coming = [each for each in plan.steps[index:] if not each.blocker and not each.idle]
-                try:
-                    entry = _intended(hands, plan, coming, summarise)
+            # The entry grows step by step. If this process is killed, undo then leaves alone
+            # the groups that were refused or never reached.
+            sent = [each for each in results if isinstance(each, Written)]
+            try:
+                if entry is None:
+                    entry = _new_entry(cluster, plan)
                     owned.enter_context(journal.owning(entry.id))
-                    journal.write(entry)
-                except Failure as failure:
-                    unsent = [Refused(each, failure.problem) for each in plan.steps[index:]]
-                    return Outcome([*results, *unsent])
-            results.append(_written(hands, step, fresh))
+                journal.write(_with_steps(entry, [*sent, Written.whole(step)], summarise))
+            except Failure as failure:
+                results.append(Refused(step, failure.problem))
+                entry = entry if sent else None
+                continue
+            results.append(_written(cluster, step, fresh))
         if entry is None:
             return Outcome(results)
-        return _recorded(journal, entry, results, summarise)
+        return _recorded(journal, plan, entry, results, summarise)
 
 
-def _checked(hands: Hands, step: Step) -> Step | Refused | NotNeeded:
+def _checked(cluster: ClusterAccess, step: Step) -> Step | Refused | NotNeeded:
     """The step as it is planned now, if that still agrees with the preview."""
     if step.blocker:
         return Refused(step, step.blocker)
     if step.idle:
         return NotNeeded(step)
     try:
-        fresh = hands.plan_again(step)
+        fresh = cluster.plan_again(step)
     except Exception as error:
         problem = problem_of(error)
         return Refused(step, Problem(problem.code, f"Nothing was written. {problem.message}"))
@@ -111,29 +114,28 @@ def _checked(hands: Hands, step: Step) -> Step | Refused | NotNeeded:
     return fresh
 
 
-def _written(hands: Hands, step: Step, fresh: Step) -> Written:
+def _written(cluster: ClusterAccess, step: Step, fresh: Step) -> Written:
     try:
-        return hands.write(step, fresh)
+        return cluster.write(step, fresh)
     except Exception as error:
         problem = problem_of(error)
         _log.warning("The %s failed: %s", step.kind, problem.code, exc_info=error)
         return Written.stopped(step, problem)
 
 
-def _intended(
-    hands: Hands, plan: Plan, steps: Sequence[Step], summarise: Summarise
-) -> JournalEntry:
-    now_ms = hands.now()
+def _new_entry(cluster: ClusterAccess, plan: Plan) -> JournalEntry:
+    """It lists no step yet."""
+    now_ms = cluster.now()
     return JournalEntry(
-        kind=steps[0].kind,
-        subjects=tuple(step.subject for step in steps),
-        summary=summarise(steps),
-        changes=tuple(change for step in steps for change in step.changes()),
-        topic_ids=_topic_ids(steps),
-        temporary=terms_of(steps),
+        kind=plan.steps[0].kind,
+        subjects=(),
+        summary="",
+        changes=(),
+        topic_ids={},
+        temporary=None,
         undoes=plan.undoes,
         id=new_id(now_ms),
-        cluster_id=hands.cluster_id(),
+        cluster_id=cluster.cluster_id(),
         who=f"{_user()}@{socket.gethostname()}",
         at_ms=now_ms,
         state=EntryState.INTENDED,
@@ -141,8 +143,16 @@ def _intended(
     )
 
 
-def _topic_ids(steps: Sequence[Step]) -> dict[str, str]:
-    return {name: topic_id for step in steps for name, topic_id in step.topic_ids.items()}
+def _with_steps(entry: JournalEntry, sent: Sequence[Written], summarise: Summarise) -> JournalEntry:
+    steps = [each.step for each in sent]
+    return replace(
+        entry,
+        subjects=tuple(step.subject for step in steps),
+        summary=summarise(steps),
+        changes=tuple(change for each in sent for change in each.changes),
+        topic_ids={name: topic_id for step in steps for name, topic_id in step.topic_ids.items()},
+        temporary=terms_of(steps),
+    )
 
 
 def _user() -> str:
@@ -153,57 +163,73 @@ def _user() -> str:
 
 
 def _recorded(
-    journal: Journal, entry: JournalEntry, results: Sequence[StepResult], summarise: Summarise
+    journal: Journal,
+    plan: Plan,
+    entry: JournalEntry,
+    results: Sequence[StepResult],
+    summarise: Summarise,
 ) -> Outcome:
-    """The entry keeps only the steps that were sent, so that undo takes back only those."""
-    written = [each for each in results if isinstance(each, Written)]
-    steps = [each.step for each in written]
-    problems = [problem for each in written for problem in (each.problem, *each.failures)]
-    entry = replace(
-        entry,
-        subjects=tuple(step.subject for step in steps),
-        summary=summarise(steps),
-        changes=tuple(change for each in written for change in each.changes),
-        topic_ids=_topic_ids(steps),
-        state=combined(each.state for each in written),
-        note=next((problem.message for problem in problems if problem), ""),
-    )
+    sent = [each for each in results if isinstance(each, Written)]
+    entry = _with_steps(entry, sent, summarise)
+    entry = replace(entry, state=combined(each.state for each in sent), note=_first_failure(sent))
     outcome = Outcome(results, entry)
     try:
         journal.write(entry)
-        if entry.undoes and outcome.ok:
+        if entry.undoes and outcome.ok and not plan.left_out:
             journal.write(replace(journal.entry(entry.undoes), state=EntryState.RESTORED))
     except Failure as failure:
         return Outcome(results, entry, journal_problem=failure.problem)
     return outcome
 
 
-def _apply_temporary(hands: Hands, plan: Plan, summarise: Summarise) -> Outcome:
-    """The guardian writes all the steps, and from then on it alone writes the journal entry."""
-    checked = [(step, _checked(hands, step)) for step in plan.steps]
-    steps = [step for step, fresh in checked if isinstance(fresh, Step)]
+def _first_failure(sent: Sequence[Written]) -> str:
+    for each in sent:
+        if problem := each.problem or next(iter(each.failures), None):
+            return problem.message if len(sent) == 1 else f"{each.step.subject}: {problem.message}"
+    return ""
 
-    def results(result_of: Callable[[Step], StepResult]) -> list[StepResult]:
-        return [result_of(step) if isinstance(now, Step) else now for step, now in checked]
 
-    if not steps:
-        return Outcome(results(NotNeeded))
-    journal = Journal(hands.settings)
+def _apply_temporary(cluster: ClusterAccess, plan: Plan, summarise: Summarise) -> Outcome:
+    """All the steps are checked first, because the guardian writes them all."""
+    checked = {step.subject: _checked(cluster, step) for step in plan.steps}
+    results = {name: each for name, each in checked.items() if not isinstance(each, Step)}
+    ready = [step for step in plan.steps if step.subject not in results]
+    guarded = _hand_to_guardian(cluster, plan, ready, summarise) if ready else Outcome([])
+    by_subject = {**results, **{each.step.subject: each for each in guarded.results}}
+    in_order = [by_subject[step.subject] for step in plan.steps]
+    return Outcome(in_order, guarded.entry, guard=guarded.guard)
+
+
+def _hand_to_guardian(
+    cluster: ClusterAccess, plan: Plan, steps: Sequence[Step], summarise: Summarise
+) -> Outcome:
+    """Once the guardian has started, it alone writes the journal entry."""
+    journal, whole = Journal(cluster.settings), [Written.whole(step) for step in steps]
     try:
-        entry = _intended(hands, plan, steps, summarise)
-        with journal.owning(entry.id) as lock:
-            journal.write(entry)
-            guard = Guard(hands.settings, entry, lock)
-    except (Failure, OSError) as error:
-        unsent = problem_of(error)
-        return Outcome(results(lambda step: Refused(step, unsent)))
-    entry = guard.wait_for_write()
+        entry = _with_steps(_new_entry(cluster, plan), whole, summarise)
+        guard = _start_guardian(cluster.settings, journal, entry)
+    except Failure as failure:
+        return Outcome([Refused(step, failure.problem) for step in steps])
+    try:
+        entry = guard.wait_for_write()
+    except Failure as failure:
+        entry = replace(entry, note=str(failure))
     # The deadline is set once the write is read back. A brief change may be over already.
     if entry.temporary and entry.temporary.deadline_ms is not None:
-        return Outcome(results(Written.whole), entry, guard=guard)
+        return Outcome(whole, entry, guard=guard)
     guard.restore_now()
-    cause = entry.note or "The guardian process did not report."
-    problem = Problem(Code.UNCONFIRMED, cause)
+    problem = Problem(Code.UNCONFIRMED, entry.note or "The guardian process did not report.")
     if entry.state is EntryState.FAILED:
         problem = next(filter(None, (change.problem for change in entry.changes)), problem)
-    return Outcome(results(lambda step: Written.stopped(step, problem)), entry)
+    return Outcome([Written.stopped(step, problem) for step in steps], entry)
+
+
+def _start_guardian(settings: Settings, journal: Journal, entry: JournalEntry) -> Guard:
+    with journal.owning(entry.id) as lock:
+        journal.write(entry)
+        try:
+            return Guard(settings, entry, lock)
+        except OSError as error:
+            message = f"Nothing was written. The guardian process cannot start: {error.strerror}."
+            journal.write(replace(entry, state=EntryState.FAILED, note=message))
+            raise Failure(Code.REFUSED, message) from None

@@ -31,7 +31,7 @@ def standing(session: Session, name: str, before: Standing | None = None) -> Sta
 
 
 def settle(session: Session, names: Iterable[str], settle_ms: int) -> dict[str, Standing]:
-    """Reads the groups, and then waits while those that never had members may show a reader.
+    """Reads the groups, and waits to see whether a consumer commits without being a member.
 
     It returns how they stood before the wait, for `standing` to compare with.
     """

@@ -31,7 +31,7 @@ def plan_config(session: Session, request: ConfigRequest) -> ConfigStep:
     _refuse_bad_keys(request, config)
     denied = _validate(session.brokers, request)
     old, new = Retention.of(values_of(config)), Retention.of(values_after(config, request.values))
-    # What unchanged limits delete anyway is not this change's doing.
+    # If the limits stay the same, the preview must not blame this change for any deletion.
     what_if = whatif.under(session, look, Retention() if new.has_limits_of(old) else new)
     temporary, later, pending_id = request.temporary, None, None
     if new.keeps_less_than(old) and not (temporary and temporary.until_deleted):

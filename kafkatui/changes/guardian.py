@@ -113,9 +113,16 @@ class Guardian:
         return Ending.DEADLINE
 
     def _is_deleted(self, elapsed_ms: int) -> bool:
-        brokers, terms, reached = self._session.brokers, self._terms, 0
+        brokers, terms = self._session.brokers, self._terms
+        topics = metadata.topology(brokers, terms.targets).topics
+        if not topics:
+            return False
+        reached = 0
         for topic, targets in terms.targets.items():
-            ranges = offsets.ranges(brokers, metadata.topic(brokers, topic).partitions)
+            if topic not in topics:
+                reached += len(targets)  # Deleted whole, so the other topics need not wait for it.
+                continue
+            ranges = offsets.ranges(brokers, topics[topic].partitions)
             for tp, at in ranges.items():
                 target = targets.get(tp.partition)
                 if target is not None and isinstance(at, Range) and at.earliest >= target:
@@ -123,7 +130,8 @@ class Guardian:
         if reached != terms.reached:
             self._terms = replace(terms, reached=reached)
             self._record()
-        # Where targets are bounds, some may never be reached. But one interval holds a check.
+        # A target that is only a bound may never be reached. Then it is enough that one whole
+        # check interval has passed, because the broker has run a check in that time.
         checked = not terms.sure and elapsed_ms > terms.check_ms + CHECK_SLACK_MS
         return reached > 0 and (reached == terms.target_count or checked)
 
@@ -170,9 +178,9 @@ class Guardian:
         if topic_id != self._entry.topic_ids[topic]:
             return "The topic was deleted, so nothing was left to restore."
         config = with_journalled(configs.topic_config(brokers, topic), changes)
-        now = overrides_of(config, {change.name: change.new for change in changes})
-        not_back = [each for each in changes if not same({each.name: each.old}, now)]
-        ours = {each.name: each.old for each in not_back if same({each.name: each.new}, now)}
+        current = overrides_of(config, {change.name: change.new for change in changes})
+        not_back = [each for each in changes if not same({each.name: each.old}, current)]
+        ours = {each.name: each.old for each in not_back if same({each.name: each.new}, current)}
         if ours:
             self._refuse_loss(topic, config, ours)
             write_overrides(brokers, topic, ours)

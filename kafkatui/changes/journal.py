@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from platformdirs import user_state_path
 
 from kafkatui.changes.entry import FORMAT_VERSION, JournalEntry, from_json, to_json
@@ -53,12 +54,13 @@ class Journal:
         self._read: dict[str, tuple[object, JournalEntry]] = {}
 
     def write(self, entry: JournalEntry) -> None:
-        text = json.dumps(to_json(entry), indent=1)
+        # A change over many groups is written once for each, and `json` indents slowly.
+        data = msgspec.json.format(json.dumps(to_json(entry)), indent=1)
         draft = self.directory / f".{entry.id}.{os.getpid()}.tmp"
         with self._writing():
             try:
                 with draft.open("w") as file:
-                    file.write(text)
+                    file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
                 draft.replace(self.directory / f"{entry.id}.json")

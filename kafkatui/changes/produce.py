@@ -18,7 +18,7 @@ from kafkatui.changes.plans.produce import (
     take_census,
 )
 from kafkatui.cluster import configs, metadata, writes
-from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.problem import Code, Failure, Problem, problem_of
 from kafkatui.model.records import Draft
 from kafkatui.model.topology import Selection
 from kafkatui.records.loading import drafts
@@ -113,8 +113,8 @@ def write_produce(session: Session, step: ProduceStep, fresh: ProduceStep) -> Wr
     except KeyboardInterrupt:
         mid_batch = any(each.on_its_way for each in sent.values())
         problem = Problem(Code.UNCONFIRMED if mid_batch else Code.REFUSED, "Interrupted.")
-    except Failure as failure:
-        problem = failure.problem
+    except Exception as error:
+        problem = problem_of(error)
     state = state_after(problem) if problem else EntryState.APPLIED
     if state is EntryState.FAILED and any(each.written for each in sent.values()):
         state = EntryState.PARTIAL

@@ -14,9 +14,9 @@ from kafkatui.changes.plans.trim import TrimStep
 from kafkatui.session.session import Session
 
 
-def plan_of(session: Session, steps: Iterable[Step], undoes: str | None = None) -> Plan:
+def plan_of(session: Session, steps: Iterable[Step]) -> Plan:
     """One change out of steps of one kind."""
-    return Plan(tuple(steps), session.now(), session.settings.read_only, undoes)
+    return Plan(tuple(steps), session.now(), session.settings.read_only)
 
 
 def refreshed(session: Session, plan: Plan) -> Plan:

@@ -5,21 +5,28 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from kafkatui.changes.config import plan_config
-from kafkatui.changes.entry import ChangeKind, EntryState, JournalEntry
-from kafkatui.changes.groups import plan_resets
+from kafkatui.changes.entry import (
+    Change,
+    ChangeKind,
+    CommitChange,
+    EntryState,
+    JournalEntry,
+    SettingChange,
+)
+from kafkatui.changes.groups import plan_reset, plan_resets
 from kafkatui.changes.journal import Journal, second_of
 from kafkatui.changes.plans.config import ConfigRequest, RestoresSettings
-from kafkatui.changes.plans.groups import ResetRequest, Restore
+from kafkatui.changes.plans.groups import ResetRequest, ResetStep, Restore
 from kafkatui.changes.plans.plan import Plan, Step
-from kafkatui.changes.steps import plan_of
 from kafkatui.cluster import metadata
 from kafkatui.model import units
 from kafkatui.model.groups import Commit
-from kafkatui.model.problem import Code, Failure
+from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import TopicPartition
 from kafkatui.session.session import Session
 
 SHORT_ID = 6
+_RESULT_RECORDED = (EntryState.APPLIED, EntryState.PARTIAL, EntryState.UNKNOWN)
 _FINAL = {
     ChangeKind.TRIM: (
         "Trimmed records cannot come back. If they were exported, `produce` loads the file."
@@ -42,6 +49,8 @@ def find_entry(session: Session, entry_id: str | None) -> JournalEntry:
         if newest_unreadable and (not found or second_of(newest_unreadable) >= second_of(found.id)):
             words = f"The newest journal entry, {newest_unreadable}, cannot be read."
             raise Failure(Code.JOURNAL, f"{words} Name the change to undo: see `kafkatui history`.")
+        if found:
+            found = _half_undone_by(found, entries) or found
     else:
         found = next((e for e in entries if entry_id in (e.id, e.id[-SHORT_ID:])), None)
     if found is None:
@@ -49,6 +58,35 @@ def find_entry(session: Session, entry_id: str | None) -> JournalEntry:
         message = f"The journal has no {what} for this cluster. See `kafkatui history`."
         raise Failure(Code.REFUSED, message)
     return found
+
+
+def _half_undone_by(last: JournalEntry, entries: Sequence[JournalEntry]) -> JournalEntry | None:
+    """If the last change was an undo that missed some groups, the next undo goes on with those."""
+    for entry in entries:
+        if entry.id == last.undoes and entry.state is not EntryState.RESTORED:
+            return entry if len(entry.subjects) > 1 else None
+    return None
+
+
+def still_to_undo(entry: JournalEntry, entries: Sequence[JournalEntry]) -> JournalEntry:
+    """Without the groups or topics that an earlier undo has put back. They may have moved on."""
+    rows = [
+        change
+        for each in entries
+        if each.undoes == entry.id and each.state in _RESULT_RECORDED
+        for change in each.changes
+    ]
+    failed = {_subject_of(change) for change in rows if change.error}
+    done = {_subject_of(change) for change in rows} - failed
+    if done.issuperset(entry.subjects):
+        return entry
+    changes = tuple(change for change in entry.changes if _subject_of(change) not in done)
+    return replace(entry, changes=changes)
+
+
+def _subject_of(change: Change) -> str:
+    assert isinstance(change, CommitChange | SettingChange)
+    return change.group if isinstance(change, CommitChange) else change.topic
 
 
 def plan_undo(session: Session, entry: JournalEntry, settle_ms: int = 0) -> Plan:
@@ -63,19 +101,42 @@ def plan_undo(session: Session, entry: JournalEntry, settle_ms: int = 0) -> Plan
             journal.write(replace(entry, state=EntryState.RESTORED, note="The topic was deleted."))
         cause = f"{units.names(gone)} was deleted since" if gone else "it held no commits"
         raise Failure(Code.REFUSED, f"Nothing of {entry.id} can come back: {cause}.")
+    entry = still_to_undo(entry, journal.history(entry.cluster_id).entries)
     steps: Sequence[Step]
+    left_out: dict[str, Problem] = {}
     if entry.kind is ChangeKind.CONFIG:
         steps = [plan_config(session, request) for request in settings_to_restore(entry, gone)]
     else:
-        steps = plan_resets(session, commits_to_restore(entry, gone), settle_ms)
+        steps, left_out = _plan_restores(session, commits_to_restore(entry, gone), settle_ms)
     if not steps:
         raise Failure(Code.REFUSED, f"Nothing that {entry.id} wrote can come back.")
-    return plan_of(session, steps, undoes=entry.id)
+    return Plan(tuple(steps), session.now(), session.settings.read_only, entry.id, left_out)
+
+
+def _plan_restores(
+    session: Session, requests: Sequence[ResetRequest], settle_ms: int
+) -> tuple[list[ResetStep], dict[str, Problem]]:
+    """A group that cannot be read now is left out, so that the others can still come back."""
+    try:
+        return plan_resets(session, requests, settle_ms), {}
+    except Failure:
+        if len(requests) == 1:
+            raise
+    left_out = {}
+    for request in requests:
+        try:
+            plan_reset(session, request)
+        except Failure as failure:
+            left_out[request.group] = failure.problem
+    others = [request for request in requests if request.group not in left_out]
+    if not others:
+        raise Failure.of(left_out[requests[0].group])
+    return plan_resets(session, others, settle_ms), left_out
 
 
 def _refuse_without_way_back(journal: Journal, entry: JournalEntry) -> None:
     if journal.owned(entry.id):
-        message = f"{entry.id} is still in hand."
+        message = f"{entry.id} is still running."
         if entry.temporary:
             message += " Ending the kafkatui that made it restores it now."
         raise Failure(Code.REFUSED, message)

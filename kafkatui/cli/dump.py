@@ -8,7 +8,7 @@ from kafkatui.cli import output
 from kafkatui.cli.options import command, given_options, json_option
 from kafkatui.model.problem import Failure
 from kafkatui.present.table import Tone
-from kafkatui.settings.options import resolve_disk
+from kafkatui.settings.options import log_path, resolve_disk
 from kafkatui.settings.settings import Disk
 
 MOST_WARNINGS = 20
@@ -21,8 +21,11 @@ MOST_WARNINGS = 20
 def dump(file: str, with_records: bool, as_json: bool) -> int:
     """Show the batches in a .log file, or the entries of an index. Needs no broker."""
     from kafkatui.records.contents import index_kind
+    from kafkatui.settings import logfile
 
-    disk = resolve_disk(given_options())
+    options = given_options()
+    logfile.start(log_path(options))
+    disk = resolve_disk(options)
     if kind := index_kind(file):
         return _dump_index(disk, file, kind, as_json)
     return _dump_batches(disk, file, with_records, as_json)

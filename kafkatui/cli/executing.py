@@ -55,6 +55,7 @@ class _Run:
             if step.blocker:
                 output.notes([Cell(step.blocker.message, Tone.BAD)], sys.stderr)
             rows += _rows(step, preview.rows, None)
+        output.notes(plans.left_out_notes(self._plan), sys.stderr)
         output.say("This was a dry run. Add --execute to make the change.", Tone.STRONG, sys.stderr)
         if self._as_json:
             output.json_array(rows)
@@ -71,7 +72,8 @@ class _Run:
         for result, preview in zip(outcome.results, self._previews, strict=True):
             rows += self._report(result, preview)
         output.notes(plans.closing_notes(outcome), sys.stderr)
-        ok = outcome.ok
+        output.notes(plans.left_out_notes(self._plan), sys.stderr)
+        ok = outcome.ok and not self._plan.left_out
         if outcome.guard and not self._follow(outcome.guard):
             ok = False
         if outcome.entry:
@@ -105,14 +107,18 @@ class _Run:
 
     def _report(self, result: StepResult, preview: Preview) -> list[Json]:
         """Prints how one step ended, and returns its rows."""
-        worded, problem, failed = plans.step_result(result), None, False
+        worded = plans.step_result(result)
+        problem, failed = None, False
         if isinstance(result, Refused):
             problem, failed = plans.refusal(result), True
         elif isinstance(result, Written):
             problem, failed = result.problem, result.state is not EntryState.APPLIED
         if worded.table and not self._as_json:
             output.table(worded.table, self._stream)
-        output.notes(worded.notes, sys.stderr if failed else self._stream)
+        notes = worded.notes
+        if len(self._plan.steps) > 1:
+            notes = [Cell(f"{result.step.subject}:", Tone.ACCENT), *notes]
+        output.notes(notes, sys.stderr if failed else self._stream)
         if worded.rows is None:
             return _rows(result.step, preview.rows, problem)
         return _rows(result.step, worded.rows, None)

@@ -38,7 +38,7 @@ def topics(internal: bool, as_json: bool) -> int:
     if not internal:
         found = [view for view in found if not view.topic.internal]
     empty = Cell("There are no topics that this account can see.")
-    table = Table(topic_columns(Freshness(session.now())), found, empty=empty)
+    table = Table(topic_columns(lambda _: Freshness(session.now())), found, empty=empty)
     if problem := snapshot.listing_problem:
         output.warn(problem.message)
     return output.listing(table, [topic_row(topic) for topic in found], as_json)
@@ -121,7 +121,9 @@ def groups(group: str | None, outlook: bool, within: int, sample: int, as_json: 
     from kafkatui.present.outlooks import on_restart
     from kafkatui.session.verdict import judge
 
-    session, outlook = connect(within), outlook or group is not None or sample > 0
+    session = connect(within)
+    if group is not None or sample > 0:
+        outlook = True
     depth = replace(OUTLOOK, sparing=True) if outlook else LAG
     snapshot, names, readings, _ = judge(session, group, depth, sample_ms=sample)
     lines = lines_of.itemised(snapshot, lines_of.summed(snapshot, readings, also=names))
@@ -138,7 +140,7 @@ def groups(group: str | None, outlook: bool, within: int, sample: int, as_json: 
         if restart := on_restart(worst):
             output.warn(f"{worst.tp}: {restart}")
     if not sample and any(each.outlook.awaits_rate for each in readings):
-        output.warn("Some outlooks hang on a rate. Add --sample 11s to measure it.")
+        output.warn("Some outlooks depend on a rate. Add --sample 11s to measure it.")
     if snapshot.listing_problem:
         output.warn(snapshot.listing_problem.message)
     return status if snapshot.coverage in (Coverage.COMPLETE, Coverage.VISIBLE) else 1
@@ -282,7 +284,7 @@ def watch(topic: Selection | None, within: int, as_json: bool) -> int:
         Notice.WATCHING_OFFSETS_ONLY: (
             "Watching offsets about once a minute. Name a topic to follow its files."
         ),
-        Notice.RECOVERED: "All is in sight again.",
+        Notice.RECOVERED: "Everything can be read again.",
     }
     session = connect(within)
     try:

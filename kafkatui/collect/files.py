@@ -14,6 +14,7 @@ from kafkatui.model.topology import Partition, TopicPartition
 
 SMALL_LOCAL, SMALL_REMOTE = 16 << 20, 1 << 20
 """The largest partitions whose records are counted without being asked for."""
+_SMALLER_THAN_ANY_LOG = -1
 
 
 def logs(
@@ -43,7 +44,8 @@ def logs(
             return [ClockSeen(listing.seen, broker, *reader.skew), listing]
         return [listing]
 
-    asked_ms, facts = sources.now(), []
+    asked_ms = sources.now()
+    facts: list[Fact] = []
     for broker, found in sources.brokers.each(shares, read).items():
         if isinstance(found, Problem):
             failed = {view.tp: found for view in shares[broker]}
@@ -67,7 +69,7 @@ def _fact(
 
 def _largest_counted(reader: LogReader, counting: Counting) -> int:
     if counting is Counting.NONE:
-        return -1
+        return _SMALLER_THAN_ANY_LOG
     if counting is Counting.ALL:
         return sys.maxsize
     return SMALL_REMOTE if reader.source.remote else SMALL_LOCAL

@@ -14,9 +14,6 @@ from kafkatui.model.scope import Depth, Files, Groups, Scope, Topics
 from kafkatui.model.snapshot import Snapshot
 from kafkatui.model.topology import Partition, Selection
 
-MOST_EXPOSED_LOGS = 64
-"""In a sparing look."""
-
 
 def look(
     sources: Sources, scope: Scope, depth: Depth, known: Callable[[], Snapshot]
@@ -50,7 +47,7 @@ class _Look:
         detailed = names if depth.detailed else names.intersection(scope.detailed)
         yield from brokers.connections(sources, known())
         if depth.settings:
-            yield from topics.settings(sources, known(), names, detailed, hurried=depth.hurried)
+            yield from topics.settings(sources, known(), names, detailed, depth)
             leaders = {each.leader for each in partitions if each.leader is not None}
             yield from brokers.settings(
                 sources, self._brokers, known(), leaders, hurried=depth.hurried
@@ -121,9 +118,7 @@ class _Look:
                 view
                 for view in views
                 if has_exposed_reader(view, snapshot.topics[view.tp.topic].retention)
-            ]
-            if depth.sparing:
-                views = views[:MOST_EXPOSED_LOGS]
+            ][: depth.most_logs]
         found = files.logs(sources, snapshot, views, self._scope.replicas, depth)
         # Who lost records by a deletion can only be told from commits that were read after it.
         if ahead := files.ahead_of_offsets(found, self._known()):

@@ -1,12 +1,13 @@
 """Facts about topics and their settings."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from kafkatui.cluster import configs, metadata
 from kafkatui.collect.sources import Sources
 from kafkatui.model.config import RETENTION_KEYS
 from kafkatui.model.facts import ClusterFailed, Fact, SettingsSeen, TopicsSeen
-from kafkatui.model.problem import Failure, Problem
+from kafkatui.model.problem import Failure
+from kafkatui.model.scope import Depth
 from kafkatui.model.snapshot import Snapshot, TopicView
 
 SETTINGS_AGE_MS = 45_000
@@ -30,19 +31,20 @@ def settings(
     known: Snapshot,
     names: Collection[str],
     detailed: Collection[str],
-    *,
-    hurried: bool,
+    depth: Depth,
 ) -> Iterator[Fact]:
     """Detailed topics are read whole and every time, so that a change to any key is noticed."""
+    if depth.hurried and known.settings_unanswered:
+        return
     wanted = [known.topics[name] for name in names if name in known.topics]
-    if hurried:
+    if depth.hurried:
         wanted = [topic for topic in wanted if not topic.settings_unanswered]
     now_ms = sources.now()
     due = [t for t in wanted if t.name not in detailed and _is_due(t, now_ms)]
     if due:
-        yield _settings(sources, due, RETENTION_KEYS)
+        yield from _settings(sources, due, RETENTION_KEYS, depth)
     if whole := [topic for topic in wanted if topic.name in detailed]:
-        yield _settings(sources, whole, None)
+        yield from _settings(sources, whole, None, depth)
 
 
 def _is_due(topic: TopicView, now_ms: int) -> bool:
@@ -51,12 +53,16 @@ def _is_due(topic: TopicView, now_ms: int) -> bool:
     return abs(now_ms - topic.values_at_ms) > SETTINGS_AGE_MS
 
 
-def _settings(sources: Sources, topics: Sequence[TopicView], keys: Sequence[str] | None) -> Fact:
+def _settings(
+    sources: Sources, topics: Sequence[TopicView], keys: Sequence[str] | None, depth: Depth
+) -> Iterator[Fact]:
     ids = {topic.name: topic.topic.id for topic in topics}
     asked_ms = sources.now()
-    values: Mapping[str, Mapping[str, str] | Problem]
     try:
         values = configs.topic_values(sources.brokers, ids, keys)
     except Failure as failure:
-        values = dict.fromkeys(ids, failure.problem)
-    return SettingsSeen(sources.seen(asked_ms), ids, values)
+        yield SettingsSeen(sources.seen(asked_ms), ids, dict.fromkeys(ids, failure.problem))
+        if not depth.settings_optional:
+            raise
+    else:
+        yield SettingsSeen(sources.seen(asked_ms), ids, values)

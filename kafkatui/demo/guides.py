@@ -247,7 +247,7 @@ COMPACTION = Guide(
             _cleaned("sensor-B:20", b"10", "The survivor keeps its offset."),
         ),
         GuideStep(
-            "Partitions are cleaned apart.",
+            "Each partition is compacted separately.",
             _READ + " --partition 1",
             lambda scene: f"Partition 1 still holds {_listed(scene, 1)}.",
         ),

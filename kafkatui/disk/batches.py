@@ -82,10 +82,6 @@ class Batch(NamedTuple):
         return bool(self.attributes & _CONTROL_BIT)
 
     @property
-    def transactional_or_control(self) -> bool:
-        return bool(self.attributes & (_TRANSACTIONAL_BIT | _CONTROL_BIT))
-
-    @property
     def delete_horizon_ms(self) -> int | None:
         return self.base_timestamp if self.attributes & _DELETE_HORIZON_BIT else None
 

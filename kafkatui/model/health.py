@@ -33,7 +33,7 @@ class Ages(NamedTuple):
     listed_ms: int | None = None
     named_ms: Mapping[str, int] = MappingProxyType({})
 
-    def outdate(self, name: str, asked_ms: int) -> bool:
+    def has_newer(self, name: str, asked_ms: int) -> bool:
         """Whether we have newer news of this name than a request made at `asked_ms` brings."""
         by_listing = is_outdated(asked_ms, self.listed_ms)
         return by_listing or is_outdated(asked_ms, self.named_ms.get(name))
@@ -41,7 +41,7 @@ class Ages(NamedTuple):
     def after(self, names: Collection[str] | None, asked_ms: int) -> "Ages":
         """The ages once these names, or (None) all, have been asked for."""
         if names is not None:
-            newer = {name: asked_ms for name in names if not self.outdate(name, asked_ms)}
+            newer = {name: asked_ms for name in names if not self.has_newer(name, asked_ms)}
             return Ages(self.listed_ms, {**self.named_ms, **newer})
         if is_outdated(asked_ms, self.listed_ms):
             return self
@@ -57,6 +57,8 @@ class Freshness(NamedTuple):
     """None for a command, which shows what it has only just read."""
 
     def age_if_old(self, at_ms: int | None) -> int | None:
-        if at_ms is None or self.limit_ms is None or self.now_ms - at_ms <= self.limit_ms:
+        """A fact from the future is old too: our clock was set back since it was read."""
+        if at_ms is None or self.limit_ms is None:
             return None
-        return self.now_ms - at_ms
+        age_ms = abs(self.now_ms - at_ms)
+        return age_ms if age_ms > self.limit_ms else None

@@ -78,7 +78,11 @@ class Depth:
     detailed: bool = False
     """Treat every topic of the scope as detailed."""
     sparing: bool = False
-    """Keep to the limits that make a repeated look cheap."""
+    """Fetch few records, and read no more of a segment than dates it."""
+    most_logs: int | None = None
+    """How many partitions' files may be read for `Files.EXPOSED`."""
+    settings_optional: bool = False
+    """Go on when the request for settings fails, instead of failing the look."""
     hurried: bool = False
     """Leave out what is slow or failing, rather than wait for it."""
 

@@ -218,11 +218,15 @@ class Snapshot:
     """Why the last such request failed."""
 
     brokers: Mapping[int, Broker] = field(default_factory=dict)
+    brokers_at_ms: int | None = None
+    """When the request was made whose answer named them."""
     broker_problems: Mapping[int, Problem] = field(default_factory=dict)
     timings: Mapping[int, Timing] = field(default_factory=dict)
 
     topics: Mapping[str, TopicView] = field(default_factory=dict)
     topic_ages: Ages = Ages()  # noqa: RUF009
+    settings_unanswered: bool = False
+    """The last request for any topic's settings got no answer."""
 
     groups: Mapping[str, Group] = field(default_factory=dict)
     group_ages: Ages = Ages()  # noqa: RUF009

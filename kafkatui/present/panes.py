@@ -1,6 +1,6 @@
 """The columns for topics, partitions and segments, and their JSON rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kafkatui.model import units
@@ -30,7 +30,7 @@ def error_of(problem: Problem | None) -> Json:
     return {"error": problem.code, "message": problem.message} if problem else {}
 
 
-def topic_columns(freshness: Freshness) -> list[Column[TopicView]]:
+def topic_columns(freshness_of: Callable[[TopicView], Freshness]) -> list[Column[TopicView]]:
     def name(topic: TopicView) -> Cell:
         return Cell(topic.name, Tone.DIM if topic.topic.internal else Tone.PLAIN)
 
@@ -51,7 +51,7 @@ def topic_columns(freshness: Freshness) -> list[Column[TopicView]]:
         if not topic.groups_in_trouble:
             if topic.unreadable:
                 return Cell(f"? {topic.unreadable} unseen", Tone.WARN)
-            if (age_ms := freshness.age_if_old(topic.offsets_at_ms)) is not None:
+            if (age_ms := freshness_of(topic).age_if_old(topic.offsets_at_ms)) is not None:
                 return old_cell(age_ms)
         return outlooks.short(topic.worst.outlook) if topic.worst else Cell("")
 

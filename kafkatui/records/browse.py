@@ -54,14 +54,14 @@ class Browser:
     def __init__(self, brokers: Brokers, selection: Selection, committed: bool) -> None:
         self._brokers, self.selection, self.committed = brokers, selection, committed
 
-    def extent(self) -> Extent:
-        """Fails only if no partition answers."""
+    def extent(self, *, may_be_offline: bool = False) -> Extent:
+        """Fails if no partition answers, unless the whole topic `may_be_offline`."""
         topic = metadata.topic(self._brokers, self.selection.topic)
         partitions = metadata.select(topic, self.selection)
         found = offsets.ranges(self._brokers, partitions, stable=self.committed)
         limits = {p: at for p in partitions if isinstance(at := found[p.tp], Range)}
         offline = {p: why for p in partitions if isinstance(why := found[p.tp], Problem)}
-        if not limits:
+        if not limits and not may_be_offline:
             raise Failure.of(offline[partitions[0]])
         return Extent(topic.id, limits, offline)
 
@@ -145,9 +145,10 @@ class Browser:
                     size -= weight(found.popleft())
                     overflowed = True
             yield from reversed(found)
+            without_gaps = len(found) == reach and reach == share.records
             if overflowed:
                 end, reach = found[0].offset, len(found)
-            elif len(found) == reach == share.records:
+            elif without_gaps:
                 end = start
             else:
                 end, reach = start, reach * 4

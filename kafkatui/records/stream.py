@@ -60,7 +60,7 @@ def _advance(
 def _limits_now(browser: Browser, topic_id: str) -> Limits:
     """Empty while the brokers are away."""
     try:
-        extent = browser.extent()
+        extent = browser.extent(may_be_offline=True)
     except Failure as failure:
         if failure.problem.code not in PASSING:
             raise

@@ -24,11 +24,12 @@ MOST_EXPOSED_LOGS = 64
 MOST_FOCUS_PARTITIONS = 1000
 
 _GLANCE = Depth(topology=False, offsets=True, hurried=True)
-_ON_SCREEN = replace(OUTLOOK, files=Files.NONE, sparing=True, hurried=True)
+_REPEATED = replace(OUTLOOK, sparing=True, settings_optional=True, most_logs=MOST_EXPOSED_LOGS)
+_ON_SCREEN = replace(_REPEATED, files=Files.NONE, hurried=True)
 _SLOW = replace(_ON_SCREEN, topology=False, hurried=False)
-_SETTINGS = Depth(topology=False, settings=True)
+_SETTINGS = Depth(topology=False, settings=True, settings_optional=True)
 _FILES = Depth(topology=False, files=Files.ALL, counting=Counting.SMALL, sparing=True)
-_SWEEP = replace(OUTLOOK, topology=False, sparing=True)
+_SWEEP = replace(_REPEATED, topology=False)
 
 
 @dataclass(frozen=True)
@@ -191,13 +192,18 @@ class Scheduler:
         slow, names = self._runner.slow_brokers(), self._on_screen()
         late = [view.tp for view in self._views(names) if view.partition.leader in slow]
         self._look(replace(self._scope(()), topics=selections_of(late)), _SLOW)
-        snapshot = self._snapshot
-        topics = [snapshot.topics[name] for name in names if name in snapshot.topics]
-        if any(topic.settings_unanswered for topic in topics) or any(
-            timing.problem for timing in snapshot.timings.values()
-        ):
+        if self._settings_unanswered(names):
             self._look(self._scope(names), _SETTINGS)
         return min(RETRY_S, self._refresh_s)
+
+    def _settings_unanswered(self, names: Sequence[str]) -> bool:
+        """Those of any topic, or of a broker that leads one of these."""
+        snapshot = self._snapshot
+        topics = [snapshot.topics[name] for name in names if name in snapshot.topics]
+        if snapshot.settings_unanswered or any(topic.settings_unanswered for topic in topics):
+            return True
+        leaders = {view.partition.leader for view in self._views(names)}
+        return any(snapshot.timing(leader).problem for leader in leaders)
 
     def _refresh_files(self) -> float:
         focus, snapshot = self.focus, self._snapshot

@@ -72,7 +72,7 @@ def resolve(options: Options) -> Settings:
         profile=options.profile,
         colour=profile.colour,
         command_config=config,
-        log=_log_path(options.log) if options.log else None,
+        log=log_path(options),
     )
 
 
@@ -81,9 +81,11 @@ def resolve_disk(options: Options) -> Disk:
     return _disk(options, find_profile(options.profile) if options.profile else Profile())
 
 
-def _log_path(given: str) -> Path:
+def log_path(options: Options) -> Path | None:
     """Links are followed here, because /dev/stdout means another file to a child process."""
-    return Path(os.path.realpath(os.path.expanduser(given)))
+    if not options.log:
+        return None
+    return Path(os.path.realpath(os.path.expanduser(options.log)))
 
 
 def _override(below: Mapping[str, str], above: Mapping[str, str]) -> dict[str, str]:

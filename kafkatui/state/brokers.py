@@ -28,6 +28,8 @@ def with_connections(snapshot: Snapshot, fact: facts.BrokersSeen) -> Snapshot:
             timing = Timing(schedule, problem=timing.problem, since_ms=fact.seen.answered_ms)
         timings[broker] = timing._replace(drops=max(drops, timing.drops or 0))
     problems = {b: each for b, each in fact.problems.items() if not _is_retired(snapshot, b)}
+    if (timings, problems) == (snapshot.timings, snapshot.broker_problems):
+        return snapshot
     return replace(snapshot, timings=timings, broker_problems=problems)
 
 
@@ -69,7 +71,8 @@ def with_commit_times(snapshot: Snapshot, fact: facts.CommitTimesSeen) -> Snapsh
     None can lie in the broker's future, and a new one cannot be older than our last look.
     """
     for broker, stamp in fact.newest_ms.items():
-        timing, most_ms = snapshot.timing(broker), None
+        timing = snapshot.timing(broker)
+        most_ms = None
         if timing.newest_commit:
             last_stamp, last_asked_ms = timing.newest_commit
             if stamp > last_stamp:

@@ -41,8 +41,10 @@ def log_events(
 ) -> tuple[list[Event], Reported | None]:
     """What a new listing shows to have happened or to be coming, and what has now been said."""
     log = new.log
-    if log is None or new.range is None:
+    if new.range is None:
         return [], new.reported
+    if log is None:
+        return _left_to_the_files(old, new.range, now_ms), new.reported
     reported = new.reported or Reported(new.range.earliest)
     local_only = new.leader_log is None or (retention is not None and retention.tiered)
     event = partial(
@@ -75,6 +77,17 @@ def log_events(
         coming, reported = announce(new, log, at, retention, reported, now_ms, event)
         events += coming
     return events, reported
+
+
+def _left_to_the_files(old: PartitionView, at: Range, now_ms: int) -> list[Event]:
+    """A move of the log start that the next listing was to report, now that it has failed."""
+    if old.leader_log is None or old.reported is None or old.at_ms is None:
+        return []
+    start, end = old.reported.earliest, at.earliest
+    if end <= start or old.at_ms - old.log_at_ms >= FRESH_LOG_MS:
+        return []
+    lost = _losers(old, start, end)
+    return [Event(EventKind.EARLIEST_MOVED, now_ms, *old.tp, start=start, end=end, lost=lost)]
 
 
 def _gone(old: Log, new: Log) -> list[Segment]:

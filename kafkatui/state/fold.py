@@ -27,7 +27,7 @@ def _dispatch(snapshot: Snapshot, fact: facts.Fact) -> tuple[Snapshot, Sequence[
         case facts.TopicsSeen():
             return topics.with_topics(snapshot, fact)
         case facts.ClusterFailed():
-            return replace(snapshot, problem=fact.problem), ()
+            return topics.with_failure(snapshot, fact), ()
         case facts.SettingsSeen():
             return topics.with_settings(snapshot, fact)
         case facts.GroupsListed():

@@ -17,7 +17,7 @@ def with_listing(snapshot: Snapshot, fact: GroupsListed) -> Snapshot:
     groups = {name: _listed(group, known.get(name)) for name, group in fact.groups.items()}
     for name, group in known.items():
         maybe_missed = name not in groups and fact.coverage is Coverage.PARTIAL
-        if maybe_missed or ages.outdate(name, asked_ms):
+        if maybe_missed or ages.has_newer(name, asked_ms):
             groups[name] = group
     return replace(
         snapshot,
@@ -44,7 +44,7 @@ def with_members(snapshot: Snapshot, fact: GroupsDescribed) -> Snapshot:
     changed = {
         name: group
         for name, group in fact.groups.items()
-        if known.get(name) != group and not ages.outdate(name, asked_ms)
+        if known.get(name) != group and not ages.has_newer(name, asked_ms)
     }
     groups = {**known, **changed} if changed else known
     return replace(snapshot, groups=groups, group_ages=ages.after(fact.groups, asked_ms))

@@ -137,13 +137,15 @@ def _reading(
     if isinstance(at, Problem):
         if old and old.committed == committed:
             return old._replace(problem=at)
-        return Reading(group, tp, committed, None, UNSEEN, at_ms, problem=at)
+        pace, skip = (old.pace, old.skip) if old else (Pace(), None)
+        return Reading(group, tp, committed, None, UNSEEN, at_ms, pace, skip, problem=at)
     pace, skip, unread = Pace(), None, found.unread.get(committed)
     if old:
         pace = old.pace
-        if old.range:
-            before = Position(old.next_offset, old.range)
-            skip = detect_skip(before, Position(committed, at), old.skip)
+        # Where the last look had no range, a jump cannot be told, but a known skip still counts.
+        position = Position(committed, at)
+        before = Position(old.next_offset, old.range) if old.range else position
+        skip = detect_skip(before, position, old.skip)
         if unread is None and old.committed == committed:
             unread = old.unread
     pace = pace.add(at_ms, committed)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from kafkatui.model.appraise import appraise
 from kafkatui.model.config import Retention
 from kafkatui.model.events import Event, EventKind
-from kafkatui.model.facts import SettingsSeen, TopicsSeen
+from kafkatui.model.facts import ClusterFailed, SettingsSeen, TopicsSeen
 from kafkatui.model.health import is_outdated
 from kafkatui.model.problem import Problem
 from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
@@ -21,7 +21,7 @@ def with_topics(snapshot: Snapshot, fact: TopicsSeen) -> tuple[Snapshot, list[Ev
     changed = False
     for name in dict.fromkeys(names):
         old, new = topics.get(name), fact.topics.get(name)
-        if (old.topic if old else None) == new or ages.outdate(name, asked_ms):
+        if (old.topic if old else None) == new or ages.has_newer(name, asked_ms):
             continue
         changed = True
         if old and new and new.id == old.topic.id:
@@ -41,11 +41,19 @@ def with_topics(snapshot: Snapshot, fact: TopicsSeen) -> tuple[Snapshot, list[Ev
         cluster_id=cluster_id,
         answered_ms=now_ms,
         problem=None,
-        brokers=fact.brokers,
         topics=topics if changed else snapshot.topics,
         topic_ages=ages.after(fact.asked, asked_ms),
     )
+    if not is_outdated(asked_ms, snapshot.brokers_at_ms):
+        updated = replace(updated, brokers=fact.brokers, brokers_at_ms=asked_ms)
     return updated, events
+
+
+def with_failure(snapshot: Snapshot, fact: ClusterFailed) -> Snapshot:
+    """A request that times out often ends after a later one has been answered."""
+    if is_outdated(fact.seen.asked_ms, snapshot.brokers_at_ms):
+        return snapshot
+    return replace(snapshot, problem=fact.problem)
 
 
 def _reshaped(view: TopicView, topic: Topic) -> TopicView:
@@ -77,7 +85,8 @@ def with_settings(snapshot: Snapshot, fact: SettingsSeen) -> tuple[Snapshot, lis
         if old.retention is not None and new.retention != old.retention:
             new = _judged_again(new, old.retention, snapshot, now_ms)
         topics[name] = new
-    return replace(snapshot, topics=topics), events
+    unanswered = any(topics[name].settings_unanswered for name in fact.values if name in topics)
+    return replace(snapshot, topics=topics, settings_unanswered=unanswered), events
 
 
 def _changes(

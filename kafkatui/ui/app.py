@@ -28,6 +28,9 @@ from kafkatui.ui.widgets.lines import Lines
 
 FRAME_S = 0.2
 """The shortest time between two snapshots drawn."""
+IDLE_FRAME_S = 0.5
+"""The same while the user only watches. One refresh is several facts, and one frame shows all."""
+IDLE_AFTER_S = 5
 COLLECT_S = 120
 _log = logging.getLogger(__name__)
 
@@ -55,6 +58,7 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         self.theme = theme or _terminal_theme()
         self._woken = False
         self._ticked = 0.0
+        self._used = time.monotonic()
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         # Textual's own answer to NO_COLOR is shades of grey, on a background of its choosing.
@@ -87,6 +91,7 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         self.panic(Text(visible_lines(words)))
 
     def key_typed(self) -> None:
+        self._used = time.monotonic()
         self.subscription.key_pressed()
 
     def _wake(self) -> None:
@@ -96,7 +101,9 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
             self.call_later(self._tick_soon)
 
     def _tick_soon(self) -> None:
-        self.set_timer(max(0.005, self._ticked + FRAME_S - time.monotonic()), self._tick)
+        now = time.monotonic()
+        frame_s = IDLE_FRAME_S if now - self._used > IDLE_AFTER_S else FRAME_S
+        self.set_timer(max(0.005, self._ticked + frame_s - now), self._tick)
 
     def _tick(self) -> None:
         self._woken, self._ticked = False, time.monotonic()

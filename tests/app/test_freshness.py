@@ -6,7 +6,7 @@ import pytest
 
 from kafkatui.cluster.messages import DESCRIBE_CONFIGS, LIST_OFFSETS
 from tests.rig.app import open_app
-from tests.rig.kafka import unique
+from tests.rig.kafka import kafkatui, unique
 from tests.rig.proxy import Fault, pass_all, proxied_broker
 from tests.rig.waiting import eventually
 
@@ -35,6 +35,41 @@ async def test_offsets_go_on_while_settings_cannot_be_read_and_the_settings_look
         assert "OLD DATA" not in person.text
         proxy.rule = pass_all
         await person.see(r"settings \d+ ?s old", gone=True)
+
+
+@pytest.mark.parametrize(("command", "code"), [("partitions", 1), ("segments", 1), ("check", 3)])
+def test_a_command_fails_where_the_app_goes_on_without_settings(proxied, command, code):
+    kafka, proxy = proxied
+    topic = kafka.topic()
+    subject = kafka.commit(topic, {0: 0}) if command == "check" else topic
+    proxy.rule = dropping(DESCRIBE_CONFIGS)
+    said = kafkatui("-b", proxy.address, command, subject, code=code)
+    assert "closed the connection" in said.text
+
+
+async def test_a_verdict_that_is_no_longer_refreshed_is_safe_nowhere(kafka, monkeypatch):
+    topic = kafka.topic()
+    kafka.produce(topic, ["a"])
+    kafka.commit(topic, {0: 0})
+    async with open_app(kafka.address) as person:
+        await person.choose("1", topic)
+        await person.see("✓ safe.*loses nothing")
+        person.app.subscription.stop()
+        await person.see("OLD DATA")
+        await person.see("No verdict")
+        await person.see("✓ safe|loses nothing", gone=True)
+
+
+async def test_in_the_whole_cluster_view_the_ticker_is_never_ahead_of_the_groups(spare_kafka):
+    topic = spare_kafka.topic()
+    spare_kafka.produce(topic, ["x"] * 10)
+    group = spare_kafka.commit(topic, {0: 1})
+    async with open_app(spare_kafka.address) as person:
+        await person.press("a")
+        await person.see(f"whole cluster.*{group}.*✓ safe")
+        spare_kafka.trim(topic, 4)
+        await eventually(lambda: any(event.lost for event in person.panes.events))
+        assert person.panes.groups.selected.worst.outlook.status == "lost"
 
 
 async def test_offsets_that_cannot_be_read_look_old_although_the_broker_answers(proxied):

@@ -5,8 +5,9 @@ import pytest
 from confluent_kafka import Producer, TopicPartition
 
 from kafkatui.model.units import DAY, HOUR, MINUTE
+from kafkatui.session import scheduler
 from tests.rig.kafka import kafkatui, repeating, unique
-from tests.rig.waiting import until
+from tests.rig.waiting import now_ms, until
 from tests.rig.watching import aged, remembering, view_of
 
 AN_HOUR = {"retention.ms": HOUR}
@@ -144,3 +145,21 @@ def test_a_jump_to_latest_is_reported_as_a_skip(kafka):
     assert (outlook().status, outlook().offsets) == ("skipped", first.offset() + 1 - 40)
     kafka.commit(topic, {0: 40}, group)
     assert outlook().status == "safe"
+
+
+def test_commands_read_the_files_of_every_exposed_partition(kafka):
+    """Without its files, a partition whose oldest record is past the limit looks at risk."""
+    count, now = scheduler.MOST_EXPOSED_LOGS + 2, now_ms()
+    topic = kafka.topic({"retention.ms": 5 * HOUR}, count)
+    records = [
+        {"value": "v", "timestamp": stamp, "partition": partition}
+        for stamp in (now - 6 * HOUR, now)
+        for partition in range(count)
+    ]
+    kafka.produce(topic, records, config={"linger.ms": 1000})
+    group = kafka.commit(topic, dict.fromkeys(range(count), 0))
+    assert {row["status"] for row in kafka.cli("groups", group, "--json").rows} == {"safe"}
+    rows = kafka.cli("groups", "--outlook", "--json").rows
+    assert {row["status"] for row in rows if row["group"] == group} == {"safe"}
+    blind = kafka.cli("groups", group, "--no-disk", "--json").rows
+    assert "safe" not in {row["status"] for row in blind}

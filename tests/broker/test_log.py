@@ -47,3 +47,9 @@ def test_a_password_from_the_command_line_is_not_logged(tmp_path):
 def test_an_unwritable_log_is_refused_in_one_line(kafka, tmp_path):
     said = kafka.cli("topics", "--log", tmp_path / "missing" / "kafkatui.log", code=1)
     assert "Cannot write the log" in said.err and said.err.count("\n") == 1 and not said.out
+
+
+def test_dump_logs_its_failure_although_it_needs_no_broker(tmp_path):
+    path = tmp_path / "kafkatui.log"
+    kafkatui("dump", tmp_path / "missing.log", "--log", path, code=1)
+    assert "The command failed" in path.read_text()

@@ -200,6 +200,17 @@ def test_a_write_refused_midway_reports_what_was_written(kafka, numbers, monkeyp
     assert_report_is_exact(kafka, topic, outcome)
 
 
+def test_an_unforeseen_error_mid_write_reports_what_was_written(kafka, numbers, monkeypatch):
+    def fail():
+        raise OSError("The disk is gone.")
+
+    topic = kafka.topic(partitions=2)
+    before_third_batch(monkeypatch, fail)
+    state, outcome = ending(plan_for(kafka, topic, numbers))
+    assert state is EntryState.UNKNOWN
+    assert_report_is_exact(kafka, topic, outcome)
+
+
 def test_ctrl_c_mid_write_reports_what_was_written(kafka, numbers, monkeypatch):
     topic = kafka.topic(partitions=2)
     before_third_batch(monkeypatch, lambda: signal.default_int_handler(signal.SIGINT, None))

@@ -10,7 +10,7 @@ import pytest
 
 from kafkatui.disk.source import LocalSource
 from kafkatui.model.points import Earliest, Latest
-from kafkatui.model.problem import Failure
+from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import OffsetRange, Range, Selection
 from kafkatui.present.compaction import cleaner_sentence
 from kafkatui.records import browse, compaction, search, stream
@@ -187,6 +187,19 @@ def test_a_reader_is_told_what_was_deleted_ahead_of_it_and_a_search_goes_on(kafk
     assert "0–2 was deleted" in problem.message and [each.offset for each in records] == [3, 4]
     reports = search.search(kafka.session().settings, limits, Pattern("v"), False)
     assert [each.offset for report in reports for each in report.records] == [3, 4]
+
+
+def test_follow_outlasts_a_time_when_no_partition_answers(kafka, monkeypatch):
+    topic = kafka.topic()
+    browser, limits = opened(kafka, topic)
+    found = stream.read(browser, browser.extent(), dict.fromkeys(limits, 0), None, follow=True)
+    assert next(found) is None
+    offline = {partition.tp: Problem(Code.REFUSED, "A storage error.") for partition in limits}
+    with monkeypatch.context() as patch:
+        patch.setattr(browse.offsets, "ranges", lambda *_, **__: offline)
+        assert next(found) is None
+    kafka.produce(topic, ["v"])
+    assert next(filter(None, found)).value == b"v"
 
 
 def test_a_quota_slows_the_reading_and_loses_nothing(kafka):

@@ -136,7 +136,7 @@ def test_it_holds_back_from_someone_elses_value(kafka):
     with in_force(kafka, topic, "retention.ms=1h", "segment.ms=1h", "--for", "1h") as (command, _):
         second = ("set-config", topic, "retention.ms=2h", "--for", "1s", "--execute")
         assert "not restored yet" in kafka.cli(*second, code=1).err
-        assert "still in hand" in kafka.cli("undo", code=1).err
+        assert "still running" in kafka.cli("undo", code=1).err
         kafka.configure(topic, {"retention.ms": 5 * HOUR})
         assert "Someone else changed retention.ms" in interrupt(command)
         assert command.returncode == 1

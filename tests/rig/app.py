@@ -110,7 +110,7 @@ class Person:
             await self.fill(typed=name)
         await self.push("apply")
         await eventually(lambda: wizard.stage == "done", lambda: f"a result on:\n{self.text}")
-        assert wizard.outcome and wizard.outcome.ok, self.text
+        assert wizard.succeeded, self.text
         self.paint()
         if close:
             await self.press("enter")

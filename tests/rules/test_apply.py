@@ -1,4 +1,4 @@
-"""`apply` and the journal, with hands that write what the test says."""
+"""`apply` and the journal, on a cluster that answers as the test says."""
 
 from dataclasses import replace
 
@@ -80,11 +80,11 @@ def test_a_plan_is_a_value():
     assert Plan((reset("a"),), NOW) == Plan((reset("a"),), NOW) != Plan((reset("a", 6),), NOW)
 
 
-def test_many_groups_have_one_entry_that_is_there_before_the_first_write(cluster):
+def test_many_groups_have_one_entry_that_lists_each_before_it_is_written(cluster):
     outcome = cluster.apply(reset("a"), reset("b", 7))
     assert outcome.ok and cluster.calls == ["check a", "write a", "check b", "write b"]
-    before, owned = cluster.journal_at_write[0]
-    assert (before.state, before.subjects, owned) == ("intended", ("a", "b"), True)
+    stored = [(entry.state, entry.subjects, owned) for entry, owned in cluster.journal_at_write]
+    assert stored == [("intended", ("a",), True), ("intended", ("a", "b"), True)]
     (entry,) = cluster.entries
     assert entry == outcome.entry and not Journal(cluster.settings).owned(entry.id)
     assert (entry.state, entry.summary) == ("applied", "Reset a and b to earliest")
@@ -144,11 +144,20 @@ def test_the_entry_tells_each_result_and_undo_takes_what_may_have_landed(
     assert len(plans.outcome_result(outcome).notes) == 4
 
 
-def test_an_interrupted_change_stays_intended_with_every_old_value(cluster):
-    cluster.answers["b"] = KeyboardInterrupt()
+def test_undo_of_an_interrupted_change_leaves_groups_that_were_refused_or_not_reached(cluster):
+    cluster.fresh["b"] = reset("b", committed=6)
+    cluster.answers["c"] = KeyboardInterrupt()
     with pytest.raises(KeyboardInterrupt):
-        cluster.apply(reset("a"), reset("b"), reset("c"))
-    assert cluster.entries[0].state == "intended" and cluster.restorable() == ["a", "b", "c"]
+        cluster.apply(reset("a"), reset("b"), reset("c"), reset("d"))
+    assert cluster.entries[0].state == "intended" and cluster.restorable() == ["a", "c"]
+
+
+def test_a_second_undo_takes_only_the_groups_that_the_first_missed(cluster):
+    first = cluster.apply(reset("a"), reset("b"), reset("c")).entry
+    cluster.answers["b"] = UNANSWERED
+    cluster.apply(reset("a"), reset("b"), reset("c", state="Stable"), undoes=first.id)
+    rest = undo.still_to_undo(first, cluster.entries)
+    assert [request.group for request in undo.commits_to_restore(rest, [])] == ["b", "c"]
 
 
 def test_read_only_sends_nothing(tmp_path):
@@ -161,7 +170,7 @@ def test_without_a_journal_nothing_is_written(cluster):
     cluster.settings.journal.write_text("a file, not a directory")
     outcome = cluster.apply(reset("a"), reset("b"))
     assert [each.reason.code for each in outcome.results] == [Code.JOURNAL] * 2
-    assert cluster.calls == ["check a"]
+    assert cluster.calls == ["check a", "check b"]
 
 
 def test_a_result_that_cannot_be_recorded_is_still_reported(cluster):

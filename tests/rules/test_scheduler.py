@@ -198,3 +198,17 @@ def test_a_key_that_is_held_down_makes_no_lane_wait_under_the_lock_or_for_long(m
     assert waits == []
     runner.yield_to_keys()
     assert waits == [(pytest.approx(threads.KEY_S), False)]
+
+
+def test_settings_are_not_polled_for_a_failed_broker_that_leads_nothing_on_screen():
+    def failed(broker):
+        return facts.BrokerSettingsSeen(seen(), {broker: SILENT})
+
+    assert three_topics(failed(3)).run(Lane.SLOW_BROKERS) == []
+    assert len(three_topics(failed(2)).run(Lane.SLOW_BROKERS)) == 1
+
+
+def test_unanswered_settings_of_a_topic_off_screen_move_all_settings_to_the_slow_lane():
+    hidden = facts.SettingsSeen(seen(), {"hidden": "hidden-id"}, {"hidden": SILENT})
+    ((names, depth),) = three_topics(hidden).run(Lane.SLOW_BROKERS)
+    assert names == ["orders", "payments"] and depth.settings

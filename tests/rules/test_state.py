@@ -154,7 +154,7 @@ def test_old_offsets_look_old_although_the_brokers_go_on_answering():
         header = staleness(snapshot, "orders", freshness, paused=False)
         return [
             header and header.text,
-            panes.topic_columns(freshness)[-1].cell(view).text,
+            panes.topic_columns(lambda _: freshness)[-1].cell(view).text,
             panes.partition_columns(view.retention, freshness)[-1].cell(view.partitions[0]).text,
             group_lines.outlook_columns(freshness)[-1].cell(line).text,
         ]
@@ -255,3 +255,52 @@ def test_a_clock_that_is_behind_shows_only_in_a_new_commit():
     assert snapshot.timing(1).schedule.skew_ms == 0
     snapshot = folded(newest(NOW + 1000, NOW - HOUR + 500), start=snapshot)
     assert snapshot.timing(1).schedule.skew_ms == -HOUR
+
+
+def test_a_request_that_times_out_after_a_later_one_was_answered_raises_no_alarm():
+    late = facts.ClusterFailed(seen(NOW + 1000), SILENT)
+    assert folded(*OPENING, topics(NOW + 5000, topic()), late).problem is None
+    assert folded(*OPENING, late).problem == SILENT
+
+
+def test_an_older_answer_does_not_bring_back_a_broker():
+    gone = replace(topics(NOW + 20, topic(leader=2)), brokers={})
+    assert folded(*OPENING, gone, topics(NOW + 10, topic())).brokers == {}
+
+
+def test_a_skip_is_still_a_skip_after_a_failed_look():
+    snapshot = folded(
+        *OPENING,
+        settings(NOW, A_WEEK),
+        offsets(NOW, (50, 200), {"audit": 10}),
+        offsets(NOW + 2000, (50, 200), {"audit": 200}),
+        offsets(NOW + 4000, SILENT, {"audit": 201}),
+        offsets(NOW + 6000, (50, 201), {"audit": 201}),
+    )
+    assert outlook(snapshot).status is Status.SKIPPED
+
+
+def test_a_deletion_is_reported_once_although_the_listing_that_would_tell_it_fails():
+    failed = replace(logs(NOW + 3000, segments(0)), logs={TP: SILENT})
+    snapshot = folded(
+        *OPENING,
+        offsets(NOW, (0, 200), {"audit": 200}),
+        logs(NOW, segments(0, 0)),
+        offsets(NOW + 2000, (100, 200), {"audit": 200}),
+        failed,
+        replace(failed, seen=seen(NOW + 4000)),
+        offsets(NOW + 5000, (100, 200), {"audit": 200}),
+    )
+    assert [(e.kind, e.start, e.end) for e in snapshot.events] == [("earliest_moved", 0, 100)]
+
+
+def test_what_was_read_before_our_clock_was_set_back_looks_old():
+    snapshot = folded(*OPENING, settings(NOW, A_WEEK), safe_by_bound(NOW))
+    note = staleness(snapshot, "orders", Freshness(NOW - 60_000, 7000), paused=False)
+    assert note.text.startswith("OLD DATA")
+
+
+def test_a_fact_that_says_nothing_new_about_the_brokers_causes_no_redraw():
+    quiet = facts.BrokersSeen(seen(), drops={1: 0}, problems={})
+    snapshot = folded(*OPENING, quiet)
+    assert fold(snapshot, quiet)[0] is snapshot

@@ -170,7 +170,7 @@ class ConfigStep(Step):
         if temporary.until_deleted and not may_delete:
             message = "Nothing would be deleted, so there is nothing to wait for."
             return Problem(Code.REFUSED, message)
-        # A second temporary change would take the first one's value for the one to restore.
+        # A second temporary change would later restore the first one's temporary value.
         if self.pending_id:
             message = (
                 f"The temporary change {self.pending_id} of the same setting is not restored yet. "

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar, NamedTuple, Self
 
@@ -96,6 +96,8 @@ class Plan:
     read_only: bool = False
     undoes: str | None = None
     """The id of the journal entry that it takes back."""
+    left_out: Mapping[str, Problem] = field(default_factory=dict)
+    """Of an undo: the groups for which no step could be planned."""
 
     @property
     def ready(self) -> list[Step]:

@@ -38,6 +38,13 @@ def step_preview(step: Step, settings: Settings) -> Preview:
     raise TypeError(step)
 
 
+def left_out_notes(plan: Plan) -> list[Cell]:
+    return [
+        Cell(f"'{name}' is left out; undo again once it can be read. {why.message}", Tone.BAD)
+        for name, why in plan.left_out.items()
+    ]
+
+
 def plan_preview(plan: Plan, settings: Settings) -> Preview:
     """All the steps as one preview."""
     previews = [step_preview(step, settings) for step in plan.steps]

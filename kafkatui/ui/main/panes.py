@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from kafkatui.model import units
 from kafkatui.model.appraise import FRESH_LOG_MS
+from kafkatui.model.events import Event
 from kafkatui.model.health import Freshness
 from kafkatui.model.outlook import Status
 from kafkatui.model.problem import Code, Problem
@@ -43,19 +45,21 @@ class Panes:
         self.segments: TableView[SegmentLine] = TableView(keeps_top=True, id=Pane.SEGMENTS)
         self.groups: TableView[GroupLine] = TableView(id=Pane.GROUPS)
         self.all: list[TableView[Any]] = [self.topics, self.partitions, self.segments, self.groups]
-        self.topics.tells_left_out = False
-        self.topics.extra = self._under_topics
-        self.partitions.extra = self._under_partitions
-        self.segments.extra = self._under_segments
-        self.groups.extra = self._under_groups
+        self.topics.footer_shows_cut_columns = False
+        self.topics.under_rows = self._under_topics
+        self.partitions.under_rows = self._under_partitions
+        self.segments.under_rows = self._under_segments
+        self.groups.under_rows = self._under_groups
         self.internal = self.all_groups = self.trouble_only = False
         self.replicas: dict[TopicPartition, int] = {}
         self.snapshot = Snapshot()
-        self._swept = self._selected = Freshness(0)
+        self._swept_freshness = self._selected_freshness = Freshness(0)
         self._selected_name: str | None = None
         self._sources: dict[Pane, tuple[object, ...]] = {}
         self._subjects: dict[Pane, object] = {}
-        self._summing = Jobs(self.groups, lambda _: None)
+        self._summing = Jobs(self.groups, self._summing_failed)
+        self._summing_problem: Problem | None = None
+        self._summed = self.snapshot
         self._summed_at = 0
         self._summed_trouble_only = False
 
@@ -69,7 +73,12 @@ class Panes:
 
     @property
     def now_ms(self) -> int:
-        return self._swept.now_ms
+        return self._swept_freshness.now_ms
+
+    @property
+    def events(self) -> Sequence[Event]:
+        """Only those that the groups pane reflects, so that the ticker is never ahead of it."""
+        return self._summed.events if self.all_groups else self.snapshot.events
 
     @property
     def focused(self) -> Pane:
@@ -108,7 +117,7 @@ class Panes:
 
     def show(self, snapshot: Snapshot, swept: Freshness, selected: Freshness) -> None:
         """The selected topic is refreshed more often than the rest, so it is old sooner."""
-        self.snapshot, self._swept, self._selected = snapshot, swept, selected
+        self.snapshot, self._swept_freshness, self._selected_freshness = snapshot, swept, selected
         self._selected_name = self.topic.name if self.topic else None
         self.show_again()
 
@@ -120,7 +129,15 @@ class Panes:
     def _topic_freshness(self) -> Freshness:
         """Once the selection has moved on, its new topic was last read by a sweep."""
         same = self.topic is not None and self.topic.name == self._selected_name
-        return self._selected if same else self._swept
+        return self._selected_freshness if same else self._swept_freshness
+
+    @property
+    def _group_freshness(self) -> Freshness:
+        return self._swept_freshness if self.all_groups else self._topic_freshness
+
+    def _freshness_of(self, topic: TopicView) -> Freshness:
+        selected = topic.name == self._selected_name
+        return self._selected_freshness if selected else self._swept_freshness
 
     def show_selection(self) -> None:
         self._show_partitions()
@@ -169,7 +186,9 @@ class Panes:
         if self.trouble_only:
             self.topics.heading += " in trouble"
         self.topics.show(
-            Table(topic_columns(self._swept), items, lambda each: each.name, empty, _topic_text)
+            Table(
+                topic_columns(self._freshness_of), items, lambda each: each.name, empty, _topic_text
+            )
         )
 
     def _show_partitions(self) -> None:
@@ -215,6 +234,7 @@ class Panes:
             self._sum_all(afresh)
         elif self._changed(Pane.GROUPS, topic, view, snapshot.groups, self.trouble_only) or afresh:
             self._summing.drop()
+            self._summed = snapshot
             readings = topic.readings() if topic else ()
             items = self._wanted(summed(snapshot, readings, view.tp if view else None))
         title = ["4 Groups", scope, "in trouble" if self.trouble_only else None]
@@ -225,9 +245,8 @@ class Panes:
 
     def _group_columns(self) -> list[Column[GroupLine]]:
         topic, view = self.topic, self.partition
-        columns, freshness = group_lines.name_columns(), self._swept
+        columns, freshness = group_lines.name_columns(), self._group_freshness
         if not self.all_groups:
-            freshness = self._topic_freshness
             if topic and view and len(topic.partitions) > 1:
                 columns.append(group_lines.commit_column(f"Commit P{view.tp.partition}"))
             else:
@@ -238,13 +257,22 @@ class Panes:
         """Over every commit of the cluster, so in the background and not for each snapshot."""
         snapshot = self.snapshot
         rested = self.now_ms - self._summed_at > 1000 + len(snapshot.groups) // 3
-        due = rested and not self._summing.busy and self._changed(Pane.GROUPS, snapshot)
+        wanted = rested or _has_new_loss(self._summed, snapshot)
+        due = wanted and not self._summing.busy and self._changed(Pane.GROUPS, snapshot)
         if afresh or due or self._summed_trouble_only != self.trouble_only:
             self._summed_at, self._summed_trouble_only = self.now_ms, self.trouble_only
             self._summing.run(
                 lambda: self._wanted(summed(snapshot, snapshot.readings(), also=snapshot.groups)),
-                lambda lines: self.groups.show(replace(self.groups.table, items=lines)),
+                lambda lines: self._show_summed(snapshot, lines),
             )
+
+    def _show_summed(self, snapshot: Snapshot, lines: list[GroupLine]) -> None:
+        self._summed, self._summing_problem = snapshot, None
+        self.groups.show(replace(self.groups.table, items=lines))
+
+    def _summing_failed(self, problem: Problem) -> None:
+        self._summing_problem = problem
+        self.groups.show(replace(self.groups.table, items=[], empty=_problem(problem)))
 
     def _wanted(self, lines: list[GroupLine]) -> list[GroupLine]:
         if not self.trouble_only:
@@ -255,8 +283,10 @@ class Panes:
         snapshot = self.snapshot
         if not self.all_groups and not self.topic:
             return NOTHING_CHOSEN
-        unread = not self.all_groups and self.topic and self.topic.partitions[0].at_ms is None
-        if not snapshot.groups_listed or unread or self._summing.busy:
+        if self.all_groups and self._summing_problem:
+            return _problem(self._summing_problem)
+        unseen = not self.all_groups and self.topic and self.topic.partitions[0].at_ms is None
+        if not snapshot.groups_listed or unseen or self._summing.busy:
             return WAITING
         if self.trouble_only:
             words = "No group is known to be in trouble."
@@ -303,7 +333,15 @@ class Panes:
         if line is None or spare < 1 or not (self.groups.has_focus or roomy):
             return []
         notes = [_problem(line.problem)] if line.problem else []
-        if worst := line.worst:
+        worst = line.worst
+        age_ms = self._group_freshness.age_if_old(
+            min((r.at_ms for r in line.readings), default=None)
+        )
+        if worst and age_ms and not worst.outlook.in_trouble and not line.problem:
+            notes.append(
+                Cell(f"No verdict: {line.name} was last read {units.age(age_ms)} ago.", Tone.WARN)
+            )
+        elif worst:
             notes.append(
                 outlooks.sentence(worst, line.group, self.now_ms, self.snapshot.horizon_ms)
             )
@@ -327,6 +365,12 @@ class Panes:
             notes.pop()
         lines = laid_out(notes, width)
         return lines if len(lines) <= spare else [[Cell("Enter explains this group.", Tone.DIM)]]
+
+
+def _has_new_loss(before: Snapshot, now: Snapshot) -> bool:
+    known = before.events[-1] if before.events else None
+    new_events = takewhile(lambda event: event is not known, reversed(now.events))
+    return any(event.lost for event in new_events)
 
 
 def _problem(problem: Problem) -> Cell:

@@ -117,7 +117,7 @@ class MainScreen(View):
         super().tick()
 
     def news(self) -> Cell:
-        events, topic = self.panes.snapshot.events, self.panes.topic
+        events, topic = self.panes.events, self.panes.topic
         notable = [each for each in events[-100:] if each.kind not in ROUTINE]
         own = [each for each in notable if topic and each.topic == topic.name]
         recent = [each for each in own if notable[-1].at_ms - each.at_ms < 30_000] or notable

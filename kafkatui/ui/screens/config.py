@@ -31,7 +31,7 @@ class ConfigScreen(TableScreen[Setting]):
     def __init__(self, topic: str) -> None:
         super().__init__(f"Config · {topic}")
         self._topic, self._everything = topic, False
-        self.list.tells_left_out = False
+        self.list.footer_shows_cut_columns = False
         self._config: Config = {}
         self._traps: list[Trap] = []
         self._due = 0.0

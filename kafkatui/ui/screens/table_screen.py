@@ -20,7 +20,7 @@ class TableScreen(View, Generic[T]):
         super().__init__()
         self.list: TableView[T] = TableView(title, keeps_top=keeps_top)
         self.list.table = Table([], [], empty=Cell("Reading…", Tone.DIM))
-        self.list.extra = self._under
+        self.list.under_rows = self._under
 
     def content(self) -> ComposeResult:
         yield self.list

@@ -21,7 +21,7 @@ from kafkatui.ui.widgets.prose import laid_out
 T = TypeVar("T")
 ARRANGE_AT_ONCE = 2500
 """Longer lists are filtered and sorted in the background."""
-Extra = Callable[[int, int], Sequence[Sequence[Cell]]]
+UnderRows = Callable[[int, int], Sequence[Sequence[Cell]]]
 """Lines to go under the rows, given the width and the height to share with them."""
 
 
@@ -64,9 +64,9 @@ class TableView(Panel, Generic[T]):
         self.cursor = 0
         self.marks: set[Hashable] = set()
         self.how = Arrangement()
-        self.extra: Extra | None = None
+        self.under_rows: UnderRows | None = None
         self.typing = False
-        self.tells_left_out = True
+        self.footer_shows_cut_columns = True
         self._markable, self._keeps_top = markable, keeps_top
         self._wanted: dict[str, int] = {}
         self._titles: list[str] = []
@@ -126,8 +126,8 @@ class TableView(Panel, Generic[T]):
 
     def body(self, width: int, height: int) -> list[Line]:
         self.length = len(self.rows)
-        extra = list(self.extra(width, height - 1)) if self.extra else []
-        self.room = max(1, height - 1 - len(extra))
+        under = list(self.under_rows(width, height - 1)) if self.under_rows else []
+        self.room = max(1, height - 1 - len(under))
         self.top = max(
             0, self.cursor - self.room + 1, min(self.top, self.cursor, self.length - self.room)
         )
@@ -140,9 +140,9 @@ class TableView(Panel, Generic[T]):
             unmatched = Cell("Nothing matches the filter. Esc clears it.", Tone.DIM)
             empty = unmatched if self.table.items else self.table.empty
             lines = [fitted(line, width) for line in laid_out([empty], width)][: self.room + 1]
-        if extra:
+        if under:
             lines += [fitted([], width)] * (self.room + 1 - len(lines))
-        return (lines + [fitted(line, width) for line in extra])[:height]
+        return (lines + [fitted(line, width) for line in under])[:height]
 
     def _rows(self, width: int) -> list[Line]:
         columns, shown = self.table.columns, self.in_view
@@ -205,7 +205,7 @@ class TableView(Panel, Generic[T]):
             parts.append(f"by {self.how.sort}")
         if self.length > self.room or self.how.filter:
             parts.append(f"{min(self.cursor + 1, self.length):,} of {self.length:,}")
-        if self.tells_left_out and self.rows:
+        if self.footer_shows_cut_columns and self.rows:
             parts = [*self._left_out(parts), *parts]
         return " · ".join(parts)
 

@@ -12,7 +12,7 @@ from textual.containers import Horizontal
 
 from kafkatui.changes.apply import apply
 from kafkatui.changes.entry import ChangeKind, JournalEntry
-from kafkatui.changes.guard import Guard
+from kafkatui.changes.guard import Guard, ended_as_asked
 from kafkatui.changes.outcome import Outcome, Refused
 from kafkatui.changes.plans.plan import Plan
 from kafkatui.changes.steps import refreshed
@@ -87,7 +87,7 @@ class Wizard(Dialog[None]):
         self._name_row = Horizontal(self._prompt, self._typed, id="confirmation")
         self.stage = WizardStage.FORM
         self.plan: Plan | None = None
-        self.outcome: Outcome | None = None
+        self.succeeded = False
         self._shown: Preview | None = None
         self._guard: Guard | None = None
         self._guard_notes: Sequence[Cell] = ()
@@ -174,6 +174,7 @@ class Wizard(Dialog[None]):
         self.plan, self._shown, self._unchecked = plan, preview, False
         self._rechecks.drop()
         blocks: list[Block] = [*lead, *map(_blocker_note, plan.blockers)]
+        blocks += plans.left_out_notes(plan)
         if preview.picture:
             blocks.append(partial(preview.picture.lines, now_ms=plan.as_of_ms))
         blocks += [*preview.notes, *(Cell(f"$ {each}", Tone.DIM) for each in preview.commands)]
@@ -245,7 +246,8 @@ class Wizard(Dialog[None]):
             why = Cell(plans.refusal(outdated[0]).message, Tone.WARN)
             self._preview(replace(self.plan, steps=steps, as_of_ms=self._session.now()), why)
             return
-        self.outcome, result = outcome, plans.outcome_result(outcome)
+        self.succeeded = outcome.ok
+        result = plans.outcome_result(outcome)
         if outcome.guard:
             self._guarding(outcome.guard, result.notes)
         elif outcome.entry:
@@ -262,6 +264,7 @@ class Wizard(Dialog[None]):
 
     def _follow_guard(self) -> None:
         def ended(entry: JournalEntry) -> None:
+            self.succeeded = ended_as_asked(entry)
             self._finish([journal.ending_note(entry), _entry_note(entry)])
 
         def running(entry: JournalEntry) -> None:
