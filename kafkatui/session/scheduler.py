@@ -94,6 +94,7 @@ class Scheduler:
         """The topics on screen that have been read since `_on_screen_due` was set."""
         self._slices: list[list[str]] = []
         self._next_slice = 0
+        self._round_started = 0.0
 
     def look_at(self, focus: Focus) -> None:
         before, self.focus = self.focus, focus
@@ -240,6 +241,7 @@ class Scheduler:
             return RETRY_S
         if self._next_slice >= len(self._slices):
             self._slices, self._next_slice = _sliced(self._snapshot), 0
+            self._round_started = self._monotonic()
         names = set(self._slices[self._next_slice]).difference(self._on_screen())
         started, depth = self._monotonic(), _SWEEP
         if started > self._clocks_due:
@@ -254,6 +256,8 @@ class Scheduler:
             self._store.add(SweepAdvanced(self._runner.seen_now(), self._next_slice / count))
             if self._next_slice < count:
                 return 3 * (self._monotonic() - started)
+        if self._next_slice == count:  # The first round is quick, and has time left over.
+            return max(period / count, self._round_started + period - started)
         return period / count
 
 

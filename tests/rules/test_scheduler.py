@@ -12,7 +12,7 @@ from kafkatui.model.scope import Files, Groups
 from kafkatui.model.snapshot import Snapshot
 from kafkatui.model.topology import TopicPartition
 from kafkatui.session import subscription as threads
-from kafkatui.session.scheduler import SLICE_PARTITIONS, Focus, Scheduler
+from kafkatui.session.scheduler import SLICE_PARTITIONS, SWEEP_S, Focus, Scheduler
 from kafkatui.session.store import Store
 from kafkatui.session.subscription import Subscription
 from tests.rig.facts import folded, offsets, seen, settings, topic, topics
@@ -212,3 +212,15 @@ def test_unanswered_settings_of_a_topic_off_screen_move_all_settings_to_the_slow
     hidden = facts.SettingsSeen(seen(), {"hidden": "hidden-id"}, {"hidden": SILENT})
     ((names, depth),) = three_topics(hidden).run(Lane.SLOW_BROKERS)
     assert names == ["orders", "payments"] and depth.settings
+
+
+def test_the_second_round_of_the_sweep_starts_a_whole_period_after_the_first():
+    known = topics(NOW, *(topic(f"topic-{n}", partitions=SLICE_PARTITIONS) for n in range(8)))
+    world = World(known, LISTED)
+    for _ in range(8):
+        world.clock += 1
+        world.run(Lane.SWEEP)
+    assert world.pause == SWEEP_S - 7
+    world.clock += world.pause
+    world.run(Lane.SWEEP)
+    assert world.pause == SWEEP_S / 8
