@@ -24,9 +24,12 @@ AllCommits = dict[str, Commits | Problem]
 
 
 def all_groups(
-    sources: Sources, scope: Scope, among: Collection[int]
+    sources: Sources, scope: Scope, among: Collection[int], *, keep_commits: bool
 ) -> Generator[Fact, None, AllCommits]:
-    """Lists the groups of the brokers `among`. Returns their commits, to save a second read."""
+    """Lists the groups of the brokers `among`.
+
+    With `keep_commits` it returns their commits, to save a second read.
+    """
     listing = _listing(sources, among)
     yield listing
     names = [n for n, group in listing.groups.items() if group.has_commits and not scope.ignores(n)]
@@ -34,7 +37,8 @@ def all_groups(
     for start in range(0, max(1, len(names)), GROUPS_PER_FACT):
         asked_ms, end = sources.now(), start + GROUPS_PER_FACT
         found = groups.commits(sources.brokers, dict.fromkeys(names[start:end]))
-        commits |= found
+        if keep_commits:
+            commits |= found
         yield ReadersSeen(sources.seen(asked_ms), _topics(found), last_of_listing=end >= len(names))
     return commits
 

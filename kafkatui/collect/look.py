@@ -38,11 +38,13 @@ class _Look:
             yield from self._topology()
         commits: dict[str, Commits | Problem] = {}
         if scope.groups is Groups.ALL:
-            commits = yield from groups.all_groups(sources, scope, known().brokers)
+            commits = yield from groups.all_groups(
+                sources, scope, known().brokers, keep_commits=depth.offsets
+            )
         elif not isinstance(scope.groups, Groups):
             commits = yield from groups.named_groups(sources, scope.groups)
 
-        partitions = self._partitions(commits)
+        partitions = self._partitions()
         names = {partition.tp.topic for partition in partitions}
         detailed = names if depth.detailed else names.intersection(scope.detailed)
         yield from brokers.connections(sources, known())
@@ -80,10 +82,10 @@ class _Look:
                     metadata.topic(sources.brokers, name)
                     yield from topics.topology(sources, [name])
 
-    def _partitions(self, groups_read: Iterable[str]) -> list[Partition]:
+    def _partitions(self) -> list[Partition]:
         snapshot, scope = self._known(), self._scope
         partitions = []
-        for selection in _selections(scope, snapshot, groups_read):
+        for selection in _selections(scope, snapshot):
             if (view := snapshot.topics.get(selection.topic)) is None:
                 continue
             if scope.must_exist:
@@ -103,8 +105,7 @@ class _Look:
         snapshot, scope = self._known(), self._scope
         names = set(scope.members_of)
         if detailed and self._depth.outlook:
-            own = snapshot.group_topics
-            names |= {group for group in own if not own[group].isdisjoint(detailed)}
+            names |= snapshot.readers_of(detailed)
         if self._depth.members:
             live = (name for name, group in snapshot.groups.items() if group.live)
             names |= {name for name in live if not scope.ignores(name)}
@@ -127,16 +128,24 @@ class _Look:
         yield from found
 
 
-def _selections(scope: Scope, snapshot: Snapshot, groups_read: Iterable[str]) -> list[Selection]:
+def _selections(scope: Scope, snapshot: Snapshot) -> list[Selection]:
     match scope.topics:
         case Topics.ALL:
             return [Selection(name) for name in snapshot.topics]
         case Topics.NOT_INTERNAL:
             return [Selection(n) for n, view in snapshot.topics.items() if not view.topic.internal]
         case Topics.READ_BY_GROUPS:
-            return [Selection(name) for name in sorted(snapshot.topics_of(groups_read))]
+            return [
+                Selection(name) for name in sorted(snapshot.topics_of(_groups(scope, snapshot)))
+            ]
         case selections:
             return list(selections)
+
+
+def _groups(scope: Scope, snapshot: Snapshot) -> Iterable[str]:
+    if isinstance(scope.groups, Groups):
+        return [name for name in snapshot.group_topics if not scope.ignores(name)]
+    return scope.groups
 
 
 def _refuse_absent_replicas(partitions: Iterable[Partition], scope: Scope) -> None:

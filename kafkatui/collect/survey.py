@@ -89,12 +89,12 @@ class Survey:
         numbers: dict[str, list[int]] = {}
         for partition in self._partitions:
             numbers.setdefault(partition.tp.topic, []).append(partition.tp.partition)
-        names = frozenset(numbers)
-        return {
-            group: {name: numbers[name] for name in own & names}
-            for group, own in self._known.group_topics.items()
-            if group not in just_read and not own.isdisjoint(names)
-        }
+        request: CommitRequest = {}
+        for topic, own in numbers.items():
+            for group in self._known.topic_groups.get(topic, ()):
+                if group not in just_read:
+                    request.setdefault(group, {})[topic] = own
+        return request
 
     def _take_commits(self, commits: Mapping[str, Commits | Problem]) -> None:
         """A moving commit can look overtaken by offsets read after it, so it is read again."""

@@ -1,7 +1,7 @@
 """What a look found: plain, comparable data. `state` folds facts into a snapshot."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -101,6 +101,13 @@ class OffsetsSeen:
     """The groups that were asked, each with the reason if its commits could not be read."""
     retention_ms: Mapping[str, int]
     """For each topic, the limit that its bounds were worked out for."""
+
+    def by_topic(self) -> dict[str, "OffsetsSeen"]:
+        """The same news in parts, which can be folded one by one in any order."""
+        found: dict[str, dict[TopicPartition, PartitionSeen]] = {}
+        for tp, seen in self.partitions.items():
+            found.setdefault(tp.topic, {})[tp] = seen
+        return {name: replace(self, partitions=own) for name, own in found.items()}
 
 
 @dataclass(frozen=True, slots=True)

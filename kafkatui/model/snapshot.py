@@ -232,6 +232,8 @@ class Snapshot:
     group_ages: Ages = Ages()  # noqa: RUF009
     group_topics: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """The topics on which each group has commits."""
+    topic_groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The same the other way round."""
     group_problems: Mapping[str, Problem] = field(default_factory=dict)
     """Groups whose commits could not be read."""
     groups_listed: bool = False
@@ -268,6 +270,9 @@ class Snapshot:
 
     def topics_of(self, groups: Iterable[str]) -> set[str]:
         return {topic for group in groups for topic in self.group_topics.get(group, ())}
+
+    def readers_of(self, topics: Iterable[str]) -> set[str]:
+        return {group for topic in topics for group in self.topic_groups.get(topic, ())}
 
     def timing(self, broker: int | None) -> Timing:
         if broker is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from kafkatui.model.appraise import has_exposed_reader
-from kafkatui.model.facts import Fact, ReadersSeen, Seen, SweepAdvanced
+from kafkatui.model.facts import Fact, OffsetsSeen, ReadersSeen, Seen, SweepAdvanced
 from kafkatui.model.health import Lane
 from kafkatui.model.scope import NAMES, OUTLOOK, Counting, Depth, Files, Groups, Scope, Topics
 from kafkatui.model.snapshot import PartitionView, Snapshot
@@ -19,6 +19,8 @@ RETRY_S = 1.0
 SWEEP_S = 55.0
 CLOCKS_S = 15.0
 BETWEEN_GROUPS_S = 0.1
+MOST_WAIT_FOR_KEYS_S = 0.25
+"""In one look, so that a key that is held down cannot stall a lane."""
 SLICE_PARTITIONS = 250
 MOST_EXPOSED_LOGS = 64
 MOST_FOCUS_PARTITIONS = 1000
@@ -61,8 +63,8 @@ class Runner(Protocol):
 
     def wake(self, lane: Lane) -> None: ...
 
-    def yield_to_keys(self, at_least_s: float = 0) -> None:
-        """Lets a key that was just pressed be drawn first."""
+    def yield_to_keys(self, at_least_s: float = 0) -> float:
+        """Lets a key that was just pressed be drawn first. Returns the seconds that it waited."""
 
     def read_files(self, broker: int, work: Callable[[], None]) -> None:
         """Runs `work` in the background, unless that broker's last work is still running."""
@@ -114,7 +116,21 @@ class Scheduler:
 
     def _look(self, scope: Scope, depth: Depth) -> None:
         for fact in self._runner.facts(scope, depth):
-            self._store.add(fact)
+            if isinstance(fact, OffsetsSeen):
+                self._add_between_keys(fact)
+            else:
+                self._store.add(fact)
+
+    def _add_between_keys(self, fact: OffsetsSeen) -> None:
+        """Judging many groups takes long enough to delay a key. The selected topic never waits."""
+        parts, waited_s = fact.by_topic(), 0.0
+        for name in self.focus.detailed:
+            if name in parts:
+                self._store.add(parts.pop(name))
+        for part in parts.values():
+            if waited_s < MOST_WAIT_FOR_KEYS_S:
+                waited_s += self._runner.yield_to_keys()
+            self._store.add(part)
 
     def _scope(self, names: Iterable[str]) -> Scope:
         selections = [Selection(name) for name in names]
@@ -246,9 +262,8 @@ class Scheduler:
         started, depth = self._monotonic(), _SWEEP
         if started > self._clocks_due:
             self._clocks_due, depth = started + CLOCKS_S, replace(depth, clocks=True)
-        for fact in self._runner.facts(self._scope(sorted(names)), depth):
-            self._runner.yield_to_keys()
-            self._store.add(fact)
+        self._runner.yield_to_keys()
+        self._look(self._scope(sorted(names)), depth)
         self._next_slice += 1
         count = len(self._slices)
         period = min(SWEEP_S, max(self._refresh_s * 4, self._partition_count() / 20))

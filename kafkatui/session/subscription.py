@@ -124,11 +124,12 @@ class _Threads:
     def wake(self, lane: Lane) -> None:
         self._woken[lane].set()
 
-    def yield_to_keys(self, at_least_s: float = 0) -> None:
-        """Waits once at the most, so that a key that is held down cannot stall a lane."""
+    def yield_to_keys(self, at_least_s: float = 0) -> float:
+        """Waits once at the most, even if another key comes meanwhile."""
         wait_s = max(at_least_s, self.key_at + KEY_S - time.monotonic())
         if wait_s > 0:
             time.sleep(wait_s)
+        return wait_s
 
     def read_files(self, broker: int, work: Callable[[], None]) -> None:
         def run() -> None:

@@ -19,11 +19,11 @@ def with_listing(snapshot: Snapshot, fact: GroupsListed) -> Snapshot:
         maybe_missed = name not in groups and fact.coverage is Coverage.PARTIAL
         if maybe_missed or ages.has_newer(name, asked_ms):
             groups[name] = group
+    topics = {name: own for name, own in snapshot.group_topics.items() if name in groups}
     return replace(
-        snapshot,
+        _with_topics(snapshot, topics),
         groups=groups,
         group_ages=ages.after(None, asked_ms),
-        group_topics={name: own for name, own in snapshot.group_topics.items() if name in groups},
         group_problems={n: each for n, each in snapshot.group_problems.items() if n in groups},
         coverage=fact.coverage,
         listing_problem=fact.problem,
@@ -66,11 +66,38 @@ def with_readers(snapshot: Snapshot, fact: ReadersSeen) -> Snapshot:
         else:
             problems[name], topics[name] = None, found
     listed = snapshot.groups_listed or fact.last_of_listing
-    return with_problems(replace(snapshot, group_topics=topics, groups_listed=listed), problems)
+    return with_problems(replace(_with_topics(snapshot, topics), groups_listed=listed), problems)
+
+
+def _with_topics(snapshot: Snapshot, group_topics: Mapping[str, frozenset[str]]) -> Snapshot:
+    """Keeps `topic_groups` in step, by looking only at the groups that have changed."""
+    before, nothing = snapshot.group_topics, frozenset[str]()
+    if group_topics == before:
+        return snapshot
+    readers: dict[str, set[str]] = {}
+    for group in before.keys() | group_topics.keys():
+        old, new = before.get(group, nothing), group_topics.get(group, nothing)
+        if old == new:
+            continue
+        for topic in old ^ new:
+            if topic not in readers:
+                readers[topic] = set(snapshot.topic_groups.get(topic, ()))
+            if topic in new:
+                readers[topic].add(group)
+            else:
+                readers[topic].discard(group)
+    merged = {
+        **snapshot.topic_groups,
+        **{topic: tuple(sorted(own)) for topic, own in readers.items()},
+    }
+    topic_groups = {topic: own for topic, own in merged.items() if own}
+    return replace(snapshot, group_topics=group_topics, topic_groups=topic_groups)
 
 
 def with_problems(snapshot: Snapshot, asked: Mapping[str, Problem | None]) -> Snapshot:
     known = snapshot.group_problems
+    if not known and not any(asked.values()):
+        return snapshot
     problems = {name: problem for name, problem in known.items() if name not in asked}
     problems |= {name: problem for name, problem in asked.items() if problem}
     return snapshot if problems == known else replace(snapshot, group_problems=problems)

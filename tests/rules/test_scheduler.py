@@ -1,5 +1,6 @@
 """What each lane asks for, with a clock and a cluster that the test holds."""
 
+import math
 import threading
 from types import SimpleNamespace
 
@@ -10,9 +11,15 @@ from kafkatui.model.health import Lane
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.scope import Files, Groups
 from kafkatui.model.snapshot import Snapshot
-from kafkatui.model.topology import TopicPartition
+from kafkatui.model.topology import Range, TopicPartition
 from kafkatui.session import subscription as threads
-from kafkatui.session.scheduler import SLICE_PARTITIONS, SWEEP_S, Focus, Scheduler
+from kafkatui.session.scheduler import (
+    MOST_WAIT_FOR_KEYS_S,
+    SLICE_PARTITIONS,
+    SWEEP_S,
+    Focus,
+    Scheduler,
+)
 from kafkatui.session.store import Store
 from kafkatui.session.subscription import Subscription
 from tests.rig.facts import folded, offsets, seen, settings, topic, topics
@@ -62,6 +69,7 @@ class World:
 
     def yield_to_keys(self, at_least_s=0):
         self.yields += 1
+        return threads.KEY_S
 
     def read_files(self, broker, work):
         self.file_readers.append(broker)
@@ -103,12 +111,22 @@ def test_a_moved_selection_reads_only_what_is_new_until_the_refresh_is_due():
     assert world.run(Lane.ON_SCREEN)[0][0] == ["orders", "payments", "hidden"]
 
 
-def test_what_is_on_screen_never_waits_for_a_key():
+def test_the_selected_topic_never_waits_for_a_key():
     world = three_topics()
     for lane in (Lane.ON_SCREEN, Lane.SLOW_BROKERS, Lane.FILES, Lane.TOPICS):
         world.answers = [offsets(NOW + 1, (0, 2))]
         world.run(lane)
     assert world.yields == 0
+
+
+def test_a_key_that_is_held_down_delays_the_other_topics_only_briefly():
+    names = [f"topic-{n}" for n in range(100)]
+    world = World(topics(NOW, *map(topic, names)), focus=Focus(topics=tuple(names)))
+    found = {TopicPartition(name, 0): facts.PartitionSeen(Range(0, 1), {}) for name in names}
+    world.answers = [facts.OffsetsSeen(seen(), {n: f"{n}-id" for n in names}, found, {}, {})]
+    world.run(Lane.ON_SCREEN)
+    assert world.yields == math.ceil(MOST_WAIT_FOR_KEYS_S / threads.KEY_S)
+    assert all(world.store.snapshot.partition(tp).range == (0, 1) for tp in found)
 
 
 def test_a_slow_broker_and_unanswered_settings_are_waited_for_in_a_lane_of_their_own():

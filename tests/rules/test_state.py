@@ -304,3 +304,16 @@ def test_a_fact_that_says_nothing_new_about_the_brokers_causes_no_redraw():
     quiet = facts.BrokersSeen(seen(), drops={1: 0}, problems={})
     snapshot = folded(*OPENING, quiet)
     assert fold(snapshot, quiet)[0] is snapshot
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_readers_of_each_topic_are_the_topics_of_each_group_turned_round(seed):
+    rng, snapshot = random.Random(seed), folded(*OPENING)
+    for step in range(1, 200):
+        named = rng.sample("abcde", rng.randrange(5))
+        read = {group: frozenset(rng.sample("xyz", rng.randrange(4))) for group in named}
+        fact = rng.choice([listing(NOW + step, *named), facts.ReadersSeen(seen(NOW + step), read)])
+        snapshot, _ = fold(snapshot, fact)
+        for name in "xyz":
+            readers = {group for group, own in snapshot.group_topics.items() if name in own}
+            assert snapshot.readers_of([name]) == readers

@@ -128,7 +128,7 @@ def _slowest_commits(
 
 def _readers(snapshot: Snapshot, topic: str) -> set[str]:
     """Also the groups whose members have been given the topic and have not committed yet."""
-    readers = {name for name, topics in snapshot.group_topics.items() if topic in topics}
+    readers = snapshot.readers_of([topic])
     for group in snapshot.groups.values():
         if any(tp.topic == topic for member in group.members or () for tp in member.assigned):
             readers.add(group.name)

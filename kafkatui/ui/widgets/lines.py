@@ -54,7 +54,8 @@ class Lines(Widget):
     @property
     def text(self) -> str:
         """What it shows."""
-        return "\n".join("".join(span.text for span in line) for line in self._current())
+        self._redraw_if_resized()
+        return "\n".join("".join(span.text for span in line) for line in self._drawn)
 
     def say(self, *cells: Cell) -> None:
         before, self.cells = self._wanted_width, cells
@@ -81,19 +82,21 @@ class Lines(Widget):
         if changed := [Region(0, y, width, 1) for y, (old, new) in pairs if old != new]:
             self.refresh(*changed)
 
-    def _current(self) -> list[Line]:
+    def _redraw_if_resized(self) -> None:
         """Textual can give a widget a new size without sending it a Resize."""
         if self.size != self._drawn_size:
             self.redraw()
-        return self._drawn
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._redraw_if_resized()
+        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        drawn = self._current()
-        line = drawn[y] if y < len(drawn) else []
+        line = self._drawn[y] if y < len(self._drawn) else []
         segments = [Segment(span.text, self.style_of(span)) for span in line]
         return (
             Strip(segments)
-            .adjust_cell_length(self.size.width, self.style_of(StyledText("")))
+            .adjust_cell_length(self._drawn_size.width, self.style_of(StyledText("")))
             .simplify()
         )
 
