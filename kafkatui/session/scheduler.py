@@ -115,22 +115,20 @@ class Scheduler:
         return self._store.snapshot
 
     def _look(self, scope: Scope, depth: Depth) -> None:
+        """Judging many groups takes long enough to delay a key, so it goes in small parts."""
+        waited_s = self._runner.yield_to_keys()
         for fact in self._runner.facts(scope, depth):
-            if isinstance(fact, OffsetsSeen):
-                self._add_between_keys(fact)
-            else:
-                self._store.add(fact)
+            for part in self._parts(fact):
+                if waited_s < MOST_WAIT_FOR_KEYS_S:
+                    waited_s += self._runner.yield_to_keys()
+                self._store.add(part)
 
-    def _add_between_keys(self, fact: OffsetsSeen) -> None:
-        """Judging many groups takes long enough to delay a key. The selected topic never waits."""
-        parts, waited_s = fact.by_topic(), 0.0
-        for name in self.focus.detailed:
-            if name in parts:
-                self._store.add(parts.pop(name))
-        for part in parts.values():
-            if waited_s < MOST_WAIT_FOR_KEYS_S:
-                waited_s += self._runner.yield_to_keys()
-            self._store.add(part)
+    def _parts(self, fact: Fact) -> list[Fact]:
+        """The selected topic comes first."""
+        if not isinstance(fact, OffsetsSeen):
+            return [fact]
+        parts = fact.by_topic()
+        return [parts[name] for name in sorted(parts, key=lambda n: n not in self.focus.detailed)]
 
     def _scope(self, names: Iterable[str]) -> Scope:
         selections = [Selection(name) for name in names]
@@ -262,7 +260,6 @@ class Scheduler:
         started, depth = self._monotonic(), _SWEEP
         if started > self._clocks_due:
             self._clocks_due, depth = started + CLOCKS_S, replace(depth, clocks=True)
-        self._runner.yield_to_keys()
         self._look(self._scope(sorted(names)), depth)
         self._next_slice += 1
         count = len(self._slices)

@@ -19,7 +19,7 @@ from kafkatui.session.store import Store
 OLD_AFTER_REFRESHES = 3
 LEAST_REST_S = 0.2
 """However long a job takes, the other threads get their turn."""
-KEY_S = 0.035
+KEY_S = 0.05
 """How long background work stands back after a key."""
 _log = logging.getLogger(__name__)
 Look = Callable[[Scope, Depth], Iterator[Fact]]

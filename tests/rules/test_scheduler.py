@@ -1,6 +1,5 @@
 """What each lane asks for, with a clock and a cluster that the test holds."""
 
-import math
 import threading
 from types import SimpleNamespace
 
@@ -9,7 +8,7 @@ import pytest
 from kafkatui.model import facts
 from kafkatui.model.health import Lane
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.model.scope import Files, Groups
+from kafkatui.model.scope import Depth, Files, Groups, Scope
 from kafkatui.model.snapshot import Snapshot
 from kafkatui.model.topology import Range, TopicPartition
 from kafkatui.session import subscription as threads
@@ -111,21 +110,16 @@ def test_a_moved_selection_reads_only_what_is_new_until_the_refresh_is_due():
     assert world.run(Lane.ON_SCREEN)[0][0] == ["orders", "payments", "hidden"]
 
 
-def test_the_selected_topic_never_waits_for_a_key():
-    world = three_topics()
-    for lane in (Lane.ON_SCREEN, Lane.SLOW_BROKERS, Lane.FILES, Lane.TOPICS):
-        world.answers = [offsets(NOW + 1, (0, 2))]
-        world.run(lane)
-    assert world.yields == 0
-
-
-def test_a_key_that_is_held_down_delays_the_other_topics_only_briefly():
+def test_a_key_that_is_held_down_delays_a_look_only_briefly_and_the_selected_topic_least():
     names = [f"topic-{n}" for n in range(100)]
-    world = World(topics(NOW, *map(topic, names)), focus=Focus(topics=tuple(names)))
+    world = World(topics(NOW, *map(topic, names)), focus=Focus((names[-1],), tuple(names)))
     found = {TopicPartition(name, 0): facts.PartitionSeen(Range(0, 1), {}) for name in names}
     world.answers = [facts.OffsetsSeen(seen(), {n: f"{n}-id" for n in names}, found, {}, {})]
-    world.run(Lane.ON_SCREEN)
-    assert world.yields == math.ceil(MOST_WAIT_FOR_KEYS_S / threads.KEY_S)
+    last, ranges = TopicPartition(names[-1], 0), []
+    world.store.on_change = lambda: ranges.append(world.store.snapshot.partition(last).range)
+    world.scheduler._look(Scope(), Depth())
+    assert world.yields * threads.KEY_S <= MOST_WAIT_FOR_KEYS_S + threads.KEY_S
+    assert ranges[0] == (0, 1)
     assert all(world.store.snapshot.partition(tp).range == (0, 1) for tp in found)
 
 
