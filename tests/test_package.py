@@ -70,7 +70,9 @@ def test_it_installs_and_runs_the_demo(request, installer, source, tmp_path, mon
         run(*pip, "install", "--quiet", "--no-compile", package)
     else:
         places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(program.parent)}
-        options = ["--python", sys.executable, *oldest(tmp_path) * ("oldest" in installer)]
+        options = ["--python", sys.executable]
+        if "oldest" in installer:
+            options += oldest(tmp_path)
         run(*UV, "tool", "install", *options, package, env=places)
 
     assert run(program, "--version", cwd=tmp_path) == f"kafkatui {__version__}\n"
