@@ -160,11 +160,12 @@ while apply(session, plan_of(session, [plan_reset(session, request)]), summary).
 """
 
 
-def test_the_journal_survives_kills_and_two_instances(kafka):
+@pytest.mark.parametrize("kills", [2, pytest.param(6, marks=pytest.mark.long)])
+def test_the_journal_survives_kills_and_two_instances(kafka, kills):
     topic, rng = kafka.topic(), random.Random(3)
     kafka.produce(topic, ["x"] * 20_000)
     groups = [kafka.commit(topic, {0: 0}) for _ in range(2)]
-    for _ in range(6):
+    for _ in range(kills):
         with contextlib.ExitStack() as stack:
             lines = [[sys.executable, "-c", RESETTING, kafka.address, group] for group in groups]
             both = [stack.enter_context(subprocess.Popen(a, stdout=subprocess.PIPE)) for a in lines]
@@ -178,7 +179,7 @@ def test_the_journal_survives_kills_and_two_instances(kafka):
     for group in groups:
         (at,) = kafka.committed(group, topic)
         own = [(e["state"], e["changes"][0]) for e in entries if e["subject"] == group]
-        assert {change["old"]["offset"] for _, change in own} >= set(range(at)) and at >= 6
+        assert {change["old"]["offset"] for _, change in own} >= set(range(at)) and at >= kills
         assert all(c["new"]["offset"] <= at for state, c in own if state == "applied")
         assert {state for state, _ in own} <= {"intended", "applied"}
 
