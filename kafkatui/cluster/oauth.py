@@ -1,8 +1,9 @@
-"""OAuth tokens by the client-credentials grant."""
+"""OAuth tokens by the client-credentials grant, or from a file."""
 
 import base64
 import http.client
 import json
+import re
 import ssl
 import threading
 import time
@@ -14,6 +15,7 @@ from collections.abc import Mapping
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
 from kafkatui.model.problem import Code, Failure
+from kafkatui.settings.named_files import local_path, read_named
 from kafkatui.settings.settings import Sasl
 
 _TIMEOUT_S = 4
@@ -21,6 +23,7 @@ _LARGEST_ANSWER = 1 << 20
 _ASSUMED_LIFETIME_S = 60.0
 _LIFETIME_SHARE = 0.8
 """A token is renewed after this share of its lifetime."""
+_BEARER_TOKEN = re.compile(r"[\w.~+/-]+=*", re.ASCII)  # RFC 6750's b64token
 
 
 class _NoRedirect(urllib.request.HTTPRedirectHandler):
@@ -41,6 +44,8 @@ class Tokens(AbstractTokenProvider):  # type: ignore[misc]
         return self._sasl.extensions
 
     def token(self) -> str:
+        if self._sasl.token_url.startswith("file:"):
+            return _read_token(local_path(self._sasl.token_url))
         with self._lock:
             if time.time() >= self._renew_at:
                 self._token, lifetime = self._fetch()
@@ -52,7 +57,10 @@ class Tokens(AbstractTokenProvider):  # type: ignore[misc]
         form = {"grant_type": "client_credentials"}
         if sasl.scope:
             form["scope"] = sasl.scope
-        basic = base64.b64encode(f"{sasl.username}:{sasl.password}".encode()).decode()
+        login = [sasl.username, sasl.password]
+        if sasl.urlencode_header:
+            login = [urllib.parse.quote_plus(each) for each in login]
+        basic = base64.b64encode(":".join(login).encode()).decode()
         headers = {"Authorization": f"Basic {basic}", "Accept": "application/json"}
         where = urllib.parse.urlsplit(sasl.token_url).netloc.rpartition("@")[2]
         context = ssl.create_default_context()
@@ -69,11 +77,25 @@ class Tokens(AbstractTokenProvider):  # type: ignore[misc]
             return str(answer["access_token"]), _lifetime(answer.get("expires_in"))
         except urllib.error.HTTPError as error:
             cause = f"answered {error.code}. Check the client id, secret and scope"
+            if not sasl.urlencode_header:
+                cause += ", or set sasl.oauthbearer.header.urlencode=true"
         except OSError as error:
             cause = f"cannot be reached ({getattr(error, 'reason', error)})"
         except (ValueError, KeyError, TypeError, OverflowError, http.client.HTTPException):
             cause = "did not answer with a token. Check sasl.oauthbearer.token.endpoint.url"
         raise Failure(Code.AUTHENTICATION, f"The OAuth server {where} {cause}.")
+
+
+def _read_token(path: str) -> str:
+    """Read for each login, because whatever writes the file also renews it."""
+    try:
+        token = read_named(path, "the token file").strip()
+    except Failure as failure:
+        raise Failure(Code.AUTHENTICATION, str(failure)) from None
+    if not _BEARER_TOKEN.fullmatch(token):
+        message = f"The token file {path} must hold one token and nothing else."
+        raise Failure(Code.AUTHENTICATION, message)
+    return token
 
 
 def _lifetime(expires_in: float | str | None) -> float:

@@ -28,9 +28,12 @@ class Sasl:
     """For OAuth, the client id."""
     password: str = field(repr=False)
     token_url: str = ""
+    """The token server, or a `file:` URL of a ready token."""
     scope: str = ""
     extensions: Mapping[str, str] = field(default_factory=dict)
     token_authorities: str | None = None
+    urlencode_header: bool = False
+    """Whether the token server wants the client id and secret encoded, as RFC 6749 says."""
 
 
 @dataclass(frozen=True)
