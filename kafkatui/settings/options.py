@@ -9,8 +9,8 @@ from pathlib import Path
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.settings.profiles import Profile, find_profile
-from kafkatui.settings.properties import read_properties
-from kafkatui.settings.security import Properties, security
+from kafkatui.settings.properties import Properties, read_properties
+from kafkatui.settings.security import security
 from kafkatui.settings.settings import DEFAULT_BOOTSTRAP, DEFAULT_PORT, Disk, Settings
 
 _ADDRESS = re.compile(r"(?:\w+://)?(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]+))(?::([0-9]{1,5}))?/?")

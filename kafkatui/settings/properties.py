@@ -1,70 +1,56 @@
-"""Client properties files, in Java's syntax or kcat's."""
+"""Client properties, from a file in Java's syntax, Spring Boot's or kcat's."""
 
-import os
 import re
+from collections.abc import Callable, Mapping
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.settings.files import read_text
+from kafkatui.settings.java import parse_properties, trimmed
+from kafkatui.settings.named_files import read_in_time
+from kafkatui.settings.providers import Providers
+from kafkatui.settings.spring import is_spring, read_spring
 
 # Keys that only librdkafka has. Its files have no escapes: a backslash is an ordinary character.
 _KCAT_KEY = re.compile(
-    r"^\s*(sasl\.(username|password|mechanisms|oauthbearer\.method)|metadata\.broker\.list"
+    r"^[^\S\n]*(sasl\.(username|password|mechanisms|oauthbearer\.method)|metadata\.broker\.list"
     r"|ssl\.(ca|key|certificate)\.(location|pem))\s*=",
     re.MULTILINE,
 )
-_JAAS_OPTION = re.compile(r"""([\w.-]+)\s*=\s*("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s;"']+)\s*""")
-# Spaces after a backslash are invisible, and would stop the line from continuing.
-_AFTER_BACKSLASH = re.compile(r"(?<=\\)[ \t]+$", re.MULTILINE)
-_ENVIRONMENT = re.compile(r"\$\{env:(\w+)\}")
+_JAAS_KEY = re.compile(r"^[^\S\n]*sasl\.jaas\.config", re.MULTILINE)
+
+
+class Properties:
+    """Expands a value when it is asked for, so that keys we ignore can hold anything."""
+
+    def __init__(
+        self, values: Mapping[str, str], expand: Callable[[str, str], str] | None = None
+    ) -> None:
+        self.raw = values
+        self.expand = expand or Providers(values).expand
+
+    def get(self, *keys: str) -> str | None:
+        """The value of the first key that has one."""
+        key = next((key for key in keys if self.raw.get(key)), None)
+        if key is None:
+            return None
+        try:
+            return self.expand(key, self.raw[key])
+        except Failure:
+            # It is only a label, and often holds what only the application knows.
+            if key == "client.id":
+                return None
+            raise
 
 
 def read_properties(path: str) -> dict[str, str]:
-    import javaproperties
-
-    text = read_text(path, "a properties file")
-    if _KCAT_KEY.search(text) and not re.search(r"^\s*sasl\.jaas\.config", text, re.MULTILINE):
+    text = read_in_time(path, lambda: read_text(path, "a properties file"))
+    if is_spring(text):
+        return read_spring(text, path)
+    if _KCAT_KEY.search(text) and not _JAAS_KEY.search(text):
         pairs = (line.partition("=") for line in text.split("\n"))
-        found = {key.strip(): value for key, equals, value in pairs if equals}
-    else:
-        try:
-            found = javaproperties.loads(_AFTER_BACKSLASH.sub("", text))
-        except ValueError:
-            message = f"{path} has a \\u that is no Unicode escape. Write a backslash as \\\\."
-            raise Failure(Code.BAD_INPUT, message) from None
-    stripped = {key.strip(): value.strip() for key, value in found.items()}
-    return {key: value for key, value in stripped.items() if not key.startswith("#")}
-
-
-def expand(key: str, value: str) -> str:
-    """Fills in `${env:NAME}`, the spelling of Kafka's own environment provider."""
-
-    def look_up(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
-            raise Failure(Code.BAD_INPUT, f"{key} needs the environment variable {match[1]}.")
-        return os.environ[match[1]]
-
-    if provider := re.search(r"\$\{(file|dir|directory|vault):", value):
-        raise Failure(
-            Code.UNSUPPORTED,
-            f"{key} uses the '{provider[1]}' config provider. Only ${{env:NAME}} is supported.",
-        )
-    return _ENVIRONMENT.sub(look_up, value)
-
-
-def parse_jaas(line: str) -> tuple[str, dict[str, str]]:
-    """The login module's class name and its options. No error quotes the line: it has secrets."""
-    head = re.match(r"\s*([\w.$]+)\s+(?:required|requisite|sufficient|optional)\b\s*", line, re.I)
-    options: dict[str, str] = {}
-    position = head.end() if head else 0
-    while head and (option := _JAAS_OPTION.match(line, position)):
-        value = option[2]
-        options[option[1]] = re.sub(r"\\(.)", r"\1", value[1:-1]) if value[0] in "\"'" else value
-        position = option.end()
-    if not head or line[position:].strip() not in ("", ";"):
-        raise Failure(
-            Code.BAD_INPUT,
-            "sasl.jaas.config cannot be read. It should look like: "
-            'org.apache.kafka.common.security.scram.ScramLoginModule required username="…" '
-            'password="…";',
-        )
-    return head[1].rpartition(".")[2], options
+        return trimmed({key.strip(): value for key, equals, value in pairs if equals})
+    found = parse_properties(text, path)
+    if {"spring", "bootstrap-servers"} <= found.keys() and "bootstrap.servers" not in found:
+        message = f"{path} is YAML. Write its spring.kafka keys in a .properties file."
+        raise Failure(Code.UNSUPPORTED, message)
+    return found
