@@ -1,6 +1,7 @@
 """The credentials files that people already have, and each way of getting them wrong."""
 
 import contextlib
+import os
 import shutil
 import socket
 import ssl
@@ -22,6 +23,7 @@ from tests.rig.secured import (
     CLIENT_SECRET,
     KEY_PASSWORD,
     OAUTH,
+    ODD_CLIENT_SECRET,
     PASSWORD,
     PEM,
     PLAIN,
@@ -36,6 +38,7 @@ from tests.rig.waiting import until
 
 TRUST_JKS = "ssl.truststore.location={dir}/trust.jks\nssl.truststore.password=" + STORE_PASSWORD
 TRUST_PEM = "ssl.truststore.type=PEM\nssl.truststore.location={dir}/ca.crt"
+PROVIDERS = "org.apache.kafka.common.config.provider"
 FILES = {
     "scram with jks": f"""
         # As the platform team hands it out
@@ -137,7 +140,71 @@ FILES = {
         sasl.oauthbearer.token.endpoint.url={{tokens}}/undated
         ssl.ca.location={{dir}}/ca.crt
     """,
+    "cacerts": """
+        bootstrap.servers={TLS}
+        security.protocol=SSL
+        ssl.truststore.location={dir}/cacerts
+        ssl.truststore.password=changeit
+    """,
+    "providers and comments": f"""
+        bootstrap.servers={{SASL_SSL}}
+        security.protocol=SASL_SSL
+        sasl.mechanism=SCRAM-SHA-512
+        config.providers=secrets,mounted,vars
+        config.providers.secrets.class={PROVIDERS}.FileConfigProvider
+        config.providers.mounted.class={PROVIDERS}.DirectoryConfigProvider
+        config.providers.vars.class={PROVIDERS}.EnvVarConfigProvider
+        sasl.jaas.config={SCRAM} required /* the platform's */ username="${{{{vars:LOGIN}}}}" \\
+            password="${{{{secrets:{{dir}}/secrets.properties:login}}}}"; // rotated yearly
+        ssl.truststore.location={{dir}}/trust.jks
+        ssl.truststore.password=${{{{mounted:{{dir}}:store-password}}}}
+    """,
+    "kafka_opts": """
+        bootstrap.servers={SASL_SSL}
+        security.protocol=SASL_SSL
+        sasl.mechanism=SCRAM-SHA-512
+    """,
+    "spring": f"""
+        server.port=8080
+        spring.kafka.bootstrap-servers=${{{{UNSET_BROKERS:{{SASL_SSL}}}}}}
+        spring.kafka.security.protocol=SASL_SSL
+        spring.kafka.properties[sasl.mechanism]=SCRAM-SHA-512
+        spring.kafka.properties.sasl.jaas.config={SCRAM} required \\
+            username="${{{{LOGIN}}}}" password="{PASSWORD}";
+        spring.kafka.ssl.trust-store-location=file:{{dir}}/trust.jks
+        spring.kafka.ssl.trust-store-password={STORE_PASSWORD}
+    """,
+    "spring consumer with a bundle": """
+        spring.kafka.consumer.bootstrap-servers={MUTUAL}
+        spring.kafka.consumer.security.protocol=SSL
+        spring.kafka.consumer.ssl.bundle=kafka
+        spring.ssl.bundle.pem.kafka.truststore.certificate=file://{dir}/ca.crt
+        spring.ssl.bundle.pem.kafka.keystore.certificate=file:{dir}/client.crt
+        spring.ssl.bundle.pem.kafka.keystore.private-key={client_key}
+    """,
+    "oauth urlencoded": f"""
+        bootstrap.servers={{SASL_SSL}}
+        security.protocol=SASL_SSL
+        sasl.mechanism=OAUTHBEARER
+        sasl.oauthbearer.token.endpoint.url={{tokens}}/decoding
+        sasl.oauthbearer.header.urlencode=true
+        sasl.jaas.config={OAUTH} required clientId="urn:inspector" \\
+            clientSecret="{ODD_CLIENT_SECRET}";
+        {TRUST_PEM}
+    """,
+    "oauth token file": f"""
+        bootstrap.servers={{SASL_SSL}}
+        security.protocol=SASL_SSL
+        sasl.mechanism=OAUTHBEARER
+        sasl.oauthbearer.token.endpoint.url=file://{{dir}}/token
+        sasl.jaas.config={OAUTH} required;
+        {TRUST_PEM}
+    """,
 }
+KAFKA_OPTS = (
+    "-Djava.security.auth.login.config={dir}/jaas.conf -Djavax.net.ssl.trustStore={dir}/trust.p12 "
+    f"-Djavax.net.ssl.trustStorePassword={STORE_PASSWORD}"
+)
 
 
 @pytest.fixture(scope="module")
@@ -153,12 +220,15 @@ def secured():
 def written(secured, tmp_path, monkeypatch):
     """Writes one of the files, and returns its path."""
     monkeypatch.setenv("no_proxy", "localhost")
+    monkeypatch.setenv("LOGIN", "admin")
     blanks = {name: secured.at(name) for name in secured.ports}
     for name in ("ca.crt", "client.crt", "client.key"):
         lines = (secured.stores / name).read_text().splitlines()
         blanks[name.replace(".", "_")] = " \\\n".join(lines)
 
     def write(name):
+        options = KAFKA_OPTS.format(dir=secured.stores) if name == "kafka_opts" else ""
+        monkeypatch.setenv("KAFKA_OPTS", options)
         text = FILES[name].format(dir=secured.stores, tokens=secured.tokens.url, **blanks)
         path = tmp_path / "client.properties"
         path.write_text("".join(f"{line.strip()}\n" for line in text.splitlines()))
@@ -181,9 +251,18 @@ def test_groups_and_sizes_work_under_each_file(secured, written, name):
     assert partition["size_bytes"] == sum(file.stat().st_size for file in files) > 0
 
 
-@pytest.mark.parametrize("name", ["scram with jks", "mutual pem inline"])
-def test_these_are_files_that_kafkas_tools_accept(secured, written, name):
+def test_cacerts_connects_without_a_warning(secured, written):
+    said = kafkatui("--command-config", written("cacerts"), "topics", process=True)
+    assert secured.orders in said.out and not said.err
+
+
+@pytest.mark.parametrize(
+    "name", ["scram with jks", "mutual pem inline", "providers and comments", "kafka_opts"]
+)
+def test_these_are_files_that_kafkas_tools_accept(secured, written, name, monkeypatch):
     path = written(name)
+    # Kafka's scripts hand KAFKA_OPTS to the JVM, and this test starts one without them.
+    monkeypatch.setenv("JDK_JAVA_OPTIONS", os.environ["KAFKA_OPTS"], prepend=" ")
     servers = resolve(Options(command_config=str(path))).servers
     options = ("--bootstrap-server", servers, "--command-config", path)
     assert secured.orders in java("org.apache.kafka.tools.TopicCommand", *options, "--list").stdout
@@ -227,6 +306,10 @@ MISTAKES = [
     ("oauth", ["sasl.oauthbearer.token.endpoint.url={tokens}/not-http"], "not answer with a token"),
     ("oauth", ["sasl.oauthbearer.token.endpoint.url={tokens}/moved"], "answered 302"),
     ("oauth", ["sasl.oauthbearer.token.endpoint.url=http://localhost:{nowhere}"], "be reached"),
+    ("oauth urlencoded", ["sasl.oauthbearer.header.urlencode=false"], "header.urlencode=true"),
+    ("oauth token file", ["sasl.oauthbearer.token.endpoint.url=file:{dir}"], "a regular file"),
+    ("oauth token file", ["sasl.oauthbearer.token.endpoint.url=file:{dir}/jaas.conf"], "one token"),
+    ("kafka_opts", [f"sasl.password={SECRET}-wrong"], "refused the login of 'admin'"),
 ]
 
 

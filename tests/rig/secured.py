@@ -4,9 +4,11 @@ import base64
 import contextlib
 import datetime
 import json
+import shutil
 import subprocess
 import threading
 import time
+import urllib.parse
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -32,6 +34,7 @@ from tests.rig.waiting import until
 SECRET = "hunter2"
 PASSWORD, STORE_PASSWORD, KEY_PASSWORD = f"{SECRET}-login", f"{SECRET}-store", f"{SECRET}-key"
 CLIENT_SECRET = f"{SECRET}-client"
+ODD_CLIENT_SECRET = f"{SECRET}+/%:= client"
 USERS = [f"user{number}" for number in range(30)]
 PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule"
 SCRAM = "org.apache.kafka.common.security.scram.ScramLoginModule"
@@ -69,6 +72,23 @@ def certificate(name, issuer=None):
     return key, builder.sign(signer, hashes.SHA256())
 
 
+def write_secrets(directory):
+    """What config providers, a JAAS file and a token file hand over."""
+    (directory / "secrets.properties").write_text(f"login={PASSWORD}\n")
+    (directory / "store-password").write_text(f"{STORE_PASSWORD}\n")
+    (directory / "token").write_text(unsigned_token(3600))
+    (directory / "jaas.conf").write_text(
+        f"""// ZooKeeper's login comes first.
+        Client {{ org.apache.zookeeper.server.auth.DigestLoginModule required username="zk"; }};
+        KafkaClient {{
+            {SCRAM} required /* rotated yearly */
+            username="admin" // password="old"
+            password="{PASSWORD}";
+        }};
+        """
+    )
+
+
 def write_stores(directory):
     """The Java stores are keytool's own work."""
     authority, stranger = certificate("authority"), certificate("stranger")
@@ -99,6 +119,9 @@ def write_stores(directory):
         f"-destkeypass {KEY_PASSWORD}",
     ]
     keytool = Path(find_java()).resolve().with_name("keytool")
+    # Companies add their own authority to a copy of the JDK's truststore.
+    shutil.copyfile(keytool.parents[1] / "lib/security/cacerts", directory / "cacerts")
+    commands.append("-importcert -noprompt -file ca.crt -storepass changeit -keystore cacerts")
     for command in commands:
         subprocess.run([keytool, *command.split()], cwd=directory, check=True, capture_output=True)
 
@@ -175,6 +198,7 @@ def secured_broker(*, tls=True):
         }
         if tls:
             write_stores(directory)
+            write_secrets(directory)
             settings |= {
                 **{f"listener.name.sasl_ssl.{m}.sasl.jaas.config": v for m, v in modules.items()},
                 "listener.name.mutual.ssl.client.auth": "required",
@@ -207,6 +231,7 @@ class _Tokens(BaseHTTPRequestHandler):
         known = base64.b64encode(f"inspector:{CLIENT_SECRET}".encode()).decode()
         answers = {
             "/token": {"access_token": unsigned_token(600), "expires_in": 600},
+            "/decoding": {"access_token": unsigned_token(600), "expires_in": 600},
             "/brief": {"access_token": unsigned_token(600), "expires_in": 0},
             "/undated": {"access_token": unsigned_token(600), "expires_in": None},
             "/expired": {"access_token": unsigned_token(-50), "expires_in": 600},
@@ -214,7 +239,12 @@ class _Tokens(BaseHTTPRequestHandler):
         if self.path == "/not-http":
             self.wfile.write(b"hello\r\n")
             return
-        status = 200 if self.headers["Authorization"] == f"Basic {known}" else 401
+        accepted = self.headers["Authorization"] == f"Basic {known}"
+        if self.path == "/decoding":
+            login = base64.b64decode(self.headers["Authorization"].split()[1]).decode()
+            decoded = [urllib.parse.unquote_plus(part) for part in login.split(":")]
+            accepted = decoded == ["urn:inspector", ODD_CLIENT_SECRET]
+        status = 200 if accepted else 401
         self.send_response(302 if self.path == "/moved" else status)
         self.send_header("Location", "/token")
         self.end_headers()
