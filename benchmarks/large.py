@@ -104,11 +104,7 @@ def listings(kafka):
     return [
         whole_process(lambda: output(*KAFKATUI, "-b", kafka.address, "groups", "--json")),
         whole_process(
-            lambda: (
-                kafka.tool(
-                    "consumer.group.ConsumerGroupCommand", "--describe", "--all-groups"
-                ).stdout
-            )
+            lambda: kafka.tool("ConsumerGroupCommand", "--describe", "--all-groups").stdout
         ),
         whole_process(lambda: output(sys.executable, "-c", peers.FLOOR, kafka.address)),
     ]

@@ -10,8 +10,9 @@ from kafkatui.changes.plans.config import (
     default_timeout_ms,
 )
 from kafkatui.model import units
+from kafkatui.model.config import Retention
 from kafkatui.model.problem import Code, Failure
-from kafkatui.model.snapshot import PartitionView, Reading
+from kafkatui.model.snapshot import PartitionView, Reading, Snapshot, TopicView
 from kafkatui.model.topology import Selection
 from kafkatui.model.whatif import age_to_keep, round_up
 from kafkatui.session.session import Session
@@ -24,10 +25,12 @@ MIB = 1 << 20
 
 def shortest_safe(session: Session, name: str, temporary: Temporary | None) -> ConfigRequest:
     """Safe only while a temporary change lasts, because a stopped group's records go on ageing."""
-    topic, now_ms = look_at_topic(session, Selection(name)).topic, session.now()
+    snapshot, topic = look_at_topic(session, Selection(name), members=True)
+    now_ms = session.now()
     if topic.retention is None or not topic.retention.deletes:
         cause = topic.config_problem.message if topic.config_problem else "Its policy lacks delete."
         raise Failure(Code.REFUSED, f"retention.ms cannot free space in '{name}'. {cause}")
+    _refuse_without_evidence(snapshot, topic, topic.retention)
     ages = [
         _age(view, each, now_ms) for view in topic.partitions for each in view.readings.values()
     ]
@@ -46,6 +49,24 @@ def shortest_safe(session: Session, name: str, temporary: Temporary | None) -> C
         )
     values = {"retention.ms": str(limit_ms)}
     return ConfigRequest(name, values, temporary, ShortestSafe(limit_ms, margin_ms))
+
+
+def _refuse_without_evidence(snapshot: Snapshot, topic: TopicView, retention: Retention) -> None:
+    name, by_hand = topic.name, "To shorten it all the same, set retention.ms yourself."
+    if topic.topic.internal:
+        cause = f"'{name}' is one of Kafka's own topics, and the cluster needs its records."
+    elif retention.unlimited and not topic.groups:
+        cause = (
+            f"'{name}' is set to keep every record, and no visible group reads it, so kafkatui "
+            "cannot know who needs it."
+        )
+    elif joined := snapshot.joined_without_commit(name):
+        cause = f"{units.names(joined)} reads '{name}' without commits, so its place is not known."
+    elif snapshot.groups_failed:
+        cause = f"Some groups could not be read, so kafkatui cannot know who needs '{name}'."
+    else:
+        return
+    raise Failure(Code.REFUSED, f"{cause} {by_hand}")
 
 
 def to_save(session: Session, name: str, group: str, temporary: Temporary | None) -> ConfigRequest:
@@ -83,6 +104,6 @@ def _age(view: PartitionView, reading: Reading, now_ms: int) -> int | None:
     if not position.readable or (unread and unread.offset >= position.range.latest):
         return 0
     if view.leader_log:
-        start = max(reading.committed, position.range.earliest)
+        start = max(reading.first_unread, position.range.earliest)
         return age_to_keep(view.leader_log.live, start, now_ms + view.schedule.skew_ms)
     return reading.outlook.behind_ms

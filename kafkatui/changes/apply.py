@@ -21,6 +21,8 @@ from kafkatui.model.problem import Code, Failure, Problem, problem_of
 from kafkatui.session.session import Session
 from kafkatui.settings.settings import Settings
 
+LINGER_S = 0.3
+"""How long a whole plan waits for rival writes from other machines before it reads back."""
 _log = logging.getLogger(__name__)
 Summarise = Callable[[Sequence[Step]], str]
 """Words the steps for the journal, which keeps the sentence for people and never reads it."""
@@ -42,8 +44,9 @@ class ClusterAccess(Protocol):
 
 
 class _SessionAccess:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, plan: Plan) -> None:
         self._session, self.settings = session, session.settings
+        self._linger_s = LINGER_S / len(plan.steps)
 
     def now(self) -> int:
         return self._session.now()
@@ -55,12 +58,12 @@ class _SessionAccess:
         return plan_again(self._session, step)
 
     def write(self, step: Step, fresh: Step) -> Written:
-        return write(self._session, step, fresh)
+        return write(self._session, step, fresh, self._linger_s)
 
 
 def apply(session: Session, plan: Plan, summarise: Summarise) -> Outcome:
     """A step that is blocked, or whose preconditions fail, is left out, and the others go on."""
-    return apply_with(_SessionAccess(session), plan, summarise)
+    return apply_with(_SessionAccess(session, plan), plan, summarise)
 
 
 def apply_with(cluster: ClusterAccess, plan: Plan, summarise: Summarise) -> Outcome:
@@ -73,35 +76,47 @@ def apply_with(cluster: ClusterAccess, plan: Plan, summarise: Summarise) -> Outc
     entry: JournalEntry | None = None
     with contextlib.ExitStack() as owned:
         for step in plan.steps:
-            # Just before its own write, because the steps before it may have taken a while.
-            fresh = _checked(cluster, step)
-            if not isinstance(fresh, Step):
-                results.append(fresh)
-                continue
-            # The entry grows step by step. If this process is killed, undo then leaves alone
-            # the groups that were refused or never reached.
-            sent = [each for each in results if isinstance(each, Written)]
-            try:
-                if entry is None:
-                    entry = _new_entry(cluster, plan)
-                    owned.enter_context(journal.owning(entry.id))
-                journal.write(_with_steps(entry, [*sent, Written.whole(step)], summarise))
-            except Failure as failure:
-                results.append(Refused(step, failure.problem))
-                entry = entry if sent else None
-                continue
-            results.append(_written(cluster, step, fresh))
+            with contextlib.ExitStack() as turn:
+                # Just before its own write, because the steps before it may have taken a while.
+                fresh = _checked(cluster, step, turn)
+                if not isinstance(fresh, Step):
+                    results.append(fresh)
+                    continue
+                # The entry grows step by step. If this process is killed, undo then leaves alone
+                # the groups that were refused or never reached.
+                sent = [each for each in results if isinstance(each, Written)]
+                try:
+                    if entry is None:
+                        entry = _new_entry(cluster, plan)
+                        owned.enter_context(journal.owning(entry.id))
+                    journal.write(_with_steps(entry, [*sent, Written.whole(step)], summarise))
+                except Failure as failure:
+                    results.append(Refused(step, failure.problem))
+                    entry = entry if sent else None
+                    continue
+                results.append(_written(cluster, step, fresh))
         if entry is None:
             return Outcome(results)
         return _recorded(journal, plan, entry, results, summarise)
 
 
-def _checked(cluster: ClusterAccess, step: Step) -> Step | Refused | NotNeeded:
-    """The step as it is planned now, if that still agrees with the preview."""
+def _checked(
+    cluster: ClusterAccess, step: Step, turn: contextlib.ExitStack
+) -> Step | Refused | NotNeeded:
+    """The step as it is planned now, if that still agrees with the preview.
+
+    Until `turn` is closed, no other kafkatui with this journal checks the same subject.
+    """
     if step.blocker:
         return Refused(step, step.blocker)
     if step.idle:
         return NotNeeded(step)
+    try:
+        if step.takes_turns:
+            journal = Journal(cluster.settings)
+            turn.enter_context(journal.taking_turns(cluster.cluster_id(), step.subject))
+    except Failure as failure:
+        return Refused(step, failure.problem)
     try:
         fresh = cluster.plan_again(step)
     except Exception as error:
@@ -175,7 +190,7 @@ def _recorded(
     outcome = Outcome(results, entry)
     try:
         journal.write(entry)
-        if entry.undoes and outcome.ok and not plan.left_out:
+        if entry.undoes and outcome.ok and plan.closes_undone:
             journal.write(replace(journal.entry(entry.undoes), state=EntryState.RESTORED))
     except Failure as failure:
         return Outcome(results, entry, journal_problem=failure.problem)
@@ -191,10 +206,11 @@ def _first_failure(sent: Sequence[Written]) -> str:
 
 def _apply_temporary(cluster: ClusterAccess, plan: Plan, summarise: Summarise) -> Outcome:
     """All the steps are checked first, because the guardian writes them all."""
-    checked = {step.subject: _checked(cluster, step) for step in plan.steps}
-    results = {name: each for name, each in checked.items() if not isinstance(each, Step)}
-    ready = [step for step in plan.steps if step.subject not in results]
-    guarded = _hand_to_guardian(cluster, plan, ready, summarise) if ready else Outcome([])
+    with contextlib.ExitStack() as turn:
+        checked = {step.subject: _checked(cluster, step, turn) for step in plan.steps}
+        results = {name: each for name, each in checked.items() if not isinstance(each, Step)}
+        ready = [step for step in plan.steps if step.subject not in results]
+        guarded = _hand_to_guardian(cluster, plan, ready, summarise) if ready else Outcome([])
     by_subject = {**results, **{each.step.subject: each for each in guarded.results}}
     in_order = [by_subject[step.subject] for step in plan.steps]
     return Outcome(in_order, guarded.entry, guard=guarded.guard)
@@ -210,18 +226,15 @@ def _hand_to_guardian(
         guard = _start_guardian(cluster.settings, journal, entry)
     except Failure as failure:
         return Outcome([Refused(step, failure.problem) for step in steps])
-    try:
-        entry = guard.wait_for_write()
-    except Failure as failure:
-        entry = replace(entry, note=str(failure))
+    report = guard.wait_for_write()
     # The deadline is set once the write is read back. A brief change may be over already.
-    if entry.temporary and entry.temporary.deadline_ms is not None:
-        return Outcome(whole, entry, guard=guard)
+    if report and report.deadline_ms is not None:
+        return Outcome(whole, guard.entry(), guard=guard)
     guard.restore_now()
-    problem = Problem(Code.UNCONFIRMED, entry.note or "The guardian process did not report.")
-    if entry.state is EntryState.FAILED:
-        problem = next(filter(None, (change.problem for change in entry.changes)), problem)
-    return Outcome([Written.stopped(step, problem) for step in steps], entry)
+    problem = Problem(Code.UNCONFIRMED, "The guardian process did not report.")
+    if report:
+        problem = Problem(report.error or Code.UNCONFIRMED, report.note)
+    return Outcome([Written.stopped(step, problem) for step in steps], guard.entry())
 
 
 def _start_guardian(settings: Settings, journal: Journal, entry: JournalEntry) -> Guard:

@@ -3,19 +3,26 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 
+from msgspec.structs import replace
+
+from kafkatui.changes.entry import CommitChange, JournalEntry, with_problem
+from kafkatui.changes.journal import Journal
 from kafkatui.changes.plans.groups import Standing
-from kafkatui.cluster import groups, writes
+from kafkatui.changes.reading_back import READ_BACK_S, comes_true, late_write_s
+from kafkatui.cluster import groups, metadata, writes
 from kafkatui.cluster.brokers import Brokers
-from kafkatui.cluster.writes import Refusals
+from kafkatui.cluster.groups import Commits
+from kafkatui.cluster.writes import Refusals, TopicIds
 from kafkatui.model import units
-from kafkatui.model.groups import Commit
-from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.groups import same_commit
+from kafkatui.model.problem import Code, Failure, Problem, require
 from kafkatui.model.reset import Move
 from kafkatui.model.topology import TopicPartition
 from kafkatui.session.session import Session
 
 LONGEST_NAME = 32_000
 SETTLE_POLL_S = 0.25
+JUST_NOW_MS = 60_000
 
 
 def standing(session: Session, name: str, before: Standing | None = None) -> Standing:
@@ -27,7 +34,27 @@ def standing(session: Session, name: str, before: Standing | None = None) -> Sta
     group, commits = groups.look_up(session.brokers, name)
     if before is None:
         return Standing(group, commits)
-    return before.followed_by(group, commits, session.now())
+    now = before.followed_by(group, commits, session.now())
+    if now.moved_ms != before.moved_ms:
+        return now._replace(moved_by=_change_that_wrote(session, before, now))
+    return now
+
+
+def _change_that_wrote(session: Session, before: Standing, now: Standing) -> JournalEntry | None:
+    """Of our own journal: another kafkatui may have reset the group this very moment."""
+    moved = dict(now.commits.items() - before.commits.items())
+    try:
+        entries = Journal(session.settings).history(session.cluster_id()).entries
+    except Failure:
+        return None
+    for entry in entries:
+        if session.now() - entry.at_ms > JUST_NOW_MS:
+            break
+        own = (each for each in entry.commit_changes if each.group == now.group.name)
+        written = {each.tp: each.new_commit for each in own}
+        if all(same_commit(written.get(tp), commit) for tp, commit in moved.items()):
+            return entry
+    return None
 
 
 def settle(session: Session, names: Iterable[str], settle_ms: int) -> dict[str, Standing]:
@@ -54,21 +81,30 @@ def settle(session: Session, names: Iterable[str], settle_ms: int) -> dict[str, 
 
 
 def write_moves(
-    brokers: Brokers, group: str, moves: Sequence[Move]
-) -> dict[TopicPartition, Problem]:
-    """Returns the failures. Kafka commits each partition by itself, so each is read back."""
-    refused: dict[TopicPartition, Problem] = {}
+    brokers: Brokers, group: str, moves: Sequence[Move], ids: TopicIds, linger_s: float
+) -> list[CommitChange]:
+    """Kafka commits each partition by itself, so each is read back.
+
+    It has no conditional commit. So the old ones are read at the last moment, and the new ones
+    only after `linger_s`, by when a rival who read the same old ones has written too.
+    """
+    _refuse_changed(brokers, group, moves)
+    refused: Refusals = {}
     if new := {move.tp: move.new for move in moves if move.new}:
-        refused |= _attempt(new, lambda: writes.commit(brokers, group, new))
+        refused |= _attempt(new, lambda: writes.commit(brokers, group, new, ids))
     if dropped := [move.tp for move in moves if move.new is None]:
-        refused |= _attempt(dropped, lambda: writes.delete_commits(brokers, group, dropped))
-    try:
-        _, found = groups.look_up(brokers, group)
-    except Failure as failure:
-        unread = Problem(Code.UNCONFIRMED, f"Accepted, but not read back. {failure}")
-        return {move.tp: refused.get(move.tp, unread) for move in moves}
-    compared = {move.tp: _compare(move, found.get(move.tp), refused.get(move.tp)) for move in moves}
-    return {tp: problem for tp, problem in compared.items() if problem}
+        refused |= _attempt(dropped, lambda: writes.delete_commits(brokers, group, dropped, ids))
+    time.sleep(linger_s)
+    found = _read_back(brokers, group, moves, ids, refused)
+    return [_result(group, move, found, refused.get(move.tp)) for move in moves]
+
+
+def _refuse_changed(brokers: Brokers, group: str, moves: Sequence[Move]) -> None:
+    found = require(groups.commits(brokers, {group: None})[group])
+    for move in moves:
+        if not same_commit(found.get(move.tp), move.old):
+            message = f"Nothing was written: the commit of {move.tp} has changed since the preview."
+            raise Failure(Code.CHANGED, message)
 
 
 def _attempt(tps: Iterable[TopicPartition], write: Callable[[], Refusals]) -> Refusals:
@@ -78,20 +114,44 @@ def _attempt(tps: Iterable[TopicPartition], write: Callable[[], Refusals]) -> Re
         return dict.fromkeys(tps, failure.problem)
 
 
-def _compare(move: Move, found: Commit | None, refusal: Problem | None) -> Problem | None:
-    shows = _same(found, move.new)
-    if refusal is None:
-        if shows:
-            return None
-        reads = "no commit" if found is None else units.number(found.offset)
-        return Problem(Code.CHANGED, f"Written, but it now reads {reads}: something overwrote it.")
-    # After an unanswered request, only a value that was not there before shows that it landed.
-    if refusal.code is Code.UNCONFIRMED and shows and not _same(move.old, move.new):
-        return None
-    return refusal
+def _read_back(
+    brokers: Brokers, group: str, moves: Sequence[Move], ids: TopicIds, refused: Refusals
+) -> Commits | Problem:
+    """Goes on reading for a while if a commit that got no answer does not show yet."""
+    in_doubt = [m for m in moves if m.tp in refused and refused[m.tp].code is Code.UNCONFIRMED]
+    if not in_doubt and len(refused) == len(moves):
+        return {}
+    readings: list[Commits] = []
+
+    def settled() -> bool:
+        found = require(groups.commits(brokers, {group: None})[group])
+        metadata.same_topics(brokers, ids)
+        readings.append(found)
+        return all(same_commit(found.get(move.tp), move.new) for move in in_doubt)
+
+    try:
+        comes_true(settled, late_write_s(brokers.settings) if in_doubt else READ_BACK_S)
+    except Failure as failure:
+        if not readings:
+            return failure.problem
+    return readings[-1]
 
 
-def _same(one: Commit | None, other: Commit | None) -> bool:
-    if one is None or other is None:
-        return one is other
-    return (one.offset, one.metadata) == (other.offset, other.metadata)
+def _result(
+    group: str, move: Move, found: Commits | Problem, refusal: Problem | None
+) -> CommitChange:
+    change = CommitChange.of(group, move.tp, move.old, move.new)
+    if isinstance(found, Problem):
+        unread = Problem(Code.UNCONFIRMED, f"Accepted, but not read back. {found.message}")
+        return with_problem(change, refusal or unread)
+    now = found.get(move.tp)
+    shows = same_commit(now, move.new)
+    if refusal:
+        # After an unanswered request, only a value that was not there before shows that it landed.
+        landed = refusal.code is Code.UNCONFIRMED and shows and not same_commit(move.old, move.new)
+        return change if landed else with_problem(change, refusal)
+    if shows:
+        return change
+    reads = "no commit" if now is None else units.number(now.offset)
+    message = f"Written, but it now reads {reads}: another reset or a consumer overwrote it."
+    return replace(with_problem(change, Problem(Code.CHANGED, message)), overwritten=True)

@@ -2,8 +2,14 @@
 
 from kafkatui.changes import whatif
 from kafkatui.changes.journal import Journal
-from kafkatui.changes.outcome import Written, read_back
-from kafkatui.changes.plans.config import ConfigRequest, ConfigStep, LaterChecks, RestoresSettings
+from kafkatui.changes.outcome import Written
+from kafkatui.changes.plans.config import (
+    ConfigRequest,
+    ConfigStep,
+    LaterChecks,
+    RestoresSettings,
+    TopicGoneStep,
+)
 from kafkatui.changes.plans.overrides import (
     Overrides,
     overrides_of,
@@ -11,7 +17,8 @@ from kafkatui.changes.plans.overrides import (
     values_after,
     with_journalled,
 )
-from kafkatui.cluster import configs, writes
+from kafkatui.changes.reading_back import read_back, write_and_read_back
+from kafkatui.cluster import configs, metadata, writes
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.model.config import Config, Retention, values_of
 from kafkatui.model.problem import Code, Failure, Problem
@@ -24,21 +31,20 @@ from kafkatui.settings.topic_values import unknown_key
 def plan_config(session: Session, request: ConfigRequest) -> ConfigStep:
     if not request.values:
         raise Failure(Code.USAGE, "Name a setting to change, such as retention.ms=7d.")
-    look = look_at_topic(session, Selection(request.topic))
+    look = look_at_topic(session, Selection(request.topic), members=True)
     config = configs.topic_config(session.brokers, request.topic)
     if isinstance(request.purpose, RestoresSettings):
         config = with_journalled(config, request.purpose.changes)
     _refuse_bad_keys(request, config)
-    denied = _validate(session.brokers, request)
+    denied = _validate(session.brokers, request, look.topic.topic.id)
     old, new = Retention.of(values_of(config)), Retention.of(values_after(config, request.values))
     # If the limits stay the same, the preview must not blame this change for any deletion.
     what_if = whatif.under(session, look, Retention() if new.has_limits_of(old) else new)
-    temporary, later, pending_id = request.temporary, None, None
+    temporary, later = request.temporary, None
     if new.keeps_less_than(old) and not (temporary and temporary.until_deleted):
         after_ms = temporary.limit_ms(look.topic) if temporary else session.horizon_ms
         later = LaterChecks(after_ms, whatif.under(session, look, new, after_ms))
-    if temporary:
-        pending_id = _pending_id(session, request, look.topic.topic.id)
+    pending_id = _pending_id(session, request, look.topic.topic.id)
     return ConfigStep(request, config, what_if, later, denied, pending_id)
 
 
@@ -51,10 +57,10 @@ def _refuse_bad_keys(request: ConfigRequest, config: Config) -> None:
             raise Failure(Code.UNSUPPORTED, message)
 
 
-def _validate(brokers: Brokers, request: ConfigRequest) -> Problem | None:
+def _validate(brokers: Brokers, request: ConfigRequest, topic_id: str) -> Problem | None:
     """An account that may not write gets a blocker, and can still see what the change would do."""
     try:
-        writes.alter_config(brokers, request.topic, request.values, validate_only=True)
+        writes.alter_config(brokers, request.topic, topic_id, request.values, validate_only=True)
     except Failure as failure:
         if failure.problem.code is not Code.NOT_AUTHORIZED:
             raise
@@ -63,21 +69,46 @@ def _validate(brokers: Brokers, request: ConfigRequest) -> Problem | None:
 
 
 def _pending_id(session: Session, request: ConfigRequest, topic_id: str) -> str | None:
-    for entry, _ in Journal(session.settings).pending(session.cluster_id()):
+    for pending in Journal(session.settings).pending(session.cluster_id()):
+        entry = pending.entry
         keys = {change.name for change in entry.setting_changes(request.topic)}
         if entry.topic_ids.get(request.topic) == topic_id and keys & request.values.keys():
             return entry.id
     return None
 
 
+def plan_topic_gone(session: Session, topic: str, topic_id: str) -> TopicGoneStep:
+    if not metadata.deleted(session.brokers, {topic: topic_id}):
+        raise Failure(Code.CHANGED, f"'{topic}' is there after all.")
+    return TopicGoneStep(topic, topic_id)
+
+
 def write_config(session: Session, step: ConfigStep) -> Written:
-    write_overrides(session.brokers, step.subject, step.request.values)
+    brokers, topic, topic_id = session.brokers, step.subject, step.topic.topic.id
+    if step.already_set:
+        # Only the broker's answer can show that such a write has landed.
+        write_acknowledged(brokers, topic, topic_id, step.request.values)
+    else:
+        write_overrides(brokers, topic, topic_id, step.request.values)
     return Written.whole(step)
 
 
-def write_overrides(brokers: Brokers, topic: str, values: Overrides) -> None:
-    def shows() -> bool:
-        return same(values, overrides_of(configs.topic_config(brokers, topic), values))
+def write_overrides(brokers: Brokers, topic: str, topic_id: str, values: Overrides) -> None:
+    """Of values that the topic does not have yet."""
+    write_and_read_back(
+        brokers.settings,
+        lambda: writes.alter_config(brokers, topic, topic_id, values),
+        lambda: has_overrides(brokers, topic, topic_id, values),
+        "The change",
+    )
 
-    writes.alter_config(brokers, topic, values)
-    read_back(shows, "The change")
+
+def write_acknowledged(brokers: Brokers, topic: str, topic_id: str, values: Overrides) -> None:
+    writes.alter_config(brokers, topic, topic_id, values)
+    read_back(lambda: has_overrides(brokers, topic, topic_id, values), "The change")
+
+
+def has_overrides(brokers: Brokers, topic: str, topic_id: str, values: Overrides) -> bool:
+    found = overrides_of(configs.topic_config(brokers, topic), values)
+    metadata.same_topics(brokers, {topic: topic_id})
+    return same(values, found)

@@ -10,9 +10,11 @@ from msgspec import UNSET, Struct, UnsetType
 from kafkatui.model.groups import Commit
 from kafkatui.model.problem import Code, Problem
 from kafkatui.model.topology import TopicPartition
+from kafkatui.model.units import MINUTE
 
 FORMAT_VERSION = 2
-_MAY_HAVE_LANDED = (None, Code.UNCONFIRMED, Code.CHANGED, Code.INTERNAL)
+LATE_WRITE_MS = 15 * MINUTE
+"""For how long a write that got no answer is expected to land: about as long as TCP retries."""
 
 
 class ChangeKind(StrEnum):
@@ -23,6 +25,12 @@ class ChangeKind(StrEnum):
     CREATE_TOPIC = "create-topic"
     DELETE_TOPIC = "delete-topic"
     DELETE_GROUP = "delete-group"
+    DELETE_OFFSETS = "delete-offsets"
+
+    @property
+    def of_groups(self) -> bool:
+        """Its subjects are groups, and not topics."""
+        return self in (ChangeKind.RESET, ChangeKind.DELETE_GROUP, ChangeKind.DELETE_OFFSETS)
 
 
 class EntryState(StrEnum):
@@ -39,15 +47,21 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     error: Code | None = None
     message: str | None = None
+    overwritten: bool = False
+    """It landed, and something else was written over it before it was read back."""
 
     @property
     def problem(self) -> Problem | None:
         return None if self.error is None else Problem(self.error, self.message or "")
 
     @property
+    def in_doubt(self) -> bool:
+        return self.error in (Code.UNCONFIRMED, Code.INTERNAL)
+
+    @property
     def may_have_landed(self) -> bool:
-        """False where the broker refused it. `changed` was written, and then overwritten."""
-        return self.error in _MAY_HAVE_LANDED
+        """False where it was never sent, or the broker refused it."""
+        return self.error is None or self.in_doubt or self.overwritten
 
 
 C = TypeVar("C", bound=Change)
@@ -87,9 +101,17 @@ class CommitChange(Change, frozen=True):
 
     @property
     def old_commit(self) -> Commit | None:
-        if self.old is None:
-            return None
-        return Commit(self.old.offset, self.old.metadata, self.old.leader_epoch)
+        return _commit_of(self.old)
+
+    @property
+    def new_commit(self) -> Commit | None:
+        return _commit_of(self.new)
+
+
+def _commit_of(stored: StoredCommit | None) -> Commit | None:
+    if stored is None:
+        return None
+    return Commit(stored.offset, stored.metadata, stored.leader_epoch)
 
 
 class SettingChange(Change, frozen=True):
@@ -187,6 +209,10 @@ class Entry(Struct, Generic[C], frozen=True):
         closed = self.state in (EntryState.RESTORED, EntryState.FAILED)
         return self.temporary is not None and not closed
 
+    def may_yet_land(self, now_ms: int) -> bool:
+        unsettled = self.state in (EntryState.UNKNOWN, EntryState.INTENDED)
+        return unsettled and now_ms - self.at_ms < LATE_WRITE_MS
+
     @property
     def commit_changes(self) -> list[CommitChange]:
         return [each for each in self.changes if isinstance(each, CommitChange)]
@@ -201,6 +227,7 @@ JournalEntry = Entry[Change]
 _STORED_AS: Mapping[ChangeKind, Any] = {
     ChangeKind.RESET: Entry[CommitChange],
     ChangeKind.DELETE_GROUP: Entry[CommitChange],
+    ChangeKind.DELETE_OFFSETS: Entry[CommitChange],
     ChangeKind.CONFIG: Entry[SettingChange],
     ChangeKind.TRIM: Entry[TrimChange],
     ChangeKind.PRODUCE: Entry[ProduceChange],
@@ -210,6 +237,7 @@ _STORED_AS: Mapping[ChangeKind, Any] = {
 SUBJECT_KEYS: Mapping[ChangeKind, str] = {
     ChangeKind.RESET: "group",
     ChangeKind.DELETE_GROUP: "group",
+    ChangeKind.DELETE_OFFSETS: "group",
     ChangeKind.CONFIG: "topic",
     ChangeKind.DELETE_TOPIC: "topic",
 }
@@ -235,6 +263,8 @@ def _from_version_1(stored: dict[str, Any], kind: ChangeKind) -> dict[str, Any]:
     subject, changes, terms = stored["subject"], stored["changes"], stored["temporary"]
     if kind in SUBJECT_KEYS:
         changes = [{SUBJECT_KEYS[kind]: subject, **change} for change in changes]
+    if kind is ChangeKind.RESET:
+        changes = [{"overwritten": dict(c).get("error") == Code.CHANGED, **c} for c in changes]
     if kind is ChangeKind.PRODUCE:
         changes = [{"records": dict(change).get("count"), **change} for change in changes]
     if terms is not None:

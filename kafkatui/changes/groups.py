@@ -1,4 +1,4 @@
-"""Gathers what a reset or a group's deletion needs, and writes it."""
+"""Gathers what a change of a group needs, and writes it."""
 
 import os
 from collections.abc import Sequence
@@ -6,21 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from kafkatui.changes import commits
-from kafkatui.changes.entry import with_problem
-from kafkatui.changes.outcome import Written, read_back, state_of_changes
+from kafkatui.changes.outcome import Written, state_of_changes
 from kafkatui.changes.plans.groups import (
     SHOWN_RECORDS,
     DeleteGroupStep,
+    DeleteOffsetsStep,
     ResetRequest,
     ResetStep,
     Restore,
     Standing,
     reset_step,
 )
+from kafkatui.changes.reading_back import write_and_read_back
 from kafkatui.cluster import groups, metadata, offsets, points, writes
 from kafkatui.model.points import Answers, AtCommit, AtOffsets
 from kafkatui.model.problem import Code, Failure, require
 from kafkatui.model.records import Record
+from kafkatui.model.reset import Move
 from kafkatui.model.topology import OffsetRange, Partition, Range, Selection, selections_of
 from kafkatui.records import export
 from kafkatui.records.child import Child
@@ -106,7 +108,7 @@ def _export_of_skipped(session: Session, step: ResetStep) -> Export | None:
     return Export(topic, parts, path, committed=False, log_dirs=local_log_dirs(session))
 
 
-def write_reset(session: Session, step: ResetStep) -> Written:
+def write_reset(session: Session, step: ResetStep, linger_s: float) -> Written:
     saved_records = None
     if export_of_skipped := _export_of_skipped(session, step):
         *_, done = Child(export.run, session.settings, export_of_skipped)
@@ -114,8 +116,7 @@ def write_reset(session: Session, step: ResetStep) -> Written:
             raise Failure(Code.CHANGED, "Not all that would be skipped could be saved.")
         saved_records = done.records
     moves = [move for move in step.moves if move.writes]
-    failures = commits.write_moves(session.brokers, step.subject, moves)
-    changes = [with_problem(change, failures.get(change.tp)) for change in step.changes()]
+    changes = commits.write_moves(session.brokers, step.subject, moves, step.ids, linger_s)
     return Written(step, state_of_changes(changes), changes, saved_records=saved_records)
 
 
@@ -138,6 +139,35 @@ def plan_delete_group(
 
 def write_delete_group(session: Session, step: DeleteGroupStep) -> Written:
     brokers, name = session.brokers, step.subject
-    writes.delete_group(brokers, name)
-    read_back(lambda: not groups.look_up(brokers, name)[0].exists, "The deletion")
+    write_and_read_back(
+        session.settings,
+        lambda: writes.delete_group(brokers, name),
+        lambda: not groups.look_up(brokers, name)[0].exists,
+        "The deletion",
+    )
     return Written.whole(step)
+
+
+def plan_delete_offsets(
+    session: Session, name: str, selections: Sequence[Selection], before: Standing | None = None
+) -> DeleteOffsetsStep:
+    standing = commits.standing(session, name, before)
+    if not standing.group.exists:
+        raise Failure(Code.UNKNOWN_GROUP, f"There is no group '{name}'.")
+    topic_ids: dict[str, str] = {}
+    partitions: set[Partition] = set()
+    for selection in selections:
+        topic = metadata.topic(session.brokers, selection.topic)
+        own = [each for each in metadata.select(topic, selection) if each.tp in standing.commits]
+        if not own:
+            raise Failure(Code.REFUSED, f"'{name}' has no commit on {selection}.")
+        topic_ids[topic.name] = topic.id
+        partitions.update(own)
+    ranges = offsets.ranges(session.brokers, list(partitions))
+    moves = [Move(tp, standing.commits[tp], None, require(ranges[tp])) for tp in sorted(ranges)]
+    return DeleteOffsetsStep(selections, standing, topic_ids, moves)
+
+
+def write_delete_offsets(session: Session, step: DeleteOffsetsStep) -> Written:
+    changes = commits.write_moves(session.brokers, step.subject, step.moves, step.ids, linger_s=0)
+    return Written(step, state_of_changes(changes), changes)

@@ -3,14 +3,34 @@
 import contextlib
 import pickle
 import subprocess
+import threading
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from kafkatui.changes.entry import Ending, EntryState, JournalEntry
 from kafkatui.changes.journal import Journal
+from kafkatui.model.problem import Code, Failure
 from kafkatui.records.child import python_module
 from kafkatui.settings.settings import Settings
 
 _guards: list["Guard"] = []
 """A guardian restores when its pipe closes, so the pipe must outlive the screen that made it."""
+
+
+class GuardianReport(Struct, frozen=True):
+    """From the guardian, after the write and at its end, because the journal's disk may be full.
+
+    It is short, so that a pipe which nobody reads cannot block the guardian.
+    """
+
+    state: EntryState
+    note: str
+    error: Code | None
+    deadline_ms: int | None
+    ended_by: Ending | None
+    recorded: bool
 
 
 def running_guard(entry_id: str) -> "Guard | None":
@@ -31,6 +51,9 @@ class Guard:
 
     def __init__(self, settings: Settings, entry: JournalEntry, lock: int) -> None:
         self._journal, self.id = Journal(settings), entry.id
+        self._entry = entry
+        self._report: GuardianReport | None = None
+        self._reading = threading.Lock()
         self._process = subprocess.Popen(
             python_module("kafkatui.changes.guardian"),
             stdin=subprocess.PIPE,
@@ -45,14 +68,39 @@ class Guard:
             pickle.dump((settings, entry), self._process.stdin)
             self._process.stdin.flush()
 
-    def wait_for_write(self) -> JournalEntry:
-        assert self._process.stdout
-        with self._process.stdout as report:
-            report.readline()
-        return self.entry()
+    def wait_for_write(self) -> GuardianReport | None:
+        """None if the guardian died first."""
+        self._read_report()
+        return self._report
 
     def entry(self) -> JournalEntry:
-        return self._journal.entry(self.id)
+        """As it stands, whether or not the guardian could write that down."""
+        if finished := self.finished:
+            self._read_report(last=True)
+        with contextlib.suppress(Failure):
+            self._entry = self._journal.entry(self.id)
+        entry, report = self._entry, self._report
+        if report is None or entry.temporary is None:
+            return entry
+        is_final = finished and report.ended_by is not None
+        if not is_final and entry.state is not EntryState.INTENDED:
+            return entry
+        terms = replace(entry.temporary, deadline_ms=report.deadline_ms, ended_by=report.ended_by)
+        return replace(entry, state=report.state, note=report.note, temporary=terms)
+
+    @property
+    def recorded(self) -> bool:
+        """Whether the journal has what the guardian last reported."""
+        return self._report is None or self._report.recorded
+
+    def _read_report(self, *, last: bool = False) -> None:
+        reports = self._process.stdout
+        assert reports
+        with self._reading:
+            if not reports.closed and (line := reports.readline()):
+                self._report = msgspec.json.decode(line, type=GuardianReport)
+            if last:
+                reports.close()
 
     @property
     def finished(self) -> bool:

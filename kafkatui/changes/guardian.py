@@ -6,19 +6,23 @@ app, which closes however the app ends.
 """
 
 import contextlib
+import dataclasses
 import os
 import pickle
 import select
 import signal
 import sys
 import time
+from enum import Enum, auto
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from kafkatui.changes import whatif
-from kafkatui.changes.config import write_overrides
-from kafkatui.changes.entry import Ending, EntryState, JournalEntry, with_problem
+from kafkatui.changes.config import write_acknowledged, write_overrides
+from kafkatui.changes.entry import LATE_WRITE_MS, Ending, EntryState, JournalEntry, with_problem
+from kafkatui.changes.guard import GuardianReport
 from kafkatui.changes.journal import Journal
 from kafkatui.changes.outcome import state_after
 from kafkatui.changes.plans.overrides import (
@@ -28,11 +32,12 @@ from kafkatui.changes.plans.overrides import (
     values_after,
     with_journalled,
 )
+from kafkatui.changes.reading_back import NotReadBack
 from kafkatui.cluster import configs, metadata, offsets
 from kafkatui.model import units
 from kafkatui.model.config import Config, Retention, values_of
 from kafkatui.model.forecast import Certainty
-from kafkatui.model.problem import Code, Failure, Problem, problem_of
+from kafkatui.model.problem import Failure, Problem, problem_of
 from kafkatui.model.topology import Range, Selection
 from kafkatui.session.session import Session
 from kafkatui.session.topics import look_at_topic
@@ -40,27 +45,43 @@ from kafkatui.settings.settings import Settings
 
 POLL_S = 0.5
 RETRY_S = 2
-KEEP_TRYING_S = 900
+KEEP_TRYING_S = LATE_WRITE_MS / units.SECOND
+LONGEST_REPORTED_NOTE = 2000
 CHECK_SLACK_MS = 3000
+
+
+class Landing(Enum):
+    """What is known of the temporary write to one topic."""
+
+    NOT_WRITTEN = auto()
+    IN_DOUBT = auto()
+    """It was sent once and not answered. Old values prove nothing: it may be on its way."""
+    LANDED = auto()
 
 
 class HoldBack(Exception):
     """Restoring would do harm, so a person must decide."""
 
 
+class NotLandedYet(Exception):
+    pass
+
+
 class Guardian:
     def __init__(self, settings: Settings, entry: JournalEntry) -> None:
         assert entry.temporary
+        settings = dataclasses.replace(settings, cluster_id=entry.cluster_id)
         self._session, self._journal = Session(settings), Journal(settings)
         self._entry, self._terms = entry, entry.temporary
+        self._landings = dict.fromkeys(entry.subjects, Landing.NOT_WRITTEN)
+        self._recorded = True
         self._signalled = False
         for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(each, self._on_signal)
 
     def run(self) -> None:
-        self._write()
-        with contextlib.suppress(OSError):
-            os.write(1, b"\n")
+        problem = self._write()
+        self._report(problem)
         if self._entry.state is EntryState.FAILED:
             return
         ending = Ending.UNCONFIRMED
@@ -71,35 +92,62 @@ class Guardian:
             self._terms = replace(self._terms, ended_by=ending)
             self._record()
             self._keep_restoring()
+            self._report(problem)
 
     def _on_signal(self, *_: object) -> None:
         self._signalled = True
 
     def _record(self, **fields: Any) -> None:
         """A full disk must not stand in the way of the restore."""
-        self._entry = replace(self._entry, temporary=self._terms, **fields)
-        with contextlib.suppress(Failure):
-            self._journal.write(self._entry)
+        entry = replace(self._entry, temporary=self._terms, **fields)
+        if entry == self._entry and self._recorded:
+            return
+        self._entry = entry
+        try:
+            self._journal.write(entry)
+            self._recorded = True
+        except Failure:
+            self._recorded = False
 
-    def _write(self) -> None:
+    def _report(self, problem: Problem | None) -> None:
+        entry, terms = self._entry, self._terms
+        report = GuardianReport(
+            entry.state,
+            entry.note[:LONGEST_REPORTED_NOTE].encode(errors="replace").decode(),
+            problem.code if problem else None,
+            terms.deadline_ms,
+            terms.ended_by,
+            self._recorded,
+        )
+        with contextlib.suppress(OSError):
+            os.write(1, msgspec.json.encode(report) + b"\n")
+
+    def _write(self) -> Problem | None:
         """If one topic fails, the change ends, and the topics before it are put back."""
-        for index, topic in enumerate(self._entry.subjects):
+        for topic in self._entry.subjects:
             new = {change.name: change.new for change in self._entry.setting_changes(topic)}
             try:
                 self._session.cluster_id()  # This learns the brokers.
-                write_overrides(self._session.brokers, topic, new)
+                write_overrides(self._session.brokers, topic, self._entry.topic_ids[topic], new)
             except Exception as error:
-                self._record_failed_write(problem_of(error), first=index == 0)
-                return
+                problem = problem_of(error)
+                if isinstance(error, NotReadBack):
+                    self._landings[topic] = Landing.LANDED
+                elif state_after(problem) is EntryState.UNKNOWN:
+                    self._landings[topic] = Landing.IN_DOUBT
+                self._record_failed_write(problem)
+                return problem
+            self._landings[topic] = Landing.LANDED
         self._terms = replace(self._terms, deadline_ms=self._session.now() + self._terms.limit_ms)
         self._record(state=EntryState.APPLIED)
+        return None
 
-    def _record_failed_write(self, problem: Problem, *, first: bool) -> None:
+    def _record_failed_write(self, problem: Problem) -> None:
         state, changes = state_after(problem), self._entry.changes
-        if state is EntryState.FAILED and first:
-            changes = tuple(with_problem(change, problem) for change in changes)
-        elif state is EntryState.FAILED:
+        if state is EntryState.FAILED and Landing.LANDED in self._landings.values():
             state = EntryState.PARTIAL
+        elif state is EntryState.FAILED:
+            changes = tuple(with_problem(change, problem) for change in changes)
         self._record(state=state, changes=changes, note=problem.message)
 
     def _wait(self, deadline_ms: int) -> Ending:
@@ -114,12 +162,14 @@ class Guardian:
 
     def _is_deleted(self, elapsed_ms: int) -> bool:
         brokers, terms = self._session.brokers, self._terms
-        topics = metadata.topology(brokers, terms.targets).topics
-        if not topics:
+        ids = self._entry.topic_ids
+        gone = metadata.deleted(brokers, ids)
+        if gone == ids.keys():
             return False
+        topics = metadata.same_topics(brokers, {n: ids[n] for n in ids.keys() - gone})
         reached = 0
         for topic, targets in terms.targets.items():
-            if topic not in topics:
+            if topic in gone:
                 reached += len(targets)  # Deleted whole, so the other topics need not wait for it.
                 continue
             ranges = offsets.ranges(brokers, topics[topic].partitions)
@@ -143,22 +193,27 @@ class Guardian:
         waiting = list(self._entry.subjects)
         while True:
             failed: dict[str, Problem] = {}
+            watched: list[str] = []
             for topic in waiting:
                 try:
                     restored[topic] = self._restore(topic)
+                except NotLandedYet:
+                    watched.append(topic)
                 except HoldBack as reason:
                     held_back[topic] = str(reason)
                 except Exception as error:
                     failed[topic] = problem_of(error)
-            if not failed and not held_back:
+            if not failed and not held_back and not watched:
                 self._record(state=EntryState.RESTORED, note=self._note(restored))
                 return
             messages = {topic: problem.message for topic, problem in failed.items()}
+            messages |= dict.fromkeys(watched, "The write got no answer, and was not seen to land.")
             self._record(note=self._note(held_back | messages))
-            waiting = [topic for topic in failed if failed[topic].code is not Code.WRONG_CLUSTER]
-            if len(waiting) < len(failed) or not waiting or time.monotonic() > deadline:
+            # A signal ends the watch for a late write, but never a restore.
+            waiting = [*failed] if self._signalled else [*failed, *watched]
+            if not waiting or time.monotonic() > deadline:
                 return
-            time.sleep(RETRY_S)
+            time.sleep(POLL_S if watched else RETRY_S)
 
     def _note(self, by_topic: dict[str, str]) -> str:
         """Names the topics, unless the same is true of them all."""
@@ -169,22 +224,25 @@ class Guardian:
 
     def _restore(self, topic: str) -> str:
         brokers, changes = self._session.brokers, self._entry.setting_changes(topic)
-        try:
-            topic_id = metadata.topic(brokers, topic).id
-        except Failure as failure:
-            if failure.problem.code is not Code.UNKNOWN_TOPIC:
-                raise
-            topic_id = None
-        if topic_id != self._entry.topic_ids[topic]:
+        topic_id = self._entry.topic_ids[topic]
+        if self._landings[topic] is Landing.NOT_WRITTEN:
+            return "Nothing was written."
+        if metadata.deleted(brokers, {topic: topic_id}):
+            if self._landings[topic] is Landing.IN_DOUBT:
+                raise HoldBack("The topic was deleted; the write could yet reach a new one.")
             return "The topic was deleted, so nothing was left to restore."
         config = with_journalled(configs.topic_config(brokers, topic), changes)
         current = overrides_of(config, {change.name: change.new for change in changes})
         not_back = [each for each in changes if not same({each.name: each.old}, current)]
-        ours = {each.name: each.old for each in not_back if same({each.name: each.new}, current)}
-        if ours:
+        others = [each.name for each in not_back if not same({each.name: each.new}, current)]
+        if self._landings[topic] is Landing.IN_DOUBT and len(others) == len(not_back):
+            raise NotLandedYet
+        self._landings[topic] = Landing.LANDED
+        # Also where the old value shows, for that may be a lagging broker's copy.
+        if ours := {each.name: each.old for each in changes if each.name not in others}:
             self._refuse_loss(topic, config, ours)
-            write_overrides(brokers, topic, ours)
-        if others := [each.name for each in not_back if each.name not in ours]:
+            write_acknowledged(brokers, topic, topic_id, ours)
+        if others:
             raise HoldBack(f"Someone else changed {units.names(others)} meanwhile; that was left.")
         return "The old settings are back, and were read back."
 
@@ -195,7 +253,7 @@ class Guardian:
             raise HoldBack(str(failure)) from None
         if not restored.keeps_less_than(Retention.of(values_of(config))):
             return
-        look = look_at_topic(self._session, Selection(topic))
+        look = look_at_topic(self._session, Selection(topic), members=True)
         what_if = whatif.under(self._session, look, restored)
         if what_if.losses:
             verb = "would" if what_if.certainty is Certainty.EXACT else "could"

@@ -6,9 +6,11 @@ that is working on an entry holds a lock on it, which the system drops when that
 
 import contextlib
 import fcntl
+import hashlib
 import json
 import os
 import re
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +23,7 @@ from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.settings.settings import Settings
 
+TURN_S = 10
 _FILE_NAME = re.compile(r"(\d{8}-\d{6}-\w+)\.json")
 
 
@@ -37,6 +40,8 @@ class Pending(NamedTuple):
     entry: JournalEntry
     abandoned: bool
     """No process is looking after it."""
+    old_in_place: bool = False
+    """The cluster was seen to have the old settings."""
 
 
 def new_id(at_ms: int) -> str:
@@ -80,6 +85,23 @@ class Journal:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield lock
+        finally:
+            os.close(lock)
+
+    @contextlib.contextmanager
+    def taking_turns(self, cluster_id: str, subject: str) -> Iterator[None]:
+        """Keeps other processes with this journal from changing the same group or topic."""
+        name = hashlib.sha256(f"{cluster_id} {subject}".encode(errors="replace")).hexdigest()[:16]
+        with self._writing():
+            lock = os.open(self.directory / f".{name}.lock", os.O_CREAT | os.O_RDWR, 0o600)
+        try:
+            deadline = time.monotonic() + TURN_S
+            while not _try_lock(lock):
+                if time.monotonic() > deadline:
+                    message = f"Another kafkatui is changing '{subject}'. Nothing was written."
+                    raise Failure(Code.CHANGED, message)
+                time.sleep(0.05)
+            yield
         finally:
             os.close(lock)
 
@@ -144,6 +166,14 @@ class Journal:
                 f"Cannot write the journal in {self.directory}: {error.strerror}. "
                 "Give another place with --journal DIR.",
             ) from None
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _parse(path: Path) -> JournalEntry:

@@ -1,16 +1,13 @@
 """How a change ended, step by step."""
 
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from kafkatui.changes.entry import Change, EntryState, JournalEntry, with_problem
 from kafkatui.changes.guard import Guard
-from kafkatui.changes.plans.plan import Objection, Step
-from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.changes.plans.plan import Objection, Plan, Step
+from kafkatui.model.problem import Code, Problem
 from kafkatui.model.topology import TopicPartition
-
-READ_BACK_S = 6
 
 
 @dataclass(frozen=True)
@@ -75,6 +72,19 @@ class Outcome:
     def ok(self) -> bool:
         return all(_is_ok(result) for result in self.results)
 
+    @property
+    def outdated(self) -> list[Refused]:
+        """The steps that no longer agreed with their preview."""
+        return [each for each in self.results if isinstance(each, Refused) and each.fresh]
+
+    def to_preview_again(self, plan: Plan, now_ms: int) -> Plan | None:
+        """The plan as it stands now, if nothing was sent because its preview was outdated."""
+        if self.entry or not self.outdated:
+            return None
+        fresh = {each.step.subject: each.fresh for each in self.outdated}
+        steps = tuple(fresh.get(step.subject) or step for step in plan.steps)
+        return replace(plan, steps=steps, as_of_ms=now_ms)
+
 
 def _is_ok(result: StepResult) -> bool:
     if isinstance(result, Written):
@@ -93,7 +103,7 @@ def state_of_changes(changes: Iterable[Change]) -> EntryState:
     def state(change: Change) -> EntryState:
         if change.problem is None:
             return EntryState.APPLIED
-        if change.error is Code.CHANGED:  # Written, and then overwritten.
+        if change.overwritten:
             return EntryState.PARTIAL
         return state_after(change.problem)
 
@@ -105,16 +115,3 @@ def combined(states: Iterable[EntryState]) -> EntryState:
     if EntryState.UNKNOWN in distinct:
         return EntryState.UNKNOWN
     return distinct.pop() if len(distinct) == 1 else EntryState.PARTIAL
-
-
-def read_back(shows: Callable[[], bool], what: str) -> None:
-    """Brokers learn of a change a moment after the controller has accepted it."""
-    deadline, cause = time.monotonic() + READ_BACK_S, "it does not show yet."
-    while time.monotonic() < deadline:
-        try:
-            if shows():
-                return
-        except Failure as failure:
-            cause = str(failure)
-        time.sleep(0.1)
-    raise Failure(Code.UNCONFIRMED, f"{what} was accepted, but could not be read back: {cause}")

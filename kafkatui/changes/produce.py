@@ -142,7 +142,7 @@ def _send(session: Session, step: ProduceStep, sent: Mapping[int, _Sent]) -> Non
             raise Failure.of(_FILE_CHANGED)
         own = sent[partition]
         own.on_its_way = len(batch)
-        first = writes.append(session.brokers, partitions[partition], batch)
+        first = writes.append(session.brokers, partitions[partition], batch, step.topic_ids)
         own.written, own.on_its_way = own.written + len(batch), 0
         own.last_offset = first + len(batch) - 1
         if own.first_offset is None:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from kafkatui.changes import config, groups, produce, topics, trim
 from kafkatui.changes.outcome import Written
-from kafkatui.changes.plans.config import ConfigStep
-from kafkatui.changes.plans.groups import DeleteGroupStep, ResetStep
+from kafkatui.changes.pending import unsettled
+from kafkatui.changes.plans.config import ConfigStep, TopicGoneStep
+from kafkatui.changes.plans.groups import DeleteGroupStep, DeleteOffsetsStep, ResetStep
 from kafkatui.changes.plans.plan import Plan, Step
 from kafkatui.changes.plans.produce import ProduceStep
 from kafkatui.changes.plans.topics import CreateStep, DeleteTopicStep
@@ -16,7 +17,8 @@ from kafkatui.session.session import Session
 
 def plan_of(session: Session, steps: Iterable[Step]) -> Plan:
     """One change out of steps of one kind."""
-    return Plan(tuple(steps), session.now(), session.settings.read_only)
+    own = tuple(steps)
+    return Plan(own, session.now(), session.settings.read_only, unsettled=unsettled(session, own))
 
 
 def refreshed(session: Session, plan: Plan) -> Plan:
@@ -30,6 +32,10 @@ def plan_again(session: Session, step: Step) -> Step:
             return groups.plan_reset(session, step.request, step.standing)
         case DeleteGroupStep():
             return groups.plan_delete_group(session, step.subject, step.standing)
+        case DeleteOffsetsStep():
+            return groups.plan_delete_offsets(session, step.subject, step.selections, step.standing)
+        case TopicGoneStep():
+            return config.plan_topic_gone(session, step.topic, step.topic_id)
         case ConfigStep():
             return config.plan_config(session, step.request)
         case TrimStep():
@@ -37,19 +43,23 @@ def plan_again(session: Session, step: Step) -> Step:
         case ProduceStep():
             return produce.plan_produce(session, step.request, step)
         case CreateStep():
-            return topics.plan_create(session, step.request)
+            return topics.check_create(session, step)
         case DeleteTopicStep():
             return topics.plan_delete_topic(session, step.subject)
     raise TypeError(step)
 
 
-def write(session: Session, step: Step, fresh: Step) -> Written:
-    """Only `apply` calls this."""
+def write(session: Session, step: Step, fresh: Step, linger_s: float) -> Written:
+    """Only `apply` calls this. A reset waits `linger_s` before it reads back."""
     match step, fresh:
         case ResetStep(), _:
-            return groups.write_reset(session, step)
+            return groups.write_reset(session, step, linger_s)
         case DeleteGroupStep(), _:
             return groups.write_delete_group(session, step)
+        case DeleteOffsetsStep(), _:
+            return groups.write_delete_offsets(session, step)
+        case TopicGoneStep(), _:
+            return Written.whole(step)
         case ConfigStep(), _:
             return config.write_config(session, step)
         case TrimStep(), TrimStep():

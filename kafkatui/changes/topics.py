@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from kafkatui.changes.outcome import Written, read_back
+from kafkatui.changes.outcome import Written
 from kafkatui.changes.plans.topics import CreateRequest, CreateStep, DeleteTopicStep
+from kafkatui.changes.reading_back import write_and_read_back
 from kafkatui.cluster import configs, errors, metadata, offsets, writes
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.scope import NAMES, Scope
@@ -28,9 +29,7 @@ def plan_create(session: Session, request: CreateRequest) -> CreateStep:
             raise Failure(Code.USAGE, "Give 1 to 1,048,576 partitions, and 1 to 32,767 replicas.")
     _find(session, request.name)  # This learns the brokers, one of which must validate it.
     try:
-        shape = writes.create_topic(
-            session.brokers, request.name, (partitions, replicas), values, validate_only=True
-        )
+        shape = _validate(session, request.name, partitions, replicas, values)
     except Failure as failure:
         if failure.problem.broker_error == errors.INVALID_CONFIG:
             _refuse_unknown_keys(session, request.name, values)
@@ -40,6 +39,36 @@ def plan_create(session: Session, request: CreateRequest) -> CreateStep:
             raise Failure(failure.problem.code, f"{failure} {advice}") from None
         raise
     return CreateStep(request, values, *shape)
+
+
+def _validate(
+    session: Session,
+    name: str,
+    partitions: int | None,
+    replicas: int | None,
+    values: Mapping[str, str],
+) -> tuple[int, int]:
+    """With one partition, since even a validation spends the controller mutation quota on each."""
+
+    def ask(count: int | None) -> tuple[int, int]:
+        shape = count, replicas
+        return writes.create_topic(session.brokers, name, shape, values, validate_only=True)
+
+    if partitions is None:
+        return ask(None)
+    try:
+        return partitions, ask(1)[1]
+    except Failure as failure:
+        if failure.problem.broker_error != errors.POLICY_VIOLATION:
+            raise
+        return ask(partitions)
+
+
+def check_create(session: Session, step: CreateStep) -> CreateStep:
+    """It is not validated again: the write itself is, and for no more of the quota."""
+    if _find(session, step.subject):
+        raise Failure(Code.CHANGED, f"'{step.subject}' has been created since the preview.")
+    return step
 
 
 def _refuse_unknown_keys(session: Session, name: str, values: Mapping[str, str]) -> None:
@@ -59,16 +88,19 @@ def write_create(session: Session, step: CreateStep) -> Written:
     def serves() -> bool:
         topic = _find(session, step.subject) or metadata.topic(session.brokers, step.subject)
         ranges = offsets.ranges(session.brokers, topic.partitions)
-        return all(isinstance(each, Range) for each in ranges.values())
+        ours = step.partitions < 0 or len(topic.partitions) == step.partitions
+        return ours and all(isinstance(each, Range) for each in ranges.values())
 
-    shape = step.partitions, step.replicas
-    writes.create_topic(session.brokers, step.subject, shape, step.values)
-    read_back(serves, "The topic")
+    def create() -> None:
+        shape = step.partitions, step.replicas
+        writes.create_topic(session.brokers, step.subject, shape, step.values)
+
+    write_and_read_back(session.settings, create, serves, "The topic")
     return Written.whole(step)
 
 
 def plan_delete_topic(session: Session, name: str) -> DeleteTopicStep:
-    snapshot, topic = look_at_topic(session, Selection(name))
+    snapshot, topic = look_at_topic(session, Selection(name), members=True)
     if topic.topic.internal:
         raise Failure(Code.REFUSED, f"'{name}' is one of Kafka's own topics; the cluster needs it.")
     try:
@@ -84,8 +116,12 @@ def write_delete_topic(session: Session, step: DeleteTopicStep, fresh: DeleteTop
 
     def gone() -> bool:
         found = _find(session, topic.name)
-        return found is None or found.id != topic.id
+        if found:
+            return found.id != topic.id
+        return topic.name not in metadata.topology(session.brokers, [topic.name]).denied
 
-    writes.delete_topic(session.brokers, topic.name, topic.id)
-    read_back(gone, "The deletion")
+    def delete() -> None:
+        writes.delete_topic(session.brokers, topic.name, topic.id)
+
+    write_and_read_back(session.settings, delete, gone, "The deletion")
     return replace(Written.whole(step), changes=fresh.changes())

@@ -1,6 +1,6 @@
 """The way back from a journal entry."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -15,12 +15,14 @@ from kafkatui.changes.entry import (
 )
 from kafkatui.changes.groups import plan_reset, plan_resets
 from kafkatui.changes.journal import Journal, second_of
-from kafkatui.changes.plans.config import ConfigRequest, RestoresSettings
+from kafkatui.changes.pending import unsettled
+from kafkatui.changes.plans.config import ConfigRequest, ConfigStep, RestoresSettings, TopicGoneStep
 from kafkatui.changes.plans.groups import ResetRequest, ResetStep, Restore
+from kafkatui.changes.plans.overrides import same
 from kafkatui.changes.plans.plan import Plan, Step
 from kafkatui.cluster import metadata
 from kafkatui.model import units
-from kafkatui.model.groups import Commit
+from kafkatui.model.groups import Commit, same_commit
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import TopicPartition
 from kafkatui.session.session import Session
@@ -61,10 +63,10 @@ def find_entry(session: Session, entry_id: str | None) -> JournalEntry:
 
 
 def _half_undone_by(last: JournalEntry, entries: Sequence[JournalEntry]) -> JournalEntry | None:
-    """If the last change was an undo that missed some groups, the next undo goes on with those."""
+    """If the last change was an undo that left its entry open, the next undo goes on with that."""
     for entry in entries:
         if entry.id == last.undoes and entry.state is not EntryState.RESTORED:
-            return entry if len(entry.subjects) > 1 else None
+            return entry if _in_doubt(entry) or len(entry.subjects) > 1 else None
     return None
 
 
@@ -78,10 +80,31 @@ def still_to_undo(entry: JournalEntry, entries: Sequence[JournalEntry]) -> Journ
     ]
     failed = {_subject_of(change) for change in rows if change.error}
     done = {_subject_of(change) for change in rows} - failed
+    done -= {_subject_of(change) for change in _in_doubt(entry)}  # They may have landed since.
     if done.issuperset(entry.subjects):
         return entry
     changes = tuple(change for change in entry.changes if _subject_of(change) not in done)
     return replace(entry, changes=changes)
+
+
+def _in_doubt(entry: JournalEntry) -> list[Change]:
+    if entry.state is EntryState.INTENDED:
+        return list(entry.changes)
+    if entry.state is not EntryState.UNKNOWN:
+        return []
+    if entry.temporary:
+        return list(entry.changes)
+    return [change for change in entry.changes if change.in_doubt]
+
+
+def _has_landed(change: Change, steps: Mapping[str, Step]) -> bool:
+    """Whether the look that planned the undo saw it. A write is sent once, so it lands once."""
+    step = steps.get(_subject_of(change))
+    if isinstance(change, CommitChange) and isinstance(step, ResetStep):
+        return same_commit(step.standing.commits.get(change.tp), change.new_commit)
+    if isinstance(change, SettingChange) and isinstance(step, ConfigStep):
+        return same({change.name: change.new}, step.old)
+    return False
 
 
 def _subject_of(change: Change) -> str:
@@ -93,12 +116,11 @@ def plan_undo(session: Session, entry: JournalEntry, settle_ms: int = 0) -> Plan
     """One plan for all the groups or topics of the entry."""
     journal = Journal(session.settings)
     _refuse_without_way_back(journal, entry)
-    topics = metadata.topology(session.brokers, entry.topic_ids).topics
-    kept = {name for name, topic in topics.items() if topic.id == entry.topic_ids[name]}
-    gone = sorted(entry.topic_ids.keys() - kept)
-    if not kept:
-        if entry.pending and not session.settings.read_only:
-            journal.write(replace(entry, state=EntryState.RESTORED, note="The topic was deleted."))
+    gone = sorted(metadata.deleted(session.brokers, entry.topic_ids))
+    if len(gone) == len(entry.topic_ids):
+        if entry.pending:
+            closing = [TopicGoneStep(name, entry.topic_ids[name]) for name in gone]
+            return _undoing(session, entry, closing, {})
         cause = f"{units.names(gone)} was deleted since" if gone else "it held no commits"
         raise Failure(Code.REFUSED, f"Nothing of {entry.id} can come back: {cause}.")
     entry = still_to_undo(entry, journal.history(entry.cluster_id).entries)
@@ -110,7 +132,16 @@ def plan_undo(session: Session, entry: JournalEntry, settle_ms: int = 0) -> Plan
         steps, left_out = _plan_restores(session, commits_to_restore(entry, gone), settle_ms)
     if not steps:
         raise Failure(Code.REFUSED, f"Nothing that {entry.id} wrote can come back.")
-    return Plan(tuple(steps), session.now(), session.settings.read_only, entry.id, left_out)
+    return _undoing(session, entry, steps, left_out)
+
+
+def _undoing(
+    session: Session, entry: JournalEntry, steps: Sequence[Step], left_out: Mapping[str, Problem]
+) -> Plan:
+    by_subject, others = {step.subject: step for step in steps}, unsettled(session, steps)
+    if all(_has_landed(change, by_subject) for change in _in_doubt(entry)):
+        others = [each for each in others if each.id != entry.id]
+    return Plan(tuple(steps), session.now(), session.settings.read_only, entry.id, left_out, others)
 
 
 def _plan_restores(
@@ -137,7 +168,9 @@ def _plan_restores(
 def _refuse_without_way_back(journal: Journal, entry: JournalEntry) -> None:
     if journal.owned(entry.id):
         message = f"{entry.id} is still running."
-        if entry.temporary:
+        if entry.temporary and entry.temporary.ended_by:
+            message += " Its guardian puts the old settings back as soon as it can."
+        elif entry.temporary:
             message += " Ending the kafkatui that made it restores it now."
         raise Failure(Code.REFUSED, message)
     if entry.state is EntryState.RESTORED:

@@ -21,7 +21,7 @@ from kafkatui.cli.options import (
     json_option,
 )
 from kafkatui.cli.points import LONG_AGO, OFFSET, TIME, warn_of_caveats
-from kafkatui.model.points import AtCommit, AtOffset, AtOffsets, AtTime, Earliest, Latest, Point
+from kafkatui.model.points import AtCommit, AtOffset, AtTime, Earliest, Latest, Point
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
 from kafkatui.settings import parse, topic_values
@@ -157,8 +157,9 @@ def reset(
     groups = _groups_with_commits(session) if all_groups else list(dict.fromkeys(names))
     points: dict[str, Point]
     if from_file is not None:
-        listed = offsets_csv.read(from_file, groups, any_of=all_groups)
-        points = {group: AtOffsets(offsets, from_file) for group, offsets in listed.items()}
+        points = {**offsets_csv.read(from_file, groups, any_of=all_groups)}
+        if selections:
+            output.warn("--topic is ignored: as in Kafka's tool, the file names the partitions.")
     elif to_current or shift_by is not None:
         points = {group: AtCommit(group) for group in groups}
     else:
@@ -377,6 +378,23 @@ def delete_group(group: str, settle: int) -> Planned:
     return _planned(session, plan_delete_groups(session, [group], settle))
 
 
+@command("delete-offsets")
+@changing
+@click.option("--group", required=True, metavar="GROUP", help="It may be running.")
+@click.option(
+    "--topic", "selections", type=SELECTION, multiple=True, required=True, help="May be repeated."
+)
+@settle_option
+def delete_offsets(group: str, selections: tuple[Selection, ...], settle: int) -> Planned:
+    """Delete a group's commits on a topic that it has left. They are journalled."""
+    from kafkatui.changes import commits
+    from kafkatui.changes.groups import plan_delete_offsets
+
+    session = connect()
+    before = commits.settle(session, [group], settle)[group]
+    return _planned(session, [plan_delete_offsets(session, group, selections, before)])
+
+
 @command("undo")
 @changing
 @click.argument("entry", required=False, metavar="[ID]")
@@ -412,6 +430,7 @@ COMMANDS = (
     create_topic,
     delete_topic,
     delete_group,
+    delete_offsets,
     undo,
     history,
 )

@@ -1,5 +1,6 @@
 """The shape that every changing command shares: preview, and with --execute, apply."""
 
+import errno
 import os
 import sys
 import time
@@ -13,7 +14,8 @@ from kafkatui.changes.entry import EntryState
 from kafkatui.changes.guard import Guard, ended_as_asked
 from kafkatui.changes.journal import Pending
 from kafkatui.changes.outcome import Outcome, Refused, StepResult, Written
-from kafkatui.changes.plans.plan import Plan, Step
+from kafkatui.changes.pending import with_present_state
+from kafkatui.changes.plans.plan import READ_ONLY, Plan, Step
 from kafkatui.changes.undo import plan_undo
 from kafkatui.cli import output
 from kafkatui.model import units
@@ -37,10 +39,14 @@ def execute(
         return run.dry()
     try:
         return run.for_real(yes)
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EBADF, errno.ENOSPC):
+            raise
         # Ending quietly, as a listing does under `head`, would pass for success.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise Failure(Code.UNCONFIRMED, f"The output was closed early. {UNSURE}") from None
+        raise Failure(
+            Code.UNCONFIRMED, f"The output was closed early, or is full. {UNSURE}"
+        ) from None
 
 
 class _Run:
@@ -54,25 +60,33 @@ class _Run:
             self._show(step, preview)
             if step.blocker:
                 output.notes([Cell(step.blocker.message, Tone.BAD)], sys.stderr)
-            rows += _rows(step, preview.rows, None)
-        output.notes(plans.left_out_notes(self._plan), sys.stderr)
+            rows += self._rows(step, preview.rows, None)
+        output.notes(plans.plan_notes(self._plan), sys.stderr)
+        if self._plan.read_only:
+            output.warn(READ_ONLY.message)
         output.say("This was a dry run. Add --execute to make the change.", Tone.STRONG, sys.stderr)
         if self._as_json:
             output.json_array(rows)
         return 0
 
     def for_real(self, yes: bool) -> int:
-        for step, preview in zip(self._plan.steps, self._previews, strict=True):
-            self._show(step, preview)
+        self._show_all()
         if yes or _is_confirmed(self._plan):
             outcome = self._apply()
         else:
             outcome = Outcome([Refused(step, _NOT_THE_NAME) for step in self._plan.steps])
+        if fresh := outcome.to_preview_again(self._plan, self._session.now()):
+            again = _Run(self._session, fresh, self._as_json, self._stream)
+            if not yes and _name_to_ask_for(fresh):
+                output.warn(plans.refusal(outcome.outdated[0]).message)
+                return again.for_real(yes)
+            if fresh.applicable:
+                output.say("As things stand now:", Tone.ACCENT, self._stream)
+                again._show_all()
         rows = []
         for result, preview in zip(outcome.results, self._previews, strict=True):
             rows += self._report(result, preview)
         output.notes(plans.closing_notes(outcome), sys.stderr)
-        output.notes(plans.left_out_notes(self._plan), sys.stderr)
         ok = outcome.ok and not self._plan.left_out
         if outcome.guard and not self._follow(outcome.guard):
             ok = False
@@ -81,6 +95,11 @@ class _Run:
         if self._as_json:
             output.json_array(rows)
         return 0 if ok else 1
+
+    def _show_all(self) -> None:
+        for step, preview in zip(self._plan.steps, self._previews, strict=True):
+            self._show(step, preview)
+        output.notes(plans.plan_notes(self._plan), sys.stderr)
 
     def _show(self, step: Step, preview: Preview) -> None:
         stream, as_of_ms = self._stream, self._plan.as_of_ms
@@ -120,8 +139,13 @@ class _Run:
             notes = [Cell(f"{result.step.subject}:", Tone.ACCENT), *notes]
         output.notes(notes, sys.stderr if failed else self._stream)
         if worded.rows is None:
-            return _rows(result.step, preview.rows, problem)
-        return _rows(result.step, worded.rows, None)
+            return self._rows(result.step, preview.rows, problem)
+        return self._rows(result.step, worded.rows, None)
+
+    def _rows(self, step: Step, rows: Sequence[Json], problem: Problem | None) -> list[Json]:
+        blocker = step.blocker or (READ_ONLY if self._plan.read_only else None)
+        blocked = blocker.code if blocker else None
+        return [{**row, "blocked": blocked, **error_of(problem)} for row in rows]
 
     def _follow(self, guard: Guard) -> bool:
         """Waits until a temporary change is over. True if it ended as it was meant to."""
@@ -135,7 +159,8 @@ class _Run:
             self._wait(guard)
         entry = guard.entry()
         ok = ended_as_asked(entry)
-        output.notes([journal.ending_note(entry)], self._stream if ok else sys.stderr)
+        notes = journal.ending_notes(entry, recorded=guard.recorded)
+        output.notes(notes, self._stream if ok else sys.stderr)
         return ok
 
     def _wait(self, guard: Guard) -> None:
@@ -145,15 +170,15 @@ class _Run:
         output.progress("")
 
 
-def _rows(step: Step, rows: Sequence[Json], problem: Problem | None) -> list[Json]:
-    blocked = step.blocker.code if step.blocker else None
-    return [{**row, "blocked": blocked, **error_of(problem)} for row in rows]
+def _name_to_ask_for(plan: Plan) -> str | None:
+    """Nothing prompts where there is no terminal."""
+    if plan.applicable and sys.stdin.isatty() and sys.stderr.isatty():
+        return plans.confirmation(plan)
+    return None
 
 
 def _is_confirmed(plan: Plan) -> bool:
-    """Nothing prompts where there is no terminal."""
-    name = plans.confirmation(plan)
-    if name is None or not plan.applicable or not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if (name := _name_to_ask_for(plan)) is None:
         return True
     question = f"This cannot be undone. Type {name} to go on"
     typed: str = click.prompt(question, "", show_default=False, err=True)
@@ -162,10 +187,14 @@ def _is_confirmed(plan: Plan) -> bool:
 
 def warn_of_abandoned(session: Session, pending: Pending) -> None:
     """A temporary change that nothing is looking after, with a preview of its restore."""
+    pending = with_present_state(session, pending)
     notes = [journal.pending_note(pending, session.now())]
     try:
-        notes += plans.plan_preview(plan_undo(session, pending.entry), session.settings).notes
-        notes.append(Cell(f"To restore it: kafkatui undo {pending.entry.id} --execute"))
+        aim = "close"
+        if not pending.old_in_place:
+            notes += plans.plan_preview(plan_undo(session, pending.entry), session.settings).notes
+            aim = "restore"
+        notes.append(Cell(f"To {aim} it: kafkatui undo {pending.entry.id} --execute"))
     except Failure as failure:
         notes.append(Cell(str(failure)))
     output.notes(notes, sys.stderr)

@@ -29,6 +29,7 @@ def topics(internal: bool, as_json: bool) -> int:
 
     from kafkatui.model.health import Freshness
     from kafkatui.model.scope import OUTLOOK, Groups, Scope, Topics
+    from kafkatui.present.groups import missed_groups
     from kafkatui.present.panes import topic_columns, topic_row
 
     session = connect()
@@ -38,10 +39,10 @@ def topics(internal: bool, as_json: bool) -> int:
     if not internal:
         found = [view for view in found if not view.topic.internal]
     empty = Cell("There are no topics that this account can see.")
-    table = Table(topic_columns(lambda _: Freshness(session.now())), found, empty=empty)
-    if problem := snapshot.listing_problem:
-        output.warn(problem.message)
-    return output.listing(table, [topic_row(topic) for topic in found], as_json)
+    columns = topic_columns(snapshot, lambda _: Freshness(session.now()))
+    output.notes(missed_groups(snapshot), sys.stderr)
+    rows = [topic_row(snapshot, topic) for topic in found]
+    return output.listing(Table(columns, found, empty=empty), rows, as_json)
 
 
 @command("partitions")

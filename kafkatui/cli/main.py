@@ -1,6 +1,7 @@
 """The entry point. Commands import what they need when they run, so that --help is instant."""
 
 import contextlib
+import errno
 import gc
 import io
 import os
@@ -18,6 +19,8 @@ from kafkatui.present.gate import visible, visible_lines
 
 # An unquoted JAAS line falls apart into arguments, which a usage error would repeat.
 _SECRET = re.compile(r"((?:password|secret)=).*", re.IGNORECASE | re.DOTALL)
+CHECK_UNKNOWN = 3
+"""However `check` fails. To a monitor, 0 means safe, 1 at risk and 2 lost."""
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -48,15 +51,17 @@ def run(arguments: list[str]) -> int:
     try:
         with cli.make_context("kafkatui", list(arguments)) as context:
             contexts.append(context)
-            return int(cli.invoke(context) or 0)
+            status = int(cli.invoke(context) or 0)
+        sys.stdout.flush()
+        return status
     except click.exceptions.Exit as done:
         return done.exit_code
     except (KeyboardInterrupt, click.Abort):
         print(file=sys.stderr)
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        _discard(sys.stdout.fileno())
+        return CHECK_UNKNOWN if _is_check(arguments, contexts) else 0
     except click.UsageError as error:
         where = error.ctx.command_path if error.ctx else "kafkatui"
         said = _SECRET.sub(r"\1…", error.format_message())
@@ -64,14 +69,39 @@ def run(arguments: list[str]) -> int:
     except Exception as error:
         if os.environ.get("KAFKATUI_DEBUG"):
             raise
-        problem = problem_of(error)
+        problem = _output_problem(error) or problem_of(error)
         _log_failure(problem, error)
         message, status = visible(problem.message), 2 if problem.code is Code.USAGE else 1
     output.progress("")
-    print(f"kafkatui: {message}", file=sys.stderr)
-    # To a monitor, 1 and 2 mean at risk and lost.
+    with contextlib.suppress(OSError):
+        print(f"kafkatui: {message}", file=sys.stderr)
+    return CHECK_UNKNOWN if _is_check(arguments, contexts) else status
+
+
+def _is_check(arguments: list[str], contexts: list[click.Context]) -> bool:
     name = contexts[0].invoked_subcommand if contexts else None
-    return 3 if name == "check" or (name is None and "check" in arguments) else status
+    return name == "check" or (name is None and "check" in arguments)
+
+
+def _discard(descriptor: int) -> None:
+    """From here on, and also what is still buffered for it."""
+    os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+
+
+def _open_closed_streams() -> None:
+    """Or a broker's socket could get a closed stream's descriptor, and with it our output."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # Read-only in place of standard output, so that writing there fails as it should.
+            flags = os.O_RDONLY if name == "stdout" else os.O_RDWR
+            setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode))
+
+
+def _output_problem(error: Exception) -> Problem | None:
+    """Whatever writes to a file reports its own failures, so these are of standard output."""
+    if isinstance(error, OSError) and error.errno in (errno.EBADF, errno.ENOSPC):
+        return Problem(Code.REFUSED, f"Cannot write the output: {error.strerror}.")
+    return None
 
 
 def _log_failure(problem: Problem, error: Exception) -> None:
@@ -85,13 +115,17 @@ def _log_failure(problem: Problem, error: Exception) -> None:
 def main() -> None:
     if os.environ.get("_KAFKATUI_COMPLETE"):
         cli(prog_name="kafkatui")
+    _open_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     # Snapshots are many small objects without cycles; the default would scan them over and over.
     gc.set_threshold(50_000, 20, 100)
     status = run(sys.argv[1:])
-    with contextlib.suppress(OSError):
-        sys.stdout.flush()
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            _discard(stream.fileno())  # Or Python would fail at it too, and exit with 120.
     gc.freeze()  # Or the interpreter would take each of them apart on its way out.
     sys.exit(status)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from kafkatui.cluster.link import PATIENCE_S, Link
+from kafkatui.cluster.link import PATIENCE_S, Link, read_timeout_s
 from kafkatui.cluster.messages import Api
 from kafkatui.cluster.roster import Roster
 from kafkatui.model.problem import Code, Failure, Problem, problem_of
@@ -21,7 +21,9 @@ from kafkatui.settings.settings import Settings, address
 K = TypeVar("K")
 V = TypeVar("V")
 
-OVERALL_S = 8.0
+SLOW_FOR_S = 15.0
+"""For how long hurried callers leave out a kind of request that a broker was slow at."""
+NOT_WAITED_FOR = Problem(Code.TIMEOUT, "The broker is slow to answer this.")
 
 _log = logging.getLogger(__name__)
 
@@ -72,6 +74,11 @@ class Brokers:
                 link.probe()
         return lagging
 
+    def slow_at_something(self) -> set[int]:
+        """The brokers from which a hurried caller does not get every kind of answer."""
+        links = self.roster.known_links()
+        return self.lagging() | {broker for broker, link in links.items() if link.slow_at}
+
     def healthiest(self) -> int:
         """A live broker, for a request that any one can serve."""
         links = self.roster.live_links()
@@ -107,7 +114,7 @@ class Brokers:
         links.sort(key=lambda link: (link.problem is not None, link.slow))
         answers: queue.SimpleQueue[tuple[Link, Any]] = queue.SimpleQueue()
         problems: dict[Link, Problem] = {}
-        deadline, asked = time.monotonic() + OVERALL_S, 0
+        deadline, asked = time.monotonic() + 2 * read_timeout_s(self.settings), 0
         while len(problems) < len(links) and time.monotonic() < deadline:
             if asked < len(links):
                 _start(answers, links[asked], lambda link: link.call(api, fields))
@@ -130,15 +137,20 @@ class Brokers:
             raise Failure(Code.UNREACHABLE, f"{ranked[0].message} {advice}")
         raise Failure.of(ranked[0])
 
-    def write_any(self, api: Api, **fields: Any) -> Any:
-        """For writes that any broker passes on to the controller. Sent to one only."""
-        return self.call(self.healthiest(), api, **fields)
+    def each(
+        self, brokers: Iterable[int], work: Callable[[int], V], slow_api: Api | None = None
+    ) -> dict[int, V | Problem]:
+        """Runs `work` for all brokers at once. Each failure stays that broker's own.
 
-    def each(self, brokers: Iterable[int], work: Callable[[int], V]) -> dict[int, V | Problem]:
-        """Runs `work` for all brokers at once. Each failure stays that broker's own."""
-        wanted = set(brokers)
-        hurry = self._hurried and len(self.known) > 1
-        asked = wanted - self.lagging() if hurry else wanted
+        If the work is one `slow_api`, a delay is held against that request, not the broker.
+        """
+        wanted = asked = set(brokers)
+        hurry = self._hurried and (slow_api is not None or len(self.known) > 1)
+        if hurry:
+            links = self.roster.known_links()
+            asked = wanted - {broker for broker in links if slow_api in links[broker].slow_at}
+            if len(self.known) > 1:
+                asked -= self.lagging()
         answers: queue.SimpleQueue[tuple[int, V | Problem]] = queue.SimpleQueue()
         for broker in asked:
             _start(answers, broker, work)
@@ -151,14 +163,19 @@ class Brokers:
             except queue.Empty:
                 break
             results[broker] = result
+        for broker in wanted - results.keys():
+            if slow_api:
+                results[broker] = self._not_waited_for(broker, slow_api, asked=broker in asked)
+            else:
+                results[broker] = self._left_out(broker)
         # In a fixed order, so that the same failures always give the same first message.
-        return {
-            broker: results[broker] if broker in results else self._left_out(broker)
-            for broker in sorted(wanted)
-        }
+        return {broker: results[broker] for broker in sorted(wanted)}
 
     def spread(
-        self, owners: Mapping[K, int | Problem], work: Callable[[int, list[K]], Mapping[K, V]]
+        self,
+        owners: Mapping[K, int | Problem],
+        work: Callable[[int, list[K]], Mapping[K, V]],
+        slow_api: Api | None = None,
     ) -> dict[K, V | Problem]:
         """Gives each broker the items that it owns. Every item gets a value or a problem."""
         results: dict[K, V | Problem] = {}
@@ -168,12 +185,18 @@ class Brokers:
                 results[item] = owner
             else:
                 shares.setdefault(owner, []).append(item)
-        for broker, answer in self.each(shares, lambda each: work(each, shares[each])).items():
+        answers = self.each(shares, lambda each: work(each, shares[each]), slow_api)
+        for broker, answer in answers.items():
             if isinstance(answer, Problem):
                 results.update(dict.fromkeys(shares[broker], answer))
             else:
                 results.update(dict.fromkeys(shares[broker], _UNANSWERED) | dict(answer))
         return results
+
+    def _not_waited_for(self, broker: int, api: Api, *, asked: bool) -> Problem:
+        if asked and (link := self.roster.link(broker)):
+            link.slow_until[api] = time.monotonic() + SLOW_FOR_S
+        return NOT_WAITED_FOR
 
     def _left_out(self, broker: int) -> Problem:
         """Marks a broker that was not waited for as slow, and says why it has no result."""

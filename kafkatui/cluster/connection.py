@@ -6,11 +6,20 @@ import socket
 import ssl
 import struct
 import time
+from collections.abc import Callable
 from typing import Any
 
 from kafkatui.cluster.credentials import Credentials
 from kafkatui.cluster.errors import ILLEGAL_SASL_STATE
-from kafkatui.cluster.messages import API_VERSIONS, SASL_AUTHENTICATE, SASL_HANDSHAKE, Api
+from kafkatui.cluster.identity import Identity
+from kafkatui.cluster.messages import (
+    API_VERSIONS,
+    METADATA,
+    PING,
+    SASL_AUTHENTICATE,
+    SASL_HANDSHAKE,
+    Api,
+)
 from kafkatui.cluster.traffic import RequestEntry, milliseconds_since
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.units import SECOND
@@ -25,8 +34,9 @@ _FRAME_LENGTH = struct.Struct(">i")
 _SMALLEST_RESPONSE = 4
 """A response holds at least its correlation id."""
 _LARGEST_READ = 1 << 20
-_SHORTEST_WAIT_S = 0.001
-"""A time-out of zero would make the socket non-blocking."""
+_LARGEST_SEND = 1 << 14
+_BEFORE_PROOF = (API_VERSIONS, SASL_HANDSHAKE, SASL_AUTHENTICATE, METADATA)
+"""All that is sent to a broker whose cluster id we have not seen yet."""
 
 _TLS_RECORDS = (b"\x15\x03", b"\x16\x03")
 """The first bytes of a TLS alert and of a TLS handshake."""
@@ -45,6 +55,8 @@ _CERTIFICATE_ALERTS = {
 }
 
 _log = logging.getLogger(__name__)
+KeepWaiting = Callable[[float], bool]
+"""Given the seconds of silence so far, whether to wait for another time-out."""
 
 
 class Dropped(Failure):
@@ -62,6 +74,7 @@ class Connection:
         host: str,
         port: int,
         credentials: Credentials,
+        identity: Identity,
         timeout: float,
         *,
         worked_before: bool = False,
@@ -70,6 +83,7 @@ class Connection:
         self.address = address(host, port)
         self._worked_before = worked_before
         self._settings = credentials.settings
+        self._identity, self._proven = identity, False
         self._versions: dict[int, range] = {}
         self._correlation_id = 0
         self._greeted = False
@@ -112,9 +126,23 @@ class Connection:
     def close(self) -> None:
         self._socket.close()
 
-    def call(self, api: Api, fields: dict[str, Any], timeout: float) -> Any:
-        # Every request passes here, which is what makes --read-only hold.
+    def prove(self, timeout: float) -> None:
+        """Makes sure that the broker belongs to our cluster."""
+        if not self._proven:
+            self.call(METADATA, PING, timeout)
+
+    def call(
+        self,
+        api: Api,
+        fields: dict[str, Any],
+        timeout: float,
+        keep_waiting: KeepWaiting | None = None,
+    ) -> Any:
+        """`timeout` limits each silence. A transfer that goes on may take any time."""
+        # Every request passes here, which is what makes --read-only and the cluster id hold.
         enforce_read_only(self._settings, api, fields)
+        if api not in _BEFORE_PROOF:
+            self.prove(timeout)
         self._correlation_id += 1
         version = self._version(api)
         request = api.request(version=version, **fields)
@@ -126,27 +154,29 @@ class Connection:
             raise Failure(Code.BAD_INPUT, message) from None
         entry = RequestEntry(self.address, api, version, bytes_out=len(encoded))
         try:
-            body = self._exchange(encoded, timeout)
+            body = self._exchange(encoded, timeout, keep_waiting)
             answer = self._decode(request, body)
         except Failure as failure:
             entry.failed(failure.problem)
             raise
         entry.answered(answer, bytes_in=_FRAME_LENGTH.size + len(body))
+        if api is METADATA:
+            self._identity.accept(self.address, answer)
+            self._proven = True
         return answer
 
-    def _exchange(self, encoded: bytes, timeout: float) -> bytes:
-        deadline = time.monotonic() + timeout
+    def _exchange(self, encoded: bytes, timeout: float, keep_waiting: KeepWaiting | None) -> bytes:
         try:
             self._socket.settimeout(timeout)
-            self._socket.sendall(encoded)
-            head = self._receive(_FRAME_LENGTH.size, deadline)
+            for start in range(0, len(encoded), _LARGEST_SEND):
+                self._socket.sendall(encoded[start : start + _LARGEST_SEND])
+            head = self._receive(_FRAME_LENGTH.size, timeout, keep_waiting)
             (length,) = _FRAME_LENGTH.unpack(head)
             if not _SMALLEST_RESPONSE <= length <= LARGEST_RESPONSE:
                 raise self._not_kafka(head)
-            body = self._receive(length, deadline)
+            body = self._receive(length, timeout, keep_waiting)
         except TimeoutError:
-            message = f"{self.address} did not answer within {timeout:g} s."
-            raise Failure(Code.TIMEOUT, message) from None
+            raise self._silent(timeout) from None
         except OSError as error:
             raise self._dropped(error) from None
         self._used = time.monotonic()
@@ -166,13 +196,26 @@ class Connection:
         for version in reversed(range(api.oldest, api.newest + 1)):
             if version in offered:
                 return version
-        raise Failure(Code.UNSUPPORTED, f"{self.address} does not offer {api.name} requests.")
+        raise Failure(
+            Code.UNSUPPORTED,
+            f"{self.address} does not offer {api.name} requests of version {api.oldest}, "
+            f"which came with Kafka {api.since}.",
+        )
 
-    def _receive(self, length: int, deadline: float) -> bytes:
-        parts = []
+    def _silent(self, seconds: float) -> Failure:
+        return Failure(Code.TIMEOUT, f"{self.address} did not answer within {seconds:g} s.")
+
+    def _receive(self, length: int, timeout: float, keep_waiting: KeepWaiting | None) -> bytes:
+        parts, silent_s = [], 0.0
         while length:
-            self._socket.settimeout(max(_SHORTEST_WAIT_S, deadline - time.monotonic()))
-            part = self._socket.recv(min(length, _LARGEST_READ))
+            try:
+                part = self._socket.recv(min(length, _LARGEST_READ))
+            except TimeoutError:
+                silent_s += timeout
+                if keep_waiting and keep_waiting(silent_s):
+                    continue
+                raise self._silent(silent_s) from None
+            silent_s = 0.0
             if not part:
                 raise ConnectionResetError
             parts.append(part)

@@ -13,7 +13,6 @@ REQUEST_TIMED_OUT = 7
 COORDINATOR_LOAD_IN_PROGRESS = 14
 COORDINATOR_NOT_AVAILABLE = 15
 NOT_COORDINATOR = 16
-NOT_ENOUGH_REPLICAS_AFTER_APPEND = 20
 UNKNOWN_MEMBER_ID = 25
 TOPIC_AUTHORIZATION_FAILED = 29
 GROUP_AUTHORIZATION_FAILED = 30
@@ -22,12 +21,59 @@ ILLEGAL_SASL_STATE = 34
 UNSUPPORTED_VERSION = 35
 INVALID_REPLICATION_FACTOR = 38
 INVALID_CONFIG = 40
+NOT_CONTROLLER = 41
+POLICY_VIOLATION = 44
 KAFKA_STORAGE_ERROR = 56
 NON_EMPTY_GROUP = 68
 GROUP_ID_NOT_FOUND = 69
 FENCED_LEADER_EPOCH = 74
 OFFSET_NOT_AVAILABLE = 78
+GROUP_SUBSCRIBED_TO_TOPIC = 86
+THROTTLING_QUOTA_EXCEEDED = 89
 UNKNOWN_TOPIC_ID = 100
+
+MAY_YET_LAND = "The write may have landed, or may yet land."
+
+# A broker gives these before it appends anything. Any other error can follow the append: a commit
+# that timed out comes back as 15, one that met a change of leader as 16, and a produce as 6.
+_BEFORE_THE_APPEND = {
+    OFFSET_OUT_OF_RANGE,
+    2,  # CORRUPT_MESSAGE
+    UNKNOWN_TOPIC_OR_PARTITION,
+    10,  # MESSAGE_TOO_LARGE
+    12,  # OFFSET_METADATA_TOO_LARGE
+    COORDINATOR_LOAD_IN_PROGRESS,
+    17,  # INVALID_TOPIC_EXCEPTION
+    18,  # RECORD_LIST_TOO_LARGE
+    19,  # NOT_ENOUGH_REPLICAS
+    22,  # ILLEGAL_GENERATION
+    24,  # INVALID_GROUP_ID
+    UNKNOWN_MEMBER_ID,
+    27,  # REBALANCE_IN_PROGRESS
+    28,  # INVALID_COMMIT_OFFSET_SIZE
+    TOPIC_AUTHORIZATION_FAILED,
+    GROUP_AUTHORIZATION_FAILED,
+    CLUSTER_AUTHORIZATION_FAILED,
+    32,  # INVALID_TIMESTAMP
+    UNSUPPORTED_VERSION,
+    36,  # TOPIC_ALREADY_EXISTS
+    37,  # INVALID_PARTITIONS
+    INVALID_REPLICATION_FACTOR,
+    39,  # INVALID_REPLICA_ASSIGNMENT
+    INVALID_CONFIG,
+    NOT_CONTROLLER,
+    42,  # INVALID_REQUEST
+    43,  # UNSUPPORTED_FOR_MESSAGE_FORMAT
+    POLICY_VIOLATION,
+    NON_EMPTY_GROUP,
+    GROUP_ID_NOT_FOUND,
+    73,  # TOPIC_DELETION_DISABLED
+    GROUP_SUBSCRIBED_TO_TOPIC,
+    87,  # INVALID_RECORD
+    THROTTLING_QUOTA_EXCEEDED,
+    UNKNOWN_TOPIC_ID,
+    113,  # STALE_MEMBER_EPOCH
+}
 
 _KNOWN = {
     OFFSET_OUT_OF_RANGE: (Code.OUT_OF_RANGE, "the offset is out of range"),
@@ -48,6 +94,7 @@ _KNOWN = {
     GROUP_ID_NOT_FOUND: (Code.UNKNOWN_GROUP, "there is no such consumer group"),
     FENCED_LEADER_EPOCH: (Code.NO_LEADER, "its leader has moved"),
     OFFSET_NOT_AVAILABLE: (Code.NO_LEADER, "its new leader is not ready"),
+    GROUP_SUBSCRIBED_TO_TOPIC: (Code.GROUP_ACTIVE, "a member of the group subscribes to it"),
     UNKNOWN_TOPIC_ID: (Code.UNKNOWN_TOPIC, "it does not exist"),
 }
 
@@ -66,3 +113,11 @@ def broker_problem(code: int, subject: object, said: str | None = None) -> Probl
     if said and code not in _KNOWN:
         message = f"{subject}: {said}"
     return Problem(kind, message, broker_error=code)
+
+
+def write_problem(code: int, subject: object, said: str | None = None) -> Problem:
+    """The same for the answer to a write. Unless that certainly did not land, it is unconfirmed."""
+    problem = broker_problem(code, subject, said)
+    if code in _BEFORE_THE_APPEND:
+        return problem
+    return Problem(Code.UNCONFIRMED, f"{problem.message} {MAY_YET_LAND}", code)

@@ -46,6 +46,9 @@ def fetch(
 
     def ask(broker: int, tps: list[TopicPartition]) -> dict[TopicPartition, Fetched | Problem]:
         nonlocal wait_s
+        if throttled_s := brokers.link(broker).throttled_s(FETCH):
+            wait_s = max(wait_s, throttled_s)
+            return dict.fromkeys(tps, _THROTTLED)
         topics = [
             topic_entry(
                 topic=name,
@@ -85,7 +88,7 @@ def fetch(
         return found
 
     while True:
-        results = brokers.spread(leaders(offsets), ask)
+        results = brokers.spread(leaders(offsets), ask, FETCH)
         if not wait_s or time.monotonic() + wait_s > deadline:
             return results
         time.sleep(wait_s)

@@ -1,5 +1,6 @@
 """Groups, their members and their commits, asked of each group's coordinator."""
 
+import contextlib
 import struct
 import sys
 import time
@@ -7,16 +8,21 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
-from kafka.protocol.consumer.metadata import ConsumerProtocolAssignment
+from kafka.protocol.consumer.metadata import (
+    ConsumerProtocolAssignment,
+    ConsumerProtocolSubscription,
+)
 
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.errors import broker_problem
 from kafkatui.cluster.messages import (
     DESCRIBE_CONSUMER_GROUPS,
     DESCRIBE_GROUPS,
-    FIND_COORDINATOR,
+    FIND_COORDINATORS,
+    FIND_ONE_COORDINATOR,
     LIST_GROUPS,
     OFFSET_FETCH,
+    ONE_OFFSET_FETCH,
 )
 from kafkatui.cluster.metadata import COMMITS_TOPIC, topology
 from kafkatui.model.groups import Commit, Group, Member
@@ -30,6 +36,7 @@ COORDINATOR_WAIT_S = 6
 COORDINATOR_RETRY_S = 0.2
 LONGEST_NAME = 32_767
 _GROUP_KEY = 0
+_UNDECODABLE = (ValueError, IndexError, TypeError, struct.error)
 
 
 class GroupList(NamedTuple):
@@ -77,17 +84,28 @@ def coordinators(brokers: Brokers, names: Collection[str]) -> dict[str, int | Pr
             found[name] = broker
     if unknown := [name for name in names if name not in found]:
         try:
-            answer = brokers.call_any(
-                FIND_COORDINATOR, key_type=_GROUP_KEY, coordinator_keys=unknown
-            )
+            answers = _find_coordinators(brokers, unknown)
         except Failure as failure:
             return found | dict.fromkeys(unknown, failure.problem)
-        for each in answer.coordinators:
+        for name, each in answers.items():
             if each.error_code:
-                found[each.key] = broker_problem(each.error_code, f"Group '{each.key}'")
+                found[name] = broker_problem(each.error_code, f"Group '{name}'")
             else:
-                found[each.key] = brokers.coordinators[each.key] = each.node_id
+                found[name] = brokers.coordinators[name] = each.node_id
     return found
+
+
+def _find_coordinators(brokers: Brokers, names: list[str]) -> dict[str, Any]:
+    """Before Kafka 3.0, a request takes one group."""
+    try:
+        answer = brokers.call_any(FIND_COORDINATORS, key_type=_GROUP_KEY, coordinator_keys=names)
+    except Failure as failure:
+        if failure.problem.code is not Code.UNSUPPORTED:
+            raise
+        return {
+            n: brokers.call_any(FIND_ONE_COORDINATOR, key_type=_GROUP_KEY, key=n) for n in names
+        }
+    return {each.key: each for each in answer.coordinators}
 
 
 def commits(
@@ -95,17 +113,28 @@ def commits(
 ) -> dict[str, Commits | Problem]:
     """For each group the commits on the given partitions of each topic, or (None) on all."""
     group_entry = OFFSET_FETCH.request.OffsetFetchRequestGroup
-    topic_entry = group_entry.OffsetFetchRequestTopics
 
-    def entry(name: str) -> Any:
-        if (topics := wanted[name]) is None:
-            return group_entry(group_id=name, topics=None)
-        listed = [topic_entry(name=t, partition_indexes=list(p)) for t, p in topics.items()]
-        return group_entry(group_id=name, topics=listed)
+    def topics(name: str, entry: Any) -> list[Any] | None:
+        if (own := wanted[name]) is None:
+            return None
+        return [entry(name=topic, partition_indexes=list(each)) for topic, each in own.items()]
+
+    def ask_for_one(broker: int, name: str) -> Commits | Problem:
+        listed = topics(name, ONE_OFFSET_FETCH.request.OffsetFetchRequestTopic)
+        return _commits(name, brokers.call(broker, ONE_OFFSET_FETCH, group_id=name, topics=listed))
 
     def ask(broker: int, names: list[str]) -> dict[str, Commits | Problem]:
-        answer = brokers.call(broker, OFFSET_FETCH, groups=[entry(name) for name in names])
-        return {group.group_id: _commits(group) for group in answer.groups}
+        entries = [
+            group_entry(group_id=name, topics=topics(name, group_entry.OffsetFetchRequestTopics))
+            for name in names
+        ]
+        try:
+            answer = brokers.call(broker, OFFSET_FETCH, groups=entries)
+        except Failure as failure:
+            if failure.problem.code is not Code.UNSUPPORTED:
+                raise
+            return {name: ask_for_one(broker, name) for name in names}
+        return {group.group_id: _commits(group.group_id, group) for group in answer.groups}
 
     return _ask_coordinators(brokers, wanted, ask)
 
@@ -117,10 +146,10 @@ def describe(brokers: Brokers, groups: Mapping[str, Group]) -> dict[str, Group |
         found: dict[str, Group | Problem] = {name: groups[name] for name in names}
         if classic := [name for name in names if groups[name].type == "classic"]:
             for each in brokers.call(broker, DESCRIBE_GROUPS, groups=classic).groups:
-                found[each.group_id] = _described(groups[each.group_id], each, _classic_assignment)
+                found[each.group_id] = _described(groups[each.group_id], each, _classic_member)
         if modern := [name for name in names if groups[name].type == "consumer"]:
             for each in brokers.call(broker, DESCRIBE_CONSUMER_GROUPS, group_ids=modern).groups:
-                found[each.group_id] = _described(groups[each.group_id], each, _assignment)
+                found[each.group_id] = _described(groups[each.group_id], each, _modern_member)
         return found
 
     return _ask_coordinators(brokers, groups, ask)
@@ -170,15 +199,15 @@ def _ask_coordinators(
     return results
 
 
-def _commits(group: Any) -> Commits | Problem:
-    if group.error_code:
-        return broker_problem(group.error_code, f"Group '{group.group_id}'")
+def _commits(group: str, answer: Any) -> Commits | Problem:
+    if answer.error_code:
+        return broker_problem(answer.error_code, f"Group '{group}'")
     found = {}
-    for topic in group.topics:
+    for topic in answer.topics:
         name = sys.intern(topic.name)
         for each in topic.partitions:
             if each.error_code:
-                return broker_problem(each.error_code, f"Group '{group.group_id}' on {name}")
+                return broker_problem(each.error_code, f"Group '{group}' on {name}")
             if each.committed_offset >= 0:
                 epoch = each.committed_leader_epoch
                 found[TopicPartition(name, each.partition_index)] = Commit(
@@ -187,32 +216,38 @@ def _commits(group: Any) -> Commits | Problem:
     return found
 
 
-def _described(
-    listed: Group, found: Any, assignment: Callable[[Any], Iterable[tuple[str, list[int]]]]
-) -> Group | Problem:
+def _described(listed: Group, found: Any, member: Callable[[Any], Member]) -> Group | Problem:
     if found.error_code:
         return broker_problem(found.error_code, f"Group '{listed.name}'")
     if found.group_state == "Dead" and listed.exists:
         return Problem(Code.NO_COORDINATOR, f"Group '{listed.name}' was deleted or changed type.")
-    members = tuple(
-        Member(
-            each.member_id,
-            each.client_id,
-            each.client_host.lstrip("/"),
-            frozenset(TopicPartition(t, p) for t, owned in assignment(each) for p in owned),
-        )
-        for each in found.members
+    return replace(listed, state=found.group_state, members=tuple(map(member, found.members)))
+
+
+def _member(
+    found: Any, assigned: Iterable[tuple[str, list[int]]], subscribed: Iterable[str] | None
+) -> Member:
+    return Member(
+        found.member_id,
+        found.client_id,
+        found.client_host.lstrip("/"),
+        frozenset(TopicPartition(topic, index) for topic, owned in assigned for index in owned),
+        None if subscribed is None else frozenset(subscribed),
     )
-    return replace(listed, state=found.group_state, members=members)
 
 
-def _assignment(member: Any) -> list[tuple[str, list[int]]]:
-    return [(each.topic_name, each.partitions) for each in member.assignment.topic_partitions]
+def _modern_member(found: Any) -> Member:
+    """What a regular expression subscribes to shows only in the assignment."""
+    assigned = [(each.topic_name, each.partitions) for each in found.assignment.topic_partitions]
+    return _member(found, assigned, found.subscribed_topic_names)
 
 
-def _classic_assignment(member: Any) -> list[tuple[str, list[int]]]:
-    try:
-        decoded = ConsumerProtocolAssignment.decode(bytes(member.member_assignment))
-        return [(each.topic, each.partitions) for each in decoded.assigned_partitions]
-    except (ValueError, IndexError, TypeError, struct.error):
-        return []  # Mid-rebalance it is empty, and Connect workers use a format of their own.
+def _classic_member(found: Any) -> Member:
+    """Mid-rebalance both fields are empty, and Connect workers use a format of their own."""
+    assigned, subscribed = [], None
+    with contextlib.suppress(*_UNDECODABLE):
+        decoded = ConsumerProtocolAssignment.decode(bytes(found.member_assignment))
+        assigned = [(each.topic, each.partitions) for each in decoded.assigned_partitions]
+    with contextlib.suppress(*_UNDECODABLE):
+        subscribed = ConsumerProtocolSubscription.decode(bytes(found.member_metadata)).topics
+    return _member(found, assigned, subscribed)

@@ -7,36 +7,59 @@ from typing import Any
 
 from kafkatui.cluster.connection import Connection, Dropped, enforce_read_only
 from kafkatui.cluster.credentials import Credentials
-from kafkatui.cluster.messages import METADATA, Api
+from kafkatui.cluster.errors import MAY_YET_LAND
+from kafkatui.cluster.identity import Identity
+from kafkatui.cluster.messages import METADATA, PING, Api
 from kafkatui.cluster.traffic import log_failure
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.settings.settings import address
+from kafkatui.model.units import SECOND
+from kafkatui.settings.settings import Settings, address
 
 TIMEOUT_S = 4.0
 WRITE_TIMEOUT_S = 8.0
+SLOW_TIMEOUT_S = 30.0
+"""For requests that may be slow, for as long as the broker answers pings."""
 PATIENCE_S = 0.7
 MOST_IN_FLIGHT = 4
+MOST_SLOW_IN_FLIGHT = 3
 PROBE_EVERY_S = 1.0
 LOGIN_RETRY_S = 15.0
 """Longer than other probes wait, because repeated bad logins can lock an account."""
+LONGEST_THROTTLE_S = 60.0
+BRIEF_MUTE_S = 1.0
+"""A broker mutes a connection that it has throttled. One muted for longer is not used again."""
 _NOT_SENT = (Code.UNSUPPORTED, Code.READ_ONLY, Code.BAD_INPUT)
 _NO_ANSWER = (Code.TIMEOUT, Code.UNREACHABLE)
-_PING = {"topics": [], "allow_auto_topic_creation": False}
+
+
+def read_timeout_s(settings: Settings) -> float:
+    return settings.request_timeout_s or TIMEOUT_S
+
+
+def write_timeout_s(settings: Settings) -> float:
+    return settings.request_timeout_s or WRITE_TIMEOUT_S
 
 
 class Link:
     """While the broker is down, calls fail at once, until a probe gets through."""
 
-    def __init__(self, host: str, port: int, credentials: Credentials, sent: Counter[str]) -> None:
+    def __init__(
+        self, host: str, port: int, credentials: Credentials, identity: Identity, sent: Counter[str]
+    ) -> None:
         self.host, self.port = host, port
         self.problem: Problem | None = None
         self.slow = False
+        self.slow_until: dict[Api, float] = {}
+        """The kinds of request that this broker is slow at, while it is quick at the others."""
         self.drops = 0
         """Counts the signs that the broker may have restarted."""
-        self._credentials = credentials
+        self._credentials, self._settings = credentials, credentials.settings
+        self._identity = identity
         self._sent = sent
         self._idle: list[Connection] = []
         self._slots = threading.BoundedSemaphore(MOST_IN_FLIGHT)
+        self._slow_slots = threading.BoundedSemaphore(MOST_SLOW_IN_FLIGHT)
+        self._throttled_until: dict[Api, float] = {}
         self._probing = threading.Lock()
         self._probe_at = 0.0
         self._worked = False
@@ -46,11 +69,34 @@ class Link:
     def lagging(self) -> bool:
         return self.slow or self.problem is not None
 
+    @property
+    def slow_at(self) -> set[Api]:
+        return {api for api, until in self.slow_until.copy().items() if until > time.monotonic()}
+
     def call(self, api: Api, fields: dict[str, Any]) -> Any:
         if problem := self.problem:
             self.probe()
             raise Failure.of(problem)
-        return self._attempt(api, fields)
+        self.wait_out_throttle(api)
+        if not api.may_be_slow:
+            return self._attempt(api, fields)
+        with self._slow_slots:
+            return self._attempt(api, fields)
+
+    def throttled_s(self, api: Api) -> float:
+        """For how much longer the broker wants no such request (KIP-219)."""
+        return max(0.0, self._throttled_until.get(api, 0.0) - time.monotonic())
+
+    def wait_out_throttle(self, api: Api) -> None:
+        wait_s = self.throttled_s(api)
+        if wait_s > LONGEST_THROTTLE_S:
+            raise Failure(
+                Code.TIMEOUT,
+                f"This client is over its quota for {api.name} requests. "
+                f"Try again in {wait_s:.0f} s.",
+            )
+        if wait_s:
+            time.sleep(wait_s)
 
     def probe(self) -> None:
         if time.monotonic() >= self._probe_at and self._probing.acquire(blocking=False):
@@ -68,9 +114,9 @@ class Link:
     def _probe(self) -> None:
         try:
             # Only the second request is timed, because the first may have to connect.
-            self._attempt(METADATA, _PING)
+            self._attempt(METADATA, PING)
             started = time.monotonic()
-            self._attempt(METADATA, _PING)
+            self._attempt(METADATA, PING)
             self.slow = time.monotonic() - started > PATIENCE_S / 2
             self.problem = None
         except Failure:
@@ -101,57 +147,85 @@ class Link:
             return True
         if api is METADATA or not self._worked or problem.code not in _NO_ANSWER:
             return False
+        return self._answers_ping(PATIENCE_S)
+
+    def _answers_ping(self, timeout: float) -> bool:
         try:
-            self._use(self._connect(PATIENCE_S), METADATA, _PING, PATIENCE_S)
+            self._use(self._connect(timeout), METADATA, PING, timeout)
         except Failure:
             return False
         return True
+
+    def _is_only_slow(self, silent_s: float) -> bool:
+        limit_s = self._settings.request_timeout_s or SLOW_TIMEOUT_S
+        return silent_s < limit_s and self._answers_ping(TIMEOUT_S / 2)
 
     def _exchange(self, api: Api, fields: dict[str, Any]) -> Any:
         self._sent[api.name] += 1
         if api.writes:
             return self._write(api, fields)
+        timeout = read_timeout_s(self._settings)
         if connection := self._take():
             try:
-                return self._use(connection, api, fields, TIMEOUT_S)
+                return self._use(connection, api, fields, timeout)
             except Dropped:
                 self.drops += 1
                 self.close()
-        return self._use(self._connect(), api, fields, TIMEOUT_S)
+        return self._use(self._connect(timeout), api, fields, timeout)
 
     def _write(self, api: Api, fields: dict[str, Any]) -> Any:
-        """A write is never sent twice. If it is sent and not answered, it may have landed."""
-        enforce_read_only(self._credentials.settings, api, fields)
-        connection = self._take(fresh=True) or self._connect()
+        """A write is never sent twice. If it is sent and not answered, it may yet land."""
+        enforce_read_only(self._settings, api, fields)
+        timeout = read_timeout_s(self._settings)
+        connection = self._take(fresh=True) or self._connect(timeout)
         try:
-            return self._use(connection, api, fields, WRITE_TIMEOUT_S)
+            connection.prove(timeout)
+        except BaseException:
+            connection.close()
+            raise
+        try:
+            return self._use(connection, api, fields, write_timeout_s(self._settings))
         except Failure as failure:
             if failure.problem.code in _NOT_SENT or fields.get("validate_only"):
                 raise
             self.drops += 1
             self.close()
-            raise Failure(Code.UNCONFIRMED, f"{failure} The write may have landed.") from None
+            raise Failure(Code.UNCONFIRMED, f"{failure} {MAY_YET_LAND}") from None
 
-    def _connect(self, timeout: float | None = None) -> Connection:
+    def _connect(self, timeout: float) -> Connection:
         return Connection(
             self.host,
             self.port,
             self._credentials,
-            timeout or TIMEOUT_S,
+            self._identity,
+            timeout,
             worked_before=self._worked,
         )
 
     def _use(self, connection: Connection, api: Api, fields: dict[str, Any], timeout: float) -> Any:
+        keep_waiting = self._is_only_slow if api.may_be_slow else None
         try:
-            answer = connection.call(api, fields, timeout)
-        except BaseException:
-            connection.close()
+            answer = connection.call(api, fields, timeout, keep_waiting)
+        except BaseException as error:
+            if isinstance(error, Failure) and error.problem.code is Code.UNSUPPORTED:
+                self._keep(connection)  # Nothing was sent, and an older request may follow.
+            else:
+                connection.close()
             raise
         self._worked = True
+        throttle_s = getattr(answer, "throttle_time_ms", 0) / SECOND
+        if throttle_s:
+            self._throttled_until[api] = time.monotonic() + throttle_s
+        if throttle_s > BRIEF_MUTE_S:
+            connection.close()
+        else:
+            self._keep(connection)
+        return answer
+
+    def _keep(self, connection: Connection) -> None:
         self._idle.append(connection)
         if self._retired:
             self.close()
-        return answer
 
     def _take(self, *, fresh: bool = False) -> Connection | None:
         while True:

@@ -59,4 +59,4 @@ def leader_sizes(
             tp: size for each in report(brokers, broker, tps) for tp, size in each.sizes.items()
         }
 
-    return brokers.spread(leaders(partitions), ask)
+    return brokers.spread(leaders(partitions), ask, DESCRIBE_LOG_DIRS)

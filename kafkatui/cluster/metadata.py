@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.errors import TOPIC_AUTHORIZATION_FAILED, broker_problem
 from kafkatui.cluster.messages import DESCRIBE_CLUSTER, METADATA
-from kafkatui.cluster.traffic import log_failure
-from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.problem import Code, Failure, Problem, require
 from kafkatui.model.topology import Broker, Partition, Selection, Topic, TopicPartition, Topology
 from kafkatui.model.units import count
 
@@ -48,8 +47,54 @@ def select(found: Topic, selection: Selection) -> list[Partition]:
 
 
 def cluster_id(brokers: Brokers) -> str:
-    known = brokers.roster.cluster_id
-    return topology(brokers, []).cluster_id if known is None else known
+    known = brokers.roster.identity.cluster_id
+    if known is None or not brokers.known:
+        return topology(brokers, []).cluster_id
+    return known
+
+
+def ids_on(brokers: Brokers, broker: int, names: Iterable[str]) -> dict[str, str | Problem]:
+    """Each topic's id as this one broker knows it, or why it gives none."""
+    answer = brokers.call(broker, METADATA, **_fields(names))
+    return {
+        each.name: _topic(each).id
+        if each.partitions
+        else broker_problem(each.error_code, f"Topic '{each.name}'")
+        for each in answer.topics
+    }
+
+
+def same_topics(brokers: Brokers, topic_ids: Mapping[str, str]) -> Mapping[str, Topic]:
+    """Raises unless each name still belongs to that topic."""
+    listed = topology(brokers, topic_ids).topics
+    found = {name: listed.get(name) or topic(brokers, name) for name in topic_ids}
+    for name, topic_id in topic_ids.items():
+        if found[name].id != topic_id:
+            raise Failure(Code.CHANGED, f"'{name}' was deleted and made again.")
+    return found
+
+
+def deleted(brokers: Brokers, topic_ids: Mapping[str, str]) -> set[str]:
+    """Those of these topics that are gone, also where a new topic has their name.
+
+    It raises where that cannot be proven. A topic that we may not see is not gone, and a broker
+    that lags may not know one yet, so every live broker must say so.
+    """
+    found = topology(brokers, topic_ids)
+    seen = {name for name, each in found.topics.items() if each.id == topic_ids[name]}
+    gone = topic_ids.keys() - seen
+    if not gone:
+        return set()
+    asked = sorted(gone)
+    for answer in brokers.each(found.brokers, lambda each: ids_on(brokers, each, asked)).values():
+        known = require(answer)
+        for name in asked:
+            theirs = known[name]
+            if isinstance(theirs, Problem) and theirs.code is not Code.UNKNOWN_TOPIC:
+                raise Failure.of(theirs)
+            if theirs == topic_ids[name]:
+                gone.discard(name)
+    return gone
 
 
 def may_list_all_groups(brokers: Brokers) -> bool:
@@ -84,33 +129,24 @@ def by_topic(items: Mapping[TopicPartition, V]) -> dict[str, dict[int, V]]:
     return nested
 
 
-def _ask(brokers: Brokers, names: Iterable[str] | None) -> Any:
+def _fields(names: Iterable[str] | None) -> dict[str, Any]:
     entry = METADATA.request.MetadataRequestTopic
     topics = None if names is None else [entry(name=name) for name in names]
-    return brokers.call_any(METADATA, topics=topics, allow_auto_topic_creation=False)
+    return {"topics": topics, "allow_auto_topic_creation": False}
+
+
+def _ask(brokers: Brokers, names: Iterable[str] | None) -> Any:
+    return brokers.call_any(METADATA, **_fields(names))
 
 
 def _topology(brokers: Brokers, answer: Any, *, all_topics: bool) -> Topology:
-    identity = answer.cluster_id or ""
-    _require_same_cluster(brokers, identity)
     live = {each.node_id: Broker(each.node_id, each.host, each.port) for each in answer.brokers}
     topics = [_topic(each) for each in answer.topics if each.partitions]
+    denied = [each.name for each in answer.topics if each.error_code == TOPIC_AUTHORIZATION_FAILED]
     brokers.roster.update(live, _replica_holders(topics) if all_topics else None)
-    return Topology(identity, live, {each.name: each for each in topics})
-
-
-def _require_same_cluster(brokers: Brokers, identity: str) -> None:
-    roster = brokers.roster
-    if roster.cluster_id is None:
-        roster.cluster_id = identity
-    if roster.cluster_id != identity:
-        problem = Problem(
-            Code.WRONG_CLUSTER,
-            f"{brokers.settings.servers} is now cluster {identity}, no longer "
-            f"{roster.cluster_id}. Start kafkatui again to look at the new one.",
-        )
-        log_failure(problem)
-        raise Failure.of(problem)
+    brokers.roster.controller = answer.controller_id
+    by_name = {each.name: each for each in topics}
+    return Topology(answer.cluster_id or "", live, by_name, frozenset(denied))
 
 
 def _replica_holders(topics: Iterable[Topic]) -> set[int]:

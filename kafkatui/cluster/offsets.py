@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.errors import broker_problem
-from kafkatui.cluster.messages import LIST_OFFSETS
+from kafkatui.cluster.messages import LIST_OFFSETS, NEWEST_STAMPS, OFFSETS_BY_TIME, Api
 from kafkatui.cluster.metadata import by_topic, leaders
 from kafkatui.model.problem import Problem
 from kafkatui.model.topology import Partition, Range, TopicPartition
 
-LATEST, EARLIEST, NEWEST_STAMP = -1, -2, -3
+LATEST, EARLIEST, _NEWEST_STAMP = -1, -2, -3
 PER_REQUEST = 1000
 _NOT_A_REPLICA = -1
 
@@ -27,8 +27,8 @@ def ranges(
     """With `stable`, the range ends where the first open transaction begins."""
 
     def ask(broker: int, tps: list[TopicPartition]) -> dict[TopicPartition, Range | Problem]:
-        starts = _list(brokers, broker, dict.fromkeys(tps, EARLIEST))
-        ends = _list(brokers, broker, dict.fromkeys(tps, LATEST), stable)
+        starts = _list(brokers, broker, LIST_OFFSETS, dict.fromkeys(tps, EARLIEST))
+        ends = _list(brokers, broker, LIST_OFFSETS, dict.fromkeys(tps, LATEST), stable)
         return {tp: _range(starts[tp], ends[tp]) for tp in starts.keys() & ends.keys()}
 
     return brokers.spread(leaders(partitions), ask)
@@ -38,10 +38,25 @@ def at_times(
     brokers: Brokers, times: Mapping[Partition, int]
 ) -> dict[TopicPartition, Found | Problem]:
     """The first record stamped at or after each time."""
+    return _by_time(brokers, OFFSETS_BY_TIME, times)
+
+
+def newest_stamps(
+    brokers: Brokers, partitions: Sequence[Partition]
+) -> dict[TopicPartition, Found | Problem]:
+    """The record with the largest timestamp."""
+    return _by_time(brokers, NEWEST_STAMPS, dict.fromkeys(partitions, _NEWEST_STAMP))
+
+
+def _by_time(
+    brokers: Brokers, api: Api, times: Mapping[Partition, int]
+) -> dict[TopicPartition, Found | Problem]:
     wanted = {partition.tp: time for partition, time in times.items()}
-    return brokers.spread(
-        leaders(times), lambda broker, tps: _list(brokers, broker, {tp: wanted[tp] for tp in tps})
-    )
+
+    def ask(broker: int, tps: list[TopicPartition]) -> dict[TopicPartition, Found | Problem]:
+        return _list(brokers, broker, api, {tp: wanted[tp] for tp in tps})
+
+    return brokers.spread(leaders(times), ask, api)
 
 
 def _range(start: Found | Problem, end: Found | Problem) -> Range | Problem:
@@ -53,7 +68,11 @@ def _range(start: Found | Problem, end: Found | Problem) -> Range | Problem:
 
 
 def _list(
-    brokers: Brokers, broker: int, times: Mapping[TopicPartition, int], stable: bool = False
+    brokers: Brokers,
+    broker: int,
+    api: Api,
+    times: Mapping[TopicPartition, int],
+    stable: bool = False,
 ) -> dict[TopicPartition, Found | Problem]:
     topic_entry = LIST_OFFSETS.request.ListOffsetsTopic
     entry = topic_entry.ListOffsetsPartition
@@ -69,7 +88,7 @@ def _list(
         ]
         answer = brokers.call(
             broker,
-            LIST_OFFSETS,
+            api,
             replica_id=_NOT_A_REPLICA,
             isolation_level=int(stable),
             topics=topics,

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 
 from kafkatui.cluster.credentials import Credentials
+from kafkatui.cluster.identity import Identity
 from kafkatui.cluster.link import Link
 from kafkatui.model.topology import Broker
 from kafkatui.settings.settings import Settings
@@ -22,7 +23,9 @@ class Roster:
     """
 
     def __init__(self, settings: Settings, sent: Counter[str]) -> None:
-        self.cluster_id: str | None = None
+        self.identity = Identity(settings)
+        self.controller: int | None = None
+        """In ZooKeeper mode only this broker creates and deletes topics. KRaft names any one."""
         self.known: dict[int, Broker] = {}
         """Live and down brokers. Replaced, never changed, so that any thread may iterate it."""
         self.coordinators: dict[str, int] = {}
@@ -56,8 +59,6 @@ class Roster:
 
     def update(self, live: Mapping[int, Broker], replica_holders: Collection[int] | None) -> None:
         """Takes in a Metadata answer. `replica_holders` is None unless it covered all topics."""
-        if not live:
-            return  # A broker that is still starting lists no brokers.
         with self._lock:
             known = {**self.known, **live}
             if replica_holders is not None:
@@ -74,7 +75,7 @@ class Roster:
     def _retire(self, broker: Broker) -> None:
         _log.info("broker %d has left the cluster and holds no replica", broker.id)
         # The link to its address may go on serving a bootstrap address or a successor.
-        refusing = Link(broker.host, broker.port, self._credentials, self._sent)
+        refusing = self._new_link(broker.host, broker.port)
         refusing.retire()
         self._retired[broker.id] = refusing
         for group, coordinator in self.coordinators.copy().items():
@@ -91,5 +92,8 @@ class Roster:
 
     def _link_to(self, host: str, port: int) -> Link:
         if (host, port) not in self._links:
-            self._links[host, port] = Link(host, port, self._credentials, self._sent)
+            self._links[host, port] = self._new_link(host, port)
         return self._links[host, port]
+
+    def _new_link(self, host: str, port: int) -> Link:
+        return Link(host, port, self._credentials, self.identity, self._sent)

@@ -1,9 +1,9 @@
 """Every request that changes a cluster. Only `changes` may import this."""
 
 import base64
+import time
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from kafka.partitioner.default import murmur2
@@ -12,21 +12,30 @@ from kafka.record.default_records import DefaultRecordBatchBuilder
 from kafkatui.cluster import messages
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.configs import TOPIC
+from kafkatui.cluster.connection import enforce_read_only
 from kafkatui.cluster.errors import (
-    NOT_ENOUGH_REPLICAS_AFTER_APPEND,
-    REQUEST_TIMED_OUT,
+    NOT_CONTROLLER,
+    THROTTLING_QUOTA_EXCEEDED,
     broker_problem,
+    write_problem,
 )
 from kafkatui.cluster.groups import coordinators
-from kafkatui.cluster.metadata import by_topic, leaders
+from kafkatui.cluster.link import write_timeout_s
+from kafkatui.cluster.messages import Api
+from kafkatui.cluster.metadata import by_topic, ids_on, leaders, topology
 from kafkatui.model.groups import Commit
 from kafkatui.model.problem import Code, Failure, Problem, require
 from kafkatui.model.records import Draft
 from kafkatui.model.topology import Partition, TopicPartition
+from kafkatui.model.units import SECOND
 
-BROKER_WAIT_MS = 6_000
+LAG_S = 2.0
+"""How long a broker is given to learn of a topic that another broker has shown us."""
+CONTROLLER_TRIES = 5
+RETRY_S = 0.2
+_BROKER_SHARE = 0.75
+"""The broker gives up before we do, so that its answer says why."""
 _SET, _DELETE = 0, 1
-_MAY_HAVE_LANDED = (REQUEST_TIMED_OUT, NOT_ENOUGH_REPLICAS_AFTER_APPEND)
 _BROKER_DEFAULT = -1
 _NO_LEADER_EPOCH = -1
 _ALL_IN_SYNC_REPLICAS = -1
@@ -36,9 +45,13 @@ _NOT_IDEMPOTENT = -1
 _NO_BATCH_LIMIT = 1 << 31
 _WITHOUT_SIGN_BIT = 0x7FFFFFFF
 Refusals = dict[TopicPartition, Problem]
+TopicIds = Mapping[str, str]
+"""By name, the topics that a write is meant for."""
 
 
-def commit(brokers: Brokers, group: str, commits: Mapping[TopicPartition, Commit]) -> Refusals:
+def commit(
+    brokers: Brokers, group: str, commits: Mapping[TopicPartition, Commit], ids: TopicIds
+) -> Refusals:
     topic_entry = messages.OFFSET_COMMIT.request.OffsetCommitRequestTopic
     entry = topic_entry.OffsetCommitRequestPartition
     topics = [
@@ -59,10 +72,13 @@ def commit(brokers: Brokers, group: str, commits: Mapping[TopicPartition, Commit
         for name, own in by_topic(commits).items()
     ]
     broker = _coordinator(brokers, group)
-    return _refusals(brokers.call(broker, messages.OFFSET_COMMIT, group_id=group, topics=topics))
+    answer = _send(brokers, broker, messages.OFFSET_COMMIT, ids, group_id=group, topics=topics)
+    return _refusals(answer)
 
 
-def delete_commits(brokers: Brokers, group: str, tps: Iterable[TopicPartition]) -> Refusals:
+def delete_commits(
+    brokers: Brokers, group: str, tps: Iterable[TopicPartition], ids: TopicIds
+) -> Refusals:
     topic_entry = messages.OFFSET_DELETE.request.OffsetDeleteRequestTopic
     entry = topic_entry.OffsetDeleteRequestPartition
     topics = [
@@ -70,20 +86,24 @@ def delete_commits(brokers: Brokers, group: str, tps: Iterable[TopicPartition]) 
         for name, own in by_topic(dict.fromkeys(tps)).items()
     ]
     broker = _coordinator(brokers, group)
-    answer = brokers.call(broker, messages.OFFSET_DELETE, group_id=group, topics=topics)
+    answer = _send(brokers, broker, messages.OFFSET_DELETE, ids, group_id=group, topics=topics)
     _accept(answer, f"Group '{group}'")
     return _refusals(answer)
 
 
 def delete_group(brokers: Brokers, group: str) -> None:
-    answer = brokers.call(
-        _coordinator(brokers, group), messages.DELETE_GROUPS, groups_names=[group]
-    )
+    broker = _coordinator(brokers, group)
+    answer = _send(brokers, broker, messages.DELETE_GROUPS, {}, groups_names=[group])
     _accept(answer.results[0], f"Group '{group}'")
 
 
 def alter_config(
-    brokers: Brokers, topic: str, values: Mapping[str, str | None], *, validate_only: bool = False
+    brokers: Brokers,
+    topic: str,
+    topic_id: str,
+    values: Mapping[str, str | None],
+    *,
+    validate_only: bool = False,
 ) -> None:
     """Sets overrides, or removes those that are None. No other key is touched."""
     resource = messages.ALTER_CONFIGS.request.AlterConfigsResource
@@ -93,12 +113,15 @@ def alter_config(
         )
         for key, value in values.items()
     ]
-    answer = brokers.write_any(
+    answer = _send(
+        brokers,
+        brokers.healthiest(),
         messages.ALTER_CONFIGS,
+        {} if validate_only else {topic: topic_id},
         resources=[resource(resource_type=TOPIC, resource_name=topic, configs=configs)],
         validate_only=validate_only,
     )
-    _accept(answer.responses[0], f"Changing '{topic}'")
+    _accept(answer.responses[0], f"Changing '{topic}'", validate_only=validate_only)
 
 
 def create_topic(
@@ -120,7 +143,7 @@ def topic_setting_names(brokers: Brokers, name: str) -> list[str]:
 
     Empty if the broker withholds them, as it does without DescribeConfigs on the topic.
     """
-    validated = _create(brokers, name, (None, None), {}, validate_only=True)
+    validated = _create(brokers, name, (1, None), {}, validate_only=True)
     return [each.name for each in validated.configs or ()]
 
 
@@ -141,26 +164,28 @@ def _create(
         assignments=[],
         configs=[entry.CreatableTopicConfig(name=k, value=v) for k, v in config.items()],
     )
-    answer = brokers.write_any(
-        messages.CREATE_TOPICS,
-        topics=[topic],
-        timeout_ms=BROKER_WAIT_MS,
-        validate_only=validate_only,
+    api = messages.CREATE_TOPICS
+    made = _to_controller(
+        brokers, api, lambda answer: answer.topics[0], topics=[topic], validate_only=validate_only
     )
-    made = answer.topics[0]
-    _accept(made, f"Creating '{name}'")
+    _accept(made, f"Creating '{name}'", validate_only=validate_only)
     return made
 
 
 def delete_topic(brokers: Brokers, name: str, topic_id: str) -> None:
-    """By id, so that a newer topic with the same name is never deleted."""
-    identity = uuid.UUID(bytes=base64.urlsafe_b64decode(topic_id + "=="))
-    entry = messages.DELETE_TOPICS.request.DeleteTopicState(name=None, topic_id=identity)
-    answer = brokers.write_any(messages.DELETE_TOPICS, topics=[entry], timeout_ms=BROKER_WAIT_MS)
-    _accept(answer.responses[0], f"Deleting '{name}'")
+    """By id where topics have one, so that a newer topic with the same name is never deleted."""
+    fields: dict[str, Any]
+    if topic_id:
+        api, identity = messages.DELETE_TOPICS, base64.urlsafe_b64decode(topic_id + "==")
+        entry = api.request.DeleteTopicState(name=None, topic_id=uuid.UUID(bytes=identity))
+        fields = {"topics": [entry]}
+    else:
+        api, fields = messages.DELETE_TOPICS_BY_NAME, {"topic_names": [name]}
+    result = _to_controller(brokers, api, lambda answer: answer.responses[0], **fields)
+    _accept(result, f"Deleting '{name}'")
 
 
-def delete_records(brokers: Brokers, offsets: Mapping[Partition, int]) -> Refusals:
+def delete_records(brokers: Brokers, offsets: Mapping[Partition, int], ids: TopicIds) -> Refusals:
     topic_entry = messages.DELETE_RECORDS.request.DeleteRecordsTopic
     entry = topic_entry.DeleteRecordsPartition
     wanted = {partition.tp: offset for partition, offset in offsets.items()}
@@ -172,8 +197,13 @@ def delete_records(brokers: Brokers, offsets: Mapping[Partition, int]) -> Refusa
             )
             for name, own in by_topic({tp: wanted[tp] for tp in tps}).items()
         ]
-        answer = brokers.call(
-            broker, messages.DELETE_RECORDS, topics=topics, timeout_ms=BROKER_WAIT_MS
+        answer = _send(
+            brokers,
+            broker,
+            messages.DELETE_RECORDS,
+            ids,
+            topics=topics,
+            timeout_ms=_wait_ms(brokers),
         )
         return {**dict.fromkeys(tps), **_refusals(answer)}
 
@@ -186,7 +216,7 @@ def partition_for(key: bytes, partitions: int) -> int:
     return int(murmur2(key) & _WITHOUT_SIGN_BIT) % partitions
 
 
-def append(brokers: Brokers, partition: Partition, drafts: Sequence[Draft]) -> int:
+def append(brokers: Brokers, partition: Partition, drafts: Sequence[Draft], ids: TopicIds) -> int:
     """Writes one batch, whole or not at all, and returns its first offset."""
     builder = DefaultRecordBatchBuilder(
         magic=_BATCH_FORMAT,
@@ -201,11 +231,13 @@ def append(brokers: Brokers, partition: Partition, drafts: Sequence[Draft]) -> i
         builder.append(index, each.timestamp_ms, each.key, each.value, list(each.headers))
     tp, entry = partition.tp, messages.PRODUCE.request.TopicProduceData
     data = entry.PartitionProduceData(index=tp.partition, records=bytes(builder.build()))
-    answer = brokers.call(
+    answer = _send(
+        brokers,
         require(leaders([partition])[tp]),
         messages.PRODUCE,
+        ids,
         acks=_ALL_IN_SYNC_REPLICAS,
-        timeout_ms=BROKER_WAIT_MS,
+        timeout_ms=_wait_ms(brokers),
         topic_data=[entry(name=tp.topic, partition_data=[data])],
     )
     result = answer.responses[0].partition_responses[0]
@@ -217,17 +249,62 @@ def _coordinator(brokers: Brokers, group: str) -> int:
     return require(coordinators(brokers, [group])[group])
 
 
-def _problem(result: Any, subject: object) -> Problem:
-    problem = broker_problem(result.error_code, subject, getattr(result, "error_message", None))
-    if result.error_code in _MAY_HAVE_LANDED:
-        message = f"{problem.message} The write may have landed."
-        return replace(problem, code=Code.UNCONFIRMED, message=message)
-    return problem
+def _wait_ms(brokers: Brokers) -> int:
+    return int(write_timeout_s(brokers.settings) * _BROKER_SHARE * SECOND)
 
 
-def _accept(result: Any, subject: str) -> None:
+def _send(brokers: Brokers, broker: int, api: Api, ids: TopicIds, **fields: Any) -> Any:
+    """These requests go by topic name. So the broker that gets one is first asked for the ids."""
+    enforce_read_only(brokers.settings, api, fields)
+    brokers.link(broker).wait_out_throttle(api)
+    deadline = time.monotonic() + LAG_S
+    while ids and (problem := _other_topic(ids_on(brokers, broker, ids), ids)):
+        if problem.code is not Code.CHANGED or time.monotonic() > deadline:
+            raise Failure.of(problem)
+        time.sleep(RETRY_S)
+    return brokers.call(broker, api, **fields)
+
+
+def _other_topic(found: Mapping[str, str | Problem], wanted: TopicIds) -> Problem | None:
+    for name, topic_id in wanted.items():
+        theirs = found[name]
+        if isinstance(theirs, Problem) and theirs.code is not Code.UNKNOWN_TOPIC:
+            return theirs
+        if theirs != topic_id:
+            fate = "deleted" if isinstance(theirs, Problem) else "deleted and made again"
+            return Problem(Code.CHANGED, f"'{name}' was {fate} since the preview.")
+    return None
+
+
+def _to_controller(
+    brokers: Brokers, api: Api, result_of: Callable[[Any], Any], **fields: Any
+) -> Any:
+    """Sends it again only after a refusal that says to: by another broker, or after a wait."""
+    broker = _controller(brokers)
+    for _ in range(CONTROLLER_TRIES):
+        result = result_of(brokers.call(broker, api, timeout_ms=_wait_ms(brokers), **fields))
+        if result.error_code == NOT_CONTROLLER:
+            time.sleep(RETRY_S)
+            topology(brokers, [])
+            broker = _controller(brokers, even_if_slow=True)
+        elif result.error_code != THROTTLING_QUOTA_EXCEEDED:
+            break
+    return result
+
+
+def _controller(brokers: Brokers, *, even_if_slow: bool = False) -> int:
+    """In KRaft any broker will do, so a slow one is passed over until another has refused."""
+    named, links = brokers.roster.controller, brokers.roster.live_links()
+    if named is not None and named in links and (even_if_slow or not links[named].lagging):
+        return named
+    return brokers.healthiest()
+
+
+def _accept(result: Any, subject: str, *, validate_only: bool = False) -> None:
     if result.error_code:
-        raise Failure.of(_problem(result, subject))
+        problem_for = broker_problem if validate_only else write_problem
+        said = getattr(result, "error_message", None)
+        raise Failure.of(problem_for(result.error_code, subject, said))
 
 
 def _refusals(answer: Any) -> Refusals:
@@ -236,4 +313,6 @@ def _refusals(answer: Any) -> Refusals:
         for topic in answer.topics
         for each in topic.partitions
     }
-    return {tp: _problem(each, tp) for tp, each in results.items() if each.error_code}
+    return {
+        tp: write_problem(each.error_code, tp) for tp, each in results.items() if each.error_code
+    }

@@ -52,7 +52,7 @@ def commit_times(sources: Sources, known: Snapshot) -> Iterator[Fact]:
         return
     partitions, asked_ms = stored.topic.partitions, sources.now()
     try:
-        found = offsets.at_times(sources.brokers, dict.fromkeys(partitions, offsets.NEWEST_STAMP))
+        found = offsets.newest_stamps(sources.brokers, partitions)
     except Failure:
         return
     newest: dict[int, int] = {}

@@ -4,9 +4,11 @@ from kafkatui.cluster import configs, offsets
 from kafkatui.cluster.fetch import fetch
 from kafkatui.collect.sources import Sources
 from kafkatui.disk.batches import Damage, whole_batches
+from kafkatui.disk.checkpoints import cleaner_checkpoint
+from kafkatui.model.cleaning import Cleaning, why_not_cleaned
 from kafkatui.model.config import Retention, values_of
 from kafkatui.model.explanation import NewestRecord, PartitionCase
-from kafkatui.model.problem import Problem
+from kafkatui.model.problem import Failure, Problem
 from kafkatui.model.snapshot import Snapshot, TopicView
 
 WORTH_COMPRESSING = 1024
@@ -18,15 +20,28 @@ def cases(sources: Sources, known: Snapshot, topic: TopicView) -> list[Partition
     retention = Retention.of(values_of(config))
     partitions = [view.partition for view in topic.partitions]
     oldest = offsets.at_times(sources.brokers, dict.fromkeys(partitions, 0))
-    newest = offsets.at_times(sources.brokers, dict.fromkeys(partitions, offsets.NEWEST_STAMP))
+    newest = offsets.newest_stamps(sources.brokers, partitions)
     now_ms, found = sources.now(), []
     for view in topic.partitions:
         first, last = oldest[view.tp], newest[view.tp]
         oldest_ms = None if isinstance(first, Problem) else first.timestamp_ms
-        found.append(
-            PartitionCase(known, view, retention, config, oldest_ms, now_ms, _record(last))
-        )
+        case = PartitionCase(known, view, retention, config, oldest_ms, now_ms, _record(last))
+        found.append(case._replace(cleaning=_cleaning(sources, case)))
     return found
+
+
+def _cleaning(sources: Sources, case: PartitionCase) -> Cleaning | None:
+    log, at = case.view.log, case.view.range
+    if log is None or at is None or not case.retention.compacts:
+        return None
+    reader = sources.log_reader(log.broker)
+    if isinstance(reader, Problem):
+        return None
+    try:
+        checkpoint = cleaner_checkpoint(reader.source, log)
+    except Failure:
+        return None
+    return why_not_cleaned(log, at, values_of(case.config), checkpoint, case.broker_now)
 
 
 def _record(found: offsets.Found | Problem) -> NewestRecord | None:

@@ -56,7 +56,7 @@ class _Look:
             )
         if depth.clocks:
             if metadata.COMMITS_TOPIC not in known().topics:
-                yield from topics.topology(sources, [metadata.COMMITS_TOPIC])
+                yield from topics.topology(sources, self._known(), [metadata.COMMITS_TOPIC])
             yield from brokers.commit_times(sources, known())
         # Before the offsets, because an outlook depends on whether the group is live.
         yield from groups.members(sources, self._brokers, known(), self._described(detailed))
@@ -71,16 +71,16 @@ class _Look:
     def _topology(self) -> Iterator[Fact]:
         sources, selections = self._sources, self._scope.topics
         if isinstance(selections, Topics):
-            yield from topics.topology(sources, None)
+            yield from topics.topology(sources, self._known(), None)
             return
         names = [selection.topic for selection in selections]
-        yield from topics.topology(sources, names)
+        yield from topics.topology(sources, self._known(), names)
         if self._scope.must_exist:
             for name in names:
                 if name not in self._known().topics:
                     # Raises why it is missing, unless it was made this very moment.
                     metadata.topic(sources.brokers, name)
-                    yield from topics.topology(sources, [name])
+                    yield from topics.topology(sources, self._known(), [name])
 
     def _partitions(self) -> list[Partition]:
         snapshot, scope = self._known(), self._scope

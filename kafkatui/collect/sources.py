@@ -28,7 +28,7 @@ class Sources:
 
     def seen(self, asked_ms: int) -> Seen:
         """For the answer to a request that was made at `asked_ms`."""
-        return Seen(self.brokers.roster.cluster_id, asked_ms, self.now())
+        return Seen(self.brokers.roster.identity.cluster_id, asked_ms, self.now())
 
     def log_reader(self, broker: int) -> LogReader | Problem:
         address = self.brokers.known.get(broker)

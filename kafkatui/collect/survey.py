@@ -1,22 +1,23 @@
 """One read of some partitions: commits, then offsets, then what tells whether a group is safe."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from kafkatui.cluster import groups, log_dirs, offsets
-from kafkatui.cluster.brokers import Brokers
+from kafkatui.cluster.brokers import NOT_WAITED_FOR, Brokers
 from kafkatui.cluster.groups import Commits
 from kafkatui.collect.peek import peek
 from kafkatui.collect.sources import Sources
 from kafkatui.model.appraise import is_exposed
 from kafkatui.model.facts import OffsetsSeen, PartitionSeen
-from kafkatui.model.groups import Position
+from kafkatui.model.groups import Position, first_unread
 from kafkatui.model.outlook import Unread
 from kafkatui.model.problem import Problem
 from kafkatui.model.scope import Depth
 from kafkatui.model.snapshot import Snapshot
 from kafkatui.model.topology import Partition, Range, TopicPartition
 
+T = TypeVar("T")
 MOST_PEEKS = 200
 MOST_IDLE_PEEKS = 24
 """For groups in no danger, whose next record is read only to say how far behind they are."""
@@ -42,10 +43,11 @@ class Survey:
         self._partitions = [each for each in partitions if known.partition(each.tp)]
         self._topics = {each.tp.topic: known.topics[each.tp.topic] for each in self._partitions}
         self._ranges: Mapping[TopicPartition, Range | Problem] = {}
-        self._committed: dict[TopicPartition, dict[str, int]] = {}
+        self._committed: dict[TopicPartition, dict[str, int | None]] = {}
         self._sizes: Mapping[TopicPartition, int | Problem] = {}
         self._bounds: dict[TopicPartition, int] = {}
         self._unread: dict[TopicPartition, dict[int, Unread]] = {}
+        self._not_waited_for: set[TopicPartition] = set()
 
     def run(
         self, depth: Depth, detailed: Collection[str], just_read: Mapping[str, Commits | Problem]
@@ -56,8 +58,9 @@ class Survey:
         asked_ms = self._sources.now()
         self._ranges = offsets.ranges(self._brokers, self._partitions)
         self._take_commits(commits)
+        self._take_missing_commits(commits)
         if depth.sizes:
-            self._sizes = log_dirs.leader_sizes(self._brokers, self._partitions)
+            self._sizes = self._waited_for(log_dirs.leader_sizes(self._brokers, self._partitions))
         if depth.outlook:
             self._read_bounds(asked_ms)
             self._read_unread(detailed, depth.sparing)
@@ -76,7 +79,15 @@ class Survey:
             self._sizes.get(tp),
             self._bounds.get(tp),
             self._unread.get(tp, {}),
+            tp in self._not_waited_for,
         )
+
+    def _waited_for(self, found: Mapping[TopicPartition, T]) -> dict[TopicPartition, T]:
+        self._not_waited_for.update(tp for tp in found if found[tp] is NOT_WAITED_FOR)
+        return {tp: each for tp, each in found.items() if each is not NOT_WAITED_FOR}
+
+    def _first_unread(self, tp: TopicPartition, at: Range) -> set[int]:
+        return {first_unread(offset, at) for offset in self._committed.get(tp, {}).values()}
 
     def _time_limits(self) -> dict[str, int]:
         return {
@@ -86,11 +97,10 @@ class Survey:
         }
 
     def _other_readers(self, just_read: Collection[str]) -> CommitRequest:
-        numbers: dict[str, list[int]] = {}
-        for partition in self._partitions:
-            numbers.setdefault(partition.tp.topic, []).append(partition.tp.partition)
+        """Of whole topics, since a commit on any partition makes a group a reader of them all."""
         request: CommitRequest = {}
-        for topic, own in numbers.items():
+        for topic, view in self._topics.items():
+            own = list(range(len(view.partitions)))
             for group in self._known.topic_groups.get(topic, ()):
                 if group not in just_read:
                     request.setdefault(group, {})[topic] = own
@@ -116,6 +126,19 @@ class Survey:
                 if isinstance(at := self._ranges[tp], Range):
                     self._committed[tp][group] = min(commit.offset, at.latest)
 
+    def _take_missing_commits(self, commits: Mapping[str, Commits | Problem]) -> None:
+        readers: dict[str, set[str]] = {}
+        for group, own in commits.items():
+            if not isinstance(own, Problem):
+                for topic in {tp.topic for tp in own}:
+                    readers.setdefault(topic, set()).add(group)
+        for tp, at in self._ranges.items():
+            if isinstance(at, Problem) or at.span:
+                for group in sorted(
+                    readers.get(tp.topic, set()) - self._committed.get(tp, {}).keys()
+                ):
+                    self._committed.setdefault(tp, {})[group] = None
+
     def _is_known_loss(self, group: str, tp: TopicPartition, committed: int) -> bool:
         reading = self._topics[tp.topic].partitions[tp.partition].readings.get(group)
         if reading is None or reading.position is None:
@@ -129,10 +152,10 @@ class Survey:
             tp, at = partition.tp, self._ranges[partition.tp]
             if isinstance(at, Problem) or tp.topic not in limits:
                 continue
-            if any(offset < at.latest for offset in self._committed.get(tp, {}).values()):
+            if any(offset < at.latest for offset in self._first_unread(tp, at)):
                 broker_now = now_ms + self._known.timing(partition.leader).schedule.skew_ms
                 times[partition] = max(0, broker_now + self._known.horizon_ms - limits[tp.topic])
-        for tp, found in offsets.at_times(self._brokers, times).items():
+        for tp, found in self._waited_for(offsets.at_times(self._brokers, times)).items():
             if isinstance(at := self._ranges[tp], Range) and not isinstance(found, Problem):
                 first_kept = at.latest if found.offset is None else found.offset
                 self._bounds[tp] = min(first_kept, at.latest)
@@ -144,7 +167,7 @@ class Survey:
         for partition in self._partitions:
             if isinstance(at := self._ranges[partition.tp], Problem):
                 continue
-            for committed in set(self._committed.get(partition.tp, {}).values()):
+            for committed in self._first_unread(partition.tp, at):
                 if (wanted := self._peek_for(partition, committed, at)) is None:
                     continue
                 # A last offset may be a marker, which we can tell only while it is still there.
@@ -158,7 +181,10 @@ class Survey:
         peeks = needed + optional
         found = peek(self._brokers, [(each.partition, each.start) for each in peeks])
         for each in peeks:
-            if not isinstance(answer := found[each.partition.tp, each.start], Problem):
+            answer = found[each.partition.tp, each.start]
+            if answer is NOT_WAITED_FOR:
+                self._not_waited_for.add(each.partition.tp)
+            elif not isinstance(answer, Problem):
                 self._take_unread(each, answer)
         self._sources.markers.save()
 
@@ -166,7 +192,7 @@ class Survey:
         """None if we know what lies at this commit."""
         tp, topic = partition.tp, self._topics[partition.tp.topic]
         readings = topic.partitions[tp.partition].readings.values()
-        known = next((r.unread for r in readings if r.committed == committed and r.unread), None)
+        known = next((r.unread for r in readings if r.first_unread == committed and r.unread), None)
         if known is None:
             end = self._sources.markers.end_of(topic.topic.id, tp.partition, committed)
             known = Unread(end, found=False) if end else None

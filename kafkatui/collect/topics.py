@@ -14,16 +14,21 @@ SETTINGS_AGE_MS = 45_000
 """The settings of a topic that is not detailed are read again after this long."""
 
 
-def topology(sources: Sources, names: Collection[str] | None) -> Iterator[Fact]:
+def topology(sources: Sources, known: Snapshot, names: Collection[str] | None) -> Iterator[Fact]:
     """Of these topics, or (None) of all. Nothing else can be read without it, so it raises."""
     asked_ms = sources.now()
     try:
         found = metadata.topology(sources.brokers, names)
+        topics, denied = found.topics, found.denied
+        # A listing leaves out what we may not see. Only a request by name tells that from deleted.
+        if names is None and (missing := known.topics.keys() - topics.keys()):
+            again = metadata.topology(sources.brokers, missing)
+            topics, denied = {**topics, **again.topics}, again.denied
     except Failure as failure:
         yield ClusterFailed(sources.seen(asked_ms), failure.problem)
         raise
     asked = None if names is None else frozenset(names)
-    yield TopicsSeen(sources.seen(asked_ms), found.brokers, found.topics, asked)
+    yield TopicsSeen(sources.seen(asked_ms), found.brokers, topics, asked, denied)
 
 
 def settings(

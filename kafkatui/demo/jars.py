@@ -71,7 +71,8 @@ def _download(version: str, tools: bool, target: Path, progress: Callable[[str],
     artifacts = [
         each.artifact
         for each in (*named, *needed)
-        if each.scope in (None, "compile", "runtime") and "reload4j" not in each.artifact.filename
+        if each.scope in (None, "compile", "runtime")
+        if not any(name in each.artifact.filename for name in ("reload4j", "slf4j-log4j12"))
     ]
     for done, artifact in enumerate(artifacts, start=1):
         progress(f"Downloading {done} of {len(artifacts)}: {artifact.filename}")

@@ -90,7 +90,7 @@ class Scene:
         view = self.view()
         if self.group not in view.readings or view.range is None:
             raise Failure(Code.CHANGED, f"'{self.group}' has no commit any more.")
-        return Position(view.readings[self.group].committed, view.range)
+        return Position(view.readings[self.group].committed or 0, view.range)
 
     def records(self, partition: int = 0) -> list[Record]:
         browser = self._session.browser(Selection(self.topic, (partition,)), committed=False)

@@ -45,13 +45,13 @@ def appraise(
             return Outlook.unknown(Caveat.NOT_READ) if reading.problem else UNSEEN
         evidence = with_files
         # An old listing still holds for closed segments, but not for what was written since.
-        if log and log_is_old and reading.committed >= log.live[-1].base_offset:
+        if log and log_is_old and reading.first_unread >= log.live[-1].base_offset:
             evidence = without_files
         group = groups.get(reading.group)
         found = assess(
             position,
             evidence,
-            live=group is not None and group.live,
+            live=group is not None and group.live and not group.has_left(view.tp.topic),
             commits=reading.pace,
             unread=reading.unread,
             skip=reading.skip,
@@ -105,7 +105,7 @@ def is_exposed(
         return False
     if retention.bytes is not None and (size is None or 2 * size >= retention.bytes):
         return True
-    return retention.ms is not None and (bound is None or position.committed < bound)
+    return retention.ms is not None and (bound is None or position.first_unread < bound)
 
 
 def has_exposed_reader(view: PartitionView, retention: Retention | None) -> bool:

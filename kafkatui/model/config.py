@@ -68,7 +68,7 @@ class Retention:
         # An empty policy means "keep everything"; it never falls back to delete.
         policy = {word.strip() for word in values.get("cleanup.policy", "").split(",")}
         deletes, compacts = "delete" in policy, "compact" in policy
-        tiered = values.get("remote.storage.enable") == "true" and not compacts
+        tiered = values.get("remote.storage.enable", "").lower() == "true" and not compacts
         uploads = tiered and values.get("remote.log.copy.disable") != "true"
 
         def limit(key: str) -> int | None:

@@ -24,6 +24,7 @@ class EventKind(StrEnum):
     CONFIG_CHANGED = "config_changed"
     TOPIC_CREATED = "topic_created"
     TOPIC_DELETED = "topic_deleted"
+    TOPIC_HIDDEN = "topic_hidden"
 
 
 @dataclass(frozen=True, slots=True)

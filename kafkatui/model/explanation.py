@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from kafkatui.model.cleaning import Cleaning
 from kafkatui.model.config import Config, Retention
 from kafkatui.model.snapshot import PartitionView, Snapshot
 
@@ -22,6 +23,8 @@ class PartitionCase(NamedTuple):
     """The first readable record's timestamp."""
     now_ms: int
     newest: NewestRecord | None = None
+    cleaning: Cleaning | None = None
+    """Of a compacted partition whose files can be read."""
 
     @property
     def broker_now(self) -> int:

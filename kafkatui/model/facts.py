@@ -30,6 +30,8 @@ class TopicsSeen:
     topics: Mapping[str, Topic]
     asked: frozenset[str] | None
     """The names that were asked for, or None for all. One that is not in `topics` is gone."""
+    denied: frozenset[str] = frozenset()
+    """Or else it is one of these, which the account may no longer see."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,14 +84,19 @@ class ReadersSeen:
 
 class PartitionSeen(NamedTuple):
     range: Range | Problem
-    committed: Mapping[str, int] = MappingProxyType({})
-    """By group. Every group that is known to read the topic was asked."""
+    committed: Mapping[str, int | None] = MappingProxyType({})
+    """By group. Every group that is known to read the topic was asked.
+
+    None is a group that has no commit here, although it reads the topic and records are stored.
+    """
     size: int | Problem | None = None
     """None where it was not asked for."""
     bound: int | None = None
     """Time retention cannot move the log start past this offset within the horizon."""
     unread: Mapping[int, Unread] = MappingProxyType({})
-    """What a fetch found at each committed offset."""
+    """What a fetch found at each group's first unread offset."""
+    awaits_figures: bool = False
+    """A size, bound or fetch was slow, and was not waited for."""
 
 
 @dataclass(frozen=True, slots=True)

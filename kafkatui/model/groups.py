@@ -25,12 +25,24 @@ class Commit(NamedTuple):
     leader_epoch: int | None = None
 
 
+def same_commit(one: Commit | None, other: Commit | None) -> bool:
+    """Not every broker keeps the leader epoch, so that is left out."""
+    if one is None or other is None:
+        return one is other
+    return (one.offset, one.metadata) == (other.offset, other.metadata)
+
+
 @dataclass(frozen=True, slots=True)
 class Member:
     id: str
     client_id: str
     host: str
     assigned: frozenset[TopicPartition]
+    subscribed: frozenset[str] | None = None
+    """None where the broker does not say, as during a rebalance."""
+
+    def reads(self, topic: str) -> bool:
+        return topic in (self.subscribed or ()) or any(tp.topic == topic for tp in self.assigned)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,13 +74,33 @@ class Group:
     def resettable(self) -> bool:
         return self.type in ("classic", "consumer")
 
+    def has_member_on(self, topic: str) -> bool:
+        return any(member.reads(topic) for member in self.members or ())
+
+    def has_left(self, topic: str) -> bool:
+        """It is running, and we have seen that no member subscribes to this topic."""
+        if self.state != "Stable" or not self.members or self.has_member_on(topic):
+            return False
+        return all(member.subscribed is not None for member in self.members)
+
     def owner(self, tp: TopicPartition) -> Member | None:
         return next((member for member in self.members or () if tp in member.assigned), None)
+
+
+def first_unread(committed: int | None, at: Range) -> int:
+    """A commit beyond the end was not made by reading this log, and so covers none of it."""
+    if committed is None or committed > at.latest:
+        return at.earliest
+    return committed
 
 
 class Position(NamedTuple):
     committed: int
     range: Range
+
+    @property
+    def first_unread(self) -> int:
+        return first_unread(self.committed, self.range)
 
     @property
     def lag(self) -> int:
@@ -80,4 +112,4 @@ class Position(NamedTuple):
 
     @property
     def readable(self) -> int:
-        return max(0, self.range.latest - max(self.committed, self.range.earliest))
+        return self.range.latest - max(self.first_unread, self.range.earliest)

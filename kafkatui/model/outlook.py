@@ -145,7 +145,7 @@ def assess(
             verdict = verdict._replace(certainty=Certainty.ESTIMATE)
     if verdict.at_ms is not None:
         verdict = verdict._replace(at_ms=verdict.at_ms - evidence.skew_ms)
-    return verdict._replace(trend=trend, behind_ms=behind)
+    return verdict._replace(trend=None if position.lag < 0 else trend, behind_ms=behind)
 
 
 def detect_skip(before: Position, now: Position, known: Skip | None) -> Skip | None:

@@ -1,7 +1,9 @@
 """A point in a log, as reset, trim, browse and export all name it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
 
 from kafkatui.model.topology import Range, TopicPartition
 
@@ -21,6 +23,18 @@ class AtOffset:
     offset: int
 
 
+class Unused(Enum):
+    OTHER_GROUP = auto()
+    REPEATED = auto()
+
+
+class UnusedRow(NamedTuple):
+    line: int
+    group: str
+    tp: TopicPartition
+    reason: Unused
+
+
 @dataclass(frozen=True, slots=True)
 class AtOffsets:
     """An offset of its own for each partition."""
@@ -28,6 +42,7 @@ class AtOffsets:
     offsets: Mapping[TopicPartition, int]
     file: str = ""
     """Where they were read, if from a file."""
+    unused: Sequence[UnusedRow] = ()
 
 
 @dataclass(frozen=True, slots=True)

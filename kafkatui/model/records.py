@@ -29,3 +29,8 @@ class Draft(NamedTuple):
         """An upper limit on the bytes that it takes in a batch."""
         headers = sum(len(key.encode()) + len(value or b"") + 10 for key, value in self.headers)
         return len(self.key or b"") + len(self.value or b"") + headers + 32
+
+
+def looks_like_seconds(timestamp_ms: int | None) -> bool:
+    """A date of our time in seconds falls, when read as milliseconds, in early 1970."""
+    return timestamp_ms is not None and 10**9 <= timestamp_ms < 10**10

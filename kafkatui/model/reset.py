@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from kafkatui.model.groups import Commit
+from kafkatui.model.groups import Commit, first_unread
 from kafkatui.model.points import Answers, AtCommit, AtTime, Point, offset_of
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Range, TopicPartition
@@ -38,6 +38,8 @@ class Move(NamedTuple):
     range: Range
     asked: int | None = None
     adjustment: Adjustment | None = None
+    reads_topic: bool = False
+    """The group has a commit somewhere on this topic, so all that no commit covers is unread."""
 
     @property
     def left_alone(self) -> bool:
@@ -64,9 +66,12 @@ class Move(NamedTuple):
 
     @property
     def _distance(self) -> int:
-        if self.old is None or self.new is None:
+        if self.new is None or not (self.old or self.reads_topic):
             return 0
-        return self.range.clamp(self.new.offset) - self.range.clamp(self.old.offset)
+        if self.old and self.old.offset == self.new.offset:
+            return 0
+        start = first_unread(self.old.offset if self.old else None, self.range)
+        return self.range.clamp(self.new.offset) - self.range.clamp(start)
 
 
 def move(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kafkatui.model.config import Retention
 from kafkatui.model.events import Event, Reported
 from kafkatui.model.forecast import Fate
-from kafkatui.model.groups import Coverage, Group, Position
+from kafkatui.model.groups import Coverage, Group, Position, first_unread
 from kafkatui.model.health import Ages, Lane
 from kafkatui.model.outlook import SEVERITY, Outlook, Skip, Unread
 from kafkatui.model.pace import Pace
@@ -35,7 +35,8 @@ class Reading(NamedTuple):
 
     group: str
     tp: TopicPartition
-    committed: int
+    committed: int | None
+    """None where the group has commits on other partitions of the topic, and none here."""
     range: Range | None
     outlook: Outlook
     at_ms: int
@@ -47,12 +48,23 @@ class Reading(NamedTuple):
 
     @property
     def position(self) -> Position | None:
-        return None if self.range is None else Position(self.committed, self.range)
+        """Without a commit, the group stands at the log start: all that is stored is unread."""
+        if self.range is None:
+            return None
+        return Position(
+            self.range.earliest if self.committed is None else self.committed, self.range
+        )
+
+    @property
+    def first_unread(self) -> int:
+        if self.range is None:
+            return self.committed or 0
+        return first_unread(self.committed, self.range)
 
     @property
     def next_offset(self) -> int:
-        """The commit or, past any transaction markers there, the first real record."""
-        return max(self.committed, self.unread.offset) if self.unread else self.committed
+        """That or, past any transaction markers there, the first real record."""
+        return max(self.first_unread, self.unread.offset) if self.unread else self.first_unread
 
     @property
     def urgency(self) -> tuple[int, int]:
@@ -63,7 +75,7 @@ class PartitionView(NamedTuple):
     partition: Partition
     range: Range | None = None
     at_ms: int | None = None
-    """When `range` was asked for. `size` and `bound` are as old as it is."""
+    """When `range` was asked for. `size` and `bound` are as old as it is, unless they are late."""
     problem: Problem | None = None
     """Why the last look at the offsets failed."""
     writes: Pace = Pace()
@@ -81,6 +93,8 @@ class PartitionView(NamedTuple):
     listed_earliest: int | None = None
     """The log start as it was known just before `log` was listed."""
     reported: Reported | None = None
+    awaits_figures: bool = False
+    """The last look did not wait for a slow size, bound or fetch. Another look brings it."""
 
     @property
     def tp(self) -> TopicPartition:
@@ -109,7 +123,10 @@ class PartitionView(NamedTuple):
     @property
     def overtaken(self) -> bool:
         earliest = self.range.earliest if self.range else 0
-        return any(each.committed < earliest for each in self.readings.values())
+        return any(
+            each.committed is not None and each.committed < earliest
+            for each in self.readings.values()
+        )
 
     @property
     def bytes_per_s(self) -> float | None:
@@ -284,6 +301,23 @@ class Snapshot:
         return [name for name, group in self.groups.items() if not group.has_commits]
 
     @property
+    def misses_groups(self) -> bool:
+        """Some group, or some group's commits, could not be read."""
+        return bool(self.listing_problem or self.group_problems)
+
+    @property
+    def groups_failed(self) -> bool:
+        """That is by a fault, and not because this account may not see them."""
+        codes = {problem.code for problem in self.group_problems.values()}
+        return self.coverage is Coverage.PARTIAL or bool(codes - {Code.NOT_AUTHORIZED})
+
+    def joined_without_commit(self, topic: str) -> list[str]:
+        """The groups whose members read this topic and have committed nothing of it."""
+        committed = self.topic_groups.get(topic, ())
+        groups = (each for each in self.groups.values() if each.has_member_on(topic))
+        return sorted(each.name for each in groups if each.name not in committed)
+
+    @property
     def blind(self) -> bool:
         """Some group may read without our seeing it, so that no deletion can be called harmless."""
-        return bool(self.listing_problem or self.group_problems or self.share_groups)
+        return self.misses_groups or bool(self.share_groups)

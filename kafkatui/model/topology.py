@@ -43,6 +43,8 @@ class Topology:
     cluster_id: str
     brokers: Mapping[int, Broker]
     topics: Mapping[str, Topic]
+    denied: frozenset[str] = frozenset()
+    """Of the topics that were asked for by name, those that this account may not see."""
 
 
 class Range(NamedTuple):

@@ -68,18 +68,6 @@ class StoredUncompressed:
     key: str = "compression.type"
 
 
-@dataclass(frozen=True)
-class CompactionBegins:
-    stops_retention: bool
-    key: str = "cleanup.policy"
-
-
-@dataclass(frozen=True)
-class LimitWithoutEffect:
-    policy: str
-    key: str
-
-
 Trap = (
     SizeIsPerPartition
     | FirstLimitWins
@@ -89,8 +77,6 @@ Trap = (
     | ThrottleLeft
     | LargeMessages
     | StoredUncompressed
-    | CompactionBegins
-    | LimitWithoutEffect
 )
 
 
@@ -101,15 +87,6 @@ def traps(topic: TopicView, values: Mapping[str, str], stored_plain: bool = Fals
     if stored_plain and values.get("compression.type") == "producer":
         found.append(StoredUncompressed())
     return found
-
-
-def change_traps(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[Trap]:
-    old, new = Retention.of(before), Retention.of(after)
-    if new.compacts and not old.compacts:
-        yield CompactionBegins(stops_retention=not new.deletes)
-    for key in ("retention.ms", "retention.bytes"):
-        if before.get(key) != after.get(key) and not new.deletes:
-            yield LimitWithoutEffect(after.get("cleanup.policy", ""), key)
 
 
 def _number(values: Mapping[str, str], key: str) -> int:

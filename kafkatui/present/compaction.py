@@ -1,11 +1,10 @@
 """The compaction view: what becomes of each record, and why the cleaner waits."""
 
 from kafkatui.model import units
+from kafkatui.present.cleaning import cleaner_sentence
 from kafkatui.present.records import brief
 from kafkatui.present.table import Cell, Column, Table, Tone
-from kafkatui.records.compaction import Analysis, CleanerState, Cleaning, JudgedOffset, Survival
-
-_ROLLS = "That segment rolls on the first write after segment.ms or segment.bytes is reached."
+from kafkatui.records.compaction import Analysis, JudgedOffset, Survival
 
 
 def _survival(entry: JudgedOffset) -> Cell:
@@ -51,34 +50,3 @@ def compaction_notes(found: Analysis) -> list[Cell]:
     if found.later_unread:
         cleaner += " Later segments were too large to compare with, and may supersede more."
     return [Cell(counts, Tone.STRONG), Cell(cleaner)]
-
-
-def cleaner_sentence(cleaning: Cleaning) -> str:
-    match cleaning.state:
-        case CleanerState.NOT_COMPACTED:
-            return "The cleaner leaves this topic alone: cleanup.policy does not include compact."
-        case CleanerState.ALL_ACTIVE:
-            words = "Every record is in the active segment, and the cleaner skips that one."
-            return f"{words} {_ROLLS}"
-        case CleanerState.REST_ACTIVE:
-            return (
-                f"The cleaner has done all below offset {cleaning.cleaned_below:,}. The rest is "
-                f"in the active segment, and the cleaner skips that one. {_ROLLS}"
-            )
-        case CleanerState.TOO_YOUNG:
-            return (
-                "The cleaner waits until the oldest uncleaned segment is older than "
-                f"min.compaction.lag.ms ({units.duration(cleaning.least_age_ms)})."
-            )
-        case CleanerState.TOO_CLEAN:
-            return (
-                f"The cleaner waits because {cleaning.dirty_ratio:.0%} of the cleanable bytes are "
-                f"uncleaned, and min.cleanable.dirty.ratio asks for more than "
-                f"{cleaning.needed_ratio:.0%}."
-            )
-        case CleanerState.DUE:
-            return (
-                f"The log is due for cleaning ({cleaning.dirty_ratio:.0%} uncleaned). The cleaner "
-                "takes the dirtiest log first; if this lasts, an open transaction or a stopped "
-                "cleaner may be in the way."
-            )

@@ -55,6 +55,7 @@ def _words(event: Event) -> str:
         EventKind.CONFIG_CHANGED: f"config changed: {', '.join(changes)}",
         EventKind.TOPIC_CREATED: "topic created",
         EventKind.TOPIC_DELETED: "topic deleted",
+        EventKind.TOPIC_HIDDEN: "this account may no longer see the topic",
     }[event.kind]
 
 

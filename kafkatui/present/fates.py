@@ -3,11 +3,13 @@
 from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.forecast import CALENDAR_END_MS, Certainty, Fate, Reason
+from kafkatui.model.records import looks_like_seconds
 from kafkatui.model.segments import Segment, Stamp
 from kafkatui.present.table import Cell, Tone
 
 CAUSES = {Reason.TIME: "retention.ms", Reason.SIZE: "retention.bytes", Reason.LOG_START: "a trim"}
 SIGNS = {Certainty.ESTIMATE: "~", Certainty.BOUND: "≤"}
+SECONDS_FOR_MILLISECONDS = "its producer probably stamps seconds, where Kafka expects milliseconds."
 SOON_MS = 60_000
 _NARROW_MS = 2_500
 
@@ -67,6 +69,8 @@ def newest_cell(segment: Segment, now_ms: int) -> Cell:
         return Cell("–", Tone.DIM)
     if segment.largest_ms is None:
         return Cell("?", Tone.DIM)
+    if looks_like_seconds(segment.largest_ms):
+        return Cell("1970?", Tone.WARN)
     age = now_ms - segment.largest_ms
     if age < -5000:
         return Cell(f"in {units.age(-age)}", Tone.WARN)

@@ -23,7 +23,7 @@ class GroupLine(NamedTuple):
     name: str
     group: Group | None
     readings: Sequence[Reading]
-    """Partitions without a commit have none, and so stay out of the totals."""
+    """An empty partition without a commit has none."""
     tp: TopicPartition | None = None
     """The partition whose commit is shown."""
     problem: Problem | None = None
@@ -62,7 +62,7 @@ class GroupLine(NamedTuple):
 
 
 def _lag(reading: Reading) -> int:
-    return reading.range.latest - reading.committed if reading.range else 0
+    return reading.position.lag if reading.position else 0
 
 
 def summed(
@@ -195,6 +195,8 @@ def group_row(line: GroupLine, *, outlook: bool) -> Json:
     """For a line of one partition."""
     reading = line.readings[0] if line.readings else None
     position, group = reading.position if reading else None, line.group
+    # Kafka's lag, and a loss, are counted from a commit.
+    from_commit = position if reading and reading.committed is not None else None
     row: Json = {
         "group": line.name,
         "topic": line.tp.topic if line.tp else None,
@@ -202,16 +204,26 @@ def group_row(line: GroupLine, *, outlook: bool) -> Json:
         "committed": reading.committed if reading else None,
         "earliest": position.range.earliest if position else None,
         "latest": position.range.latest if position else None,
-        "lag": position.lag if position else None,
+        "lag": from_commit.lag if from_commit else None,
         "readable": position.readable if position else None,
-        "lost": position.lost if position else None,
+        "lost": from_commit.lost if from_commit else None,
         "state": group.state if group else None,
         "type": group.type if group else None,
         "members": _member_count(group),
+        "subscribed": _subscribed(group, line.tp),
     }
     if outlook:
         row |= _outlook_fields(reading, group)
     return row | error_of(line.any_problem)
+
+
+def _subscribed(group: Group | None, tp: TopicPartition | None) -> bool | None:
+    """None unless the group is running and its members' subscriptions were seen."""
+    if group is None or tp is None:
+        return None
+    if group.has_member_on(tp.topic):
+        return True
+    return False if group.has_left(tp.topic) else None
 
 
 def _outlook_fields(reading: Reading | None, group: Group | None) -> Json:
@@ -232,14 +244,20 @@ def _outlook_fields(reading: Reading | None, group: Group | None) -> Json:
 
 def among(count: int, snapshot: Snapshot) -> str:
     """Readers that never commit are invisible, so a claim names the groups that it covers."""
-    visible = "visible " if snapshot.listing_problem or snapshot.group_problems else ""
+    visible = "visible " if snapshot.misses_groups else ""
     return f"the 1 {visible}group" if count == 1 else f"these {count:,} {visible}groups"
 
 
-def blind_spots(snapshot: Snapshot) -> list[Cell]:
+def missed_groups(snapshot: Snapshot) -> list[Cell]:
     notes = [snapshot.listing_problem.message] if snapshot.listing_problem else []
     if snapshot.group_problems:
         notes.append(f"The commits of {units.names(snapshot.group_problems)} could not be read.")
-    if shares := snapshot.share_groups:
-        notes.append(f"Share groups have no commits to judge by: {units.names(shares)}.")
     return [Cell(note, Tone.WARN) for note in notes]
+
+
+def blind_spots(snapshot: Snapshot) -> list[Cell]:
+    notes = missed_groups(snapshot)
+    if shares := snapshot.share_groups:
+        words = f"Share groups have no commits to judge by: {units.names(shares)}."
+        notes.append(Cell(words, Tone.WARN))
+    return notes

@@ -1,13 +1,14 @@
 """A group's outlook, in a cell and in sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from kafkatui.model import units
 from kafkatui.model.forecast import Certainty
 from kafkatui.model.groups import Group
 from kafkatui.model.outlook import Caveat, Outlook, Status, Trend
+from kafkatui.model.records import looks_like_seconds
 from kafkatui.model.snapshot import Reading
-from kafkatui.present.fates import CAUSES
+from kafkatui.present.fates import CAUSES, SECONDS_FOR_MILLISECONDS
 from kafkatui.present.gate import shell_word
 from kafkatui.present.table import Cell, Tone
 
@@ -22,7 +23,7 @@ SIGNS = {Status.AT_RISK: "!", Status.SKIPPED: "✗", Status.LOST: "✗", Status.
 _CAVEATS = {
     Caveat.PACE_UNMEASURED: "its pace has not been measured yet.",
     Caveat.WRITES_UNMEASURED: "the write rate has not been measured yet.",
-    Caveat.BEYOND_END: "the commit is beyond the end of the log.",
+    Caveat.BEYOND_END: "the commit is beyond the end of the log, so it covers no record.",
     Caveat.RETENTION_UNKNOWN: "the topic's retention is not known.",
     Caveat.TIMESTAMPS_UNREADABLE: "a segment's timestamps cannot be read.",
     Caveat.TIME_QUERY_FAILED: "the timestamp query failed.",
@@ -79,6 +80,8 @@ def behind_cell(readings: Sequence[Reading]) -> Cell:
     unseen = any(each.outlook.behind_ms is None and _may_have_unread(each) for each in readings)
     if not known or (unseen and not any(known)):
         return Cell("?" if unseen else "–", Tone.DIM)
+    if any(each.unread and looks_like_seconds(each.unread.timestamp_ms) for each in readings):
+        return Cell("1970?", Tone.WARN)
     behind_ms = max(known)
     lost = any(each.position and each.position.lost and each.outlook.behind_ms for each in readings)
     sign = "≥" if unseen or lost else ""
@@ -110,11 +113,25 @@ def sentence(reading: Reading, group: Group | None, now_ms: int, horizon_ms: int
         words = f"{who} loses nothing within {units.duration(horizon_ms)}{pace}."
     else:
         words = f"{who}: {_cause(reading)}"
-    if outlook.trend is Trend.STUCK and outlook.status is not Status.SKIPPED:
+    return Cell(" ".join([words, *_circumstances(reading, group)]), TONES[outlook.status])
+
+
+def _circumstances(reading: Reading, group: Group | None) -> Iterator[str]:
+    outlook, topic = reading.outlook, reading.tp.topic
+    if reading.committed is None:
+        yield "It has no commit on this partition, so every record here counts as unread."
+    elif outlook.trend is Trend.STUCK and outlook.status is not Status.SKIPPED:
         member = group.owner(reading.tp) if group else None
         holder = f"; member {member.client_id} on {member.host} holds it" if member else ""
-        words += f" Its commit has not moved for {units.age(reading.pace.still_ms())}{holder}."
-    return Cell(words, TONES[outlook.status])
+        yield f"Its commit has not moved for {units.age(reading.pace.still_ms())}{holder}."
+    if reading.unread and looks_like_seconds(reading.unread.timestamp_ms):
+        yield f"Its next record is dated 1970: {SECONDS_FOR_MILLISECONDS}"
+    if group and group.has_left(topic):
+        target = f"--group {shell_word(group.name)} --topic {topic}"
+        yield (
+            f"The group is running, but no member subscribes to {topic}. If it has left the topic "
+            f"for good: kafkatui delete-offsets {target}"
+        )
 
 
 def _cause(reading: Reading) -> str:

@@ -7,9 +7,10 @@ from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.forecast import Certainty, Fate
 from kafkatui.model.health import Freshness
+from kafkatui.model.outlook import Status
 from kafkatui.model.problem import Code, Problem
 from kafkatui.model.segments import Log, Segment, SegmentState
-from kafkatui.model.snapshot import PartitionView, TopicView
+from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.present import fates, outlooks
 from kafkatui.present.health import old_cell
 from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Column, Json, Tone, figure
@@ -30,7 +31,11 @@ def error_of(problem: Problem | None) -> Json:
     return {"error": problem.code, "message": problem.message} if problem else {}
 
 
-def topic_columns(freshness_of: Callable[[TopicView], Freshness]) -> list[Column[TopicView]]:
+def topic_columns(
+    snapshot: Snapshot, freshness_of: Callable[[TopicView], Freshness]
+) -> list[Column[TopicView]]:
+    groups_failed = snapshot.groups_failed
+
     def name(topic: TopicView) -> Cell:
         return Cell(topic.name, Tone.DIM if topic.topic.internal else Tone.PLAIN)
 
@@ -47,12 +52,19 @@ def topic_columns(freshness_of: Callable[[TopicView], Freshness]) -> list[Column
             return UNKNOWN
         return f"≥{units.size(topic.size)}" if topic.size_partial else units.size(topic.size)
 
+    def groups(topic: TopicView) -> Cell | str:
+        if snapshot.misses_groups:
+            return f"≥{len(topic.groups):,}" if topic.groups else UNKNOWN
+        return units.number(len(topic.groups)) if topic.groups else NOTHING
+
     def status(topic: TopicView) -> Cell:
         if not topic.groups_in_trouble:
             if topic.unreadable:
                 return Cell(f"? {topic.unreadable} unseen", Tone.WARN)
             if (age_ms := freshness_of(topic).age_if_old(topic.offsets_at_ms)) is not None:
                 return old_cell(age_ms)
+            if topic.worst and groups_failed:
+                return Cell("? unknown", Tone.DIM)
         return outlooks.short(topic.worst.outlook) if topic.worst else Cell("")
 
     def urgency(topic: TopicView) -> tuple[int, int] | None:
@@ -63,7 +75,7 @@ def topic_columns(freshness_of: Callable[[TopicView], Freshness]) -> list[Column
         figure("Parts", lambda topic: len(topic.partitions), rank=3),
         Column("Keeps", keeps, time_limit, rank=1),
         Column("Size", size, lambda topic: topic.size, right=True, rank=2),
-        figure("Groups", lambda topic: len(topic.groups) or None, rank=4, missing=NOTHING),
+        Column("Groups", groups, lambda topic: len(topic.groups) or None, right=True, rank=4),
         Column("Status", status, urgency, signed=True),
     ]
 
@@ -84,8 +96,11 @@ def _keeps_in_full(retention: Retention) -> str:
     return fates.keeps(retention) if retention.compacts else f"keeps {fates.keeps(retention)}"
 
 
-def topic_row(topic: TopicView) -> Json:
-    retention = topic.retention
+def topic_row(snapshot: Snapshot, topic: TopicView) -> Json:
+    retention, misses_groups = topic.retention, snapshot.misses_groups
+    status = topic.worst.outlook.status if topic.worst else None
+    if status is Status.SAFE and snapshot.groups_failed:
+        status = Status.UNKNOWN
     problems = [topic.config_problem, *(each.problem for each in topic.partitions)]
     return {
         "topic": topic.name,
@@ -97,8 +112,9 @@ def topic_row(topic: TopicView) -> Json:
         "retention_bytes": retention.bytes if retention else None,
         "size_bytes": topic.size,
         "size_partial": topic.size_partial,
-        "groups": len(topic.groups),
-        "status": topic.worst.outlook.status if topic.worst else None,
+        "groups": None if misses_groups and not topic.groups else len(topic.groups),
+        "groups_partial": misses_groups,
+        "status": status,
         **error_of(next(filter(None, problems), None)),
     }
 

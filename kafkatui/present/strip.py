@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from kafkatui.model import units
 from kafkatui.model.outlook import SEVERITY, Status
-from kafkatui.model.snapshot import PartitionView
+from kafkatui.model.snapshot import PartitionView, Reading
 from kafkatui.model.topology import Range
 from kafkatui.present.gate import visible
 from kafkatui.present.outlooks import SIGNS, TONES
@@ -62,15 +62,19 @@ def draw(
     if not at.latest:
         return Strip([Cell("nothing has been written yet", Tone.DIM)], [], [])
     scale = _Scale(_left_edge(view, at), at.latest, width)
-    marks = {name: (each.committed, each.outlook.status) for name, each in view.readings.items()}
+    marks = {name: (_mark(each), each.outlook.status) for name, each in view.readings.items()}
     if earliest_after is not None:
         at = Range(earliest_after, at.latest)
         marks = {
-            name: (offset, _status_after(offset, status, at))
+            name: (offset, _status_after(view.readings[name].first_unread, status, at))
             for name, (offset, status) in marks.items()
         }
     bar = _bar(view, at, scale, now_ms if earliest_after is None else None)
     return Strip(_joined(bar), _joined(_bookmarks(marks, scale)), _axis(at, scale))
+
+
+def _mark(reading: Reading) -> int:
+    return reading.first_unread if reading.committed is None else reading.committed
 
 
 def _status_after(committed: int, now: Status, at: Range) -> Status:
@@ -82,7 +86,7 @@ def _status_after(committed: int, now: Status, at: Range) -> Status:
 
 def _left_edge(view: PartitionView, at: Range) -> int:
     """Shows deleted offsets back to the oldest commit, but in at most half of the width."""
-    past = [each.committed for each in view.readings.values()]
+    past = [_mark(each) for each in view.readings.values()]
     past += [each.base_offset for each in view.log.deleted[:1]] if view.log else []
     if not at.span:
         return max(0, min([*past, at.earliest - 1]))

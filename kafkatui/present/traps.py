@@ -41,11 +41,3 @@ def trap_sentence(trap: traps.Trap) -> str:
             return f"To send {size(largest)}, producers need max.request.size above 1 MiB too."
         case traps.StoredUncompressed():
             return "The newest batches are stored uncompressed: their producers do not compress."
-        case traps.CompactionBegins(stops_retention):
-            words = (
-                "Compaction is not immediate, but it covers what is already stored: it keeps "
-                "each key's newest record and discards records that have no key."
-            )
-            return f"{words} Time and size retention stop." if stops_retention else words
-        case traps.LimitWithoutEffect(policy, key):
-            return f"{key} has no effect under cleanup.policy={policy or '(empty)'} alone."

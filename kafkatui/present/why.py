@@ -8,9 +8,11 @@ from kafkatui.model.config import Config, Origin
 from kafkatui.model.explanation import PartitionCase
 from kafkatui.model.forecast import Reason
 from kafkatui.model.outlook import Status
+from kafkatui.model.records import looks_like_seconds
 from kafkatui.model.segments import Log, Stamp
 from kafkatui.model.topology import Range
 from kafkatui.present import catalogue, fates, outlooks
+from kafkatui.present.cleaning import cleaner_sentence
 from kafkatui.present.groups import among, blind_spots
 from kafkatui.present.panes import error_of
 from kafkatui.present.table import Cell, Json, Tone
@@ -99,7 +101,7 @@ def _next(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
     noun = "Offset" if end - start == 1 else "Offsets"
     what = f"{noun} {units.offsets(start, end)} ({units.size(segment.size)})"
     if fate.reason is None:
-        yield "Nothing: no limit applies to what is stored."
+        yield _no_limit(case)
     elif fate.from_ms is None and fate.reason is Reason.SIZE:
         missing = (retention.disk_bytes or 0) - (view.log.size - segment.size)
         yield f"{what}, by retention.bytes, once later segments hold {units.size(missing)} more."
@@ -113,15 +115,23 @@ def _next(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
             yield f"That assumes that writes go on at {units.size(view.bytes_per_s or 0)}/s."
 
 
+def _no_limit(case: PartitionCase) -> str:
+    if case.retention.compacts:
+        return "No whole segment. The cleaner removes records that a newer one has superseded."
+    return "Nothing: no limit applies to what is stored."
+
+
 def _next_without_files(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
     limit = case.retention.ms
     if case.retention.unlimited or not at.span:
-        yield "Nothing: no limit applies to what is stored." if at.span else emptiness(at)
+        yield _no_limit(case) if at.span else emptiness(at)
         return
     if limit is not None and case.oldest_ms is not None:
         wait = case.oldest_ms + limit - case.broker_now
-        soonest = f"for at least {units.age(wait)}" if wait > 0 else "only until its segment goes"
-        yield Cell(f"Offset {at.earliest:,} is safe from retention.ms {soonest}.", Tone.STRONG)
+        words = "is past retention.ms, and stays only until its segment goes"
+        if wait > 0:
+            words = f"is safe from retention.ms for at least {units.age(wait)}"
+        yield Cell(f"Offset {at.earliest:,} {words}.", Tone.STRONG)
     problem = case.view.log_problem
     yield Cell(
         "Without the segment files this is a bound: where segments end, and so the exact moment, "
@@ -136,12 +146,18 @@ def _oldest(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
         yield emptiness(at)
         return
     age = None if case.oldest_ms is None else case.broker_now - case.oldest_ms
-    if age is not None and age >= 0:
+    if looks_like_seconds(case.oldest_ms):
+        words = (
+            f"The oldest record, at or after offset {at.earliest:,}, is dated 1970: "
+            f"{fates.SECONDS_FOR_MILLISECONDS} To retention.ms such records are already too old."
+        )
+        yield Cell(words, Tone.WARN)
+    elif age is not None and age >= 0:
         yield f"The oldest record, at or after offset {at.earliest:,}, is {units.age(age)} old."
-    if not retention.deletes:
-        yield "Age and size delete nothing under this policy. cleanup.policy=compact,delete would."
+    if retention.compacts:
+        yield from _by_compaction(case)
     elif retention.unlimited:
-        yield "No limit is set. Set retention.ms or retention.bytes to have it deleted."
+        yield "The topic is set to keep every record: no time or size limit applies."
     # A tiered topic's oldest record can outlive every local file.
     if retention.ms is not None and log and not retention.tiered:
         yield from _by_segments(case, log, retention.ms, age)
@@ -156,9 +172,38 @@ def _oldest(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
         yield "Records were trimmed from the first segment; its bytes stay until all of it goes."
 
 
+def _by_compaction(case: PartitionCase) -> Iterator[Cell | str]:
+    """It never suggests a delete policy, which would drop the only copy of a key's state."""
+    retention, log = case.retention, case.view.log
+    if retention.unlimited:
+        yield (
+            "Age and size delete nothing here. Compaction keeps each key's newest record, and "
+            "removes the older ones from closed segments."
+        )
+    if case.cleaning:
+        yield cleaner_sentence(case.cleaning)
+    else:
+        yield "The cleaner skips the active segment. Without the files, its share is not known."
+    if log is None or 2 * log.live[-1].size > log.size:
+        yield (
+            f"segment.bytes is {units.size(retention.segment_bytes)} and segment.ms is "
+            f"{units.duration(retention.segment_ms)}. With lower values, the cleaner gets to the "
+            "records sooner, and each key's newest record still stays."
+        )
+
+
 def _stamped(stamp_ms: int, now_ms: int) -> str:
     words = f"stamped {units.instant(stamp_ms)}."
-    return f"{words} That looks like microseconds." if 500 < stamp_ms / now_ms < 2000 else words
+    for unit, factor in (("microseconds", 1_000), ("nanoseconds", 1_000_000)):
+        if factor / 2 < stamp_ms / now_ms < factor * 2:
+            return f"{words} That looks like {unit}."
+    return words
+
+
+def _sooner(case: PartitionCase) -> str:
+    if case.retention.compacts:
+        return "A lower value would also delete the newest record of a key."
+    return "Lower that to have it go sooner."
 
 
 def _by_timestamps(case: PartitionCase, limit: int, age: int | None) -> Iterator[Cell | str]:
@@ -173,7 +218,7 @@ def _by_timestamps(case: PartitionCase, limit: int, age: int | None) -> Iterator
         if age is not None and age < 0:
             return
     if age is not None and age <= limit:
-        yield "It has not yet reached retention.ms. Lower that to have it go sooner."
+        yield f"It has not yet reached retention.ms. {_sooner(case)}"
     else:
         yield (
             "A segment goes only whole, once its newest record is past retention.ms; this one "
@@ -205,6 +250,8 @@ def _by_segments(
     newest = now - first.largest_ms
     if newest > limit:
         yield "Its segment is past retention.ms, and waits only for the broker's next check."
+    elif looks_like_seconds(case.oldest_ms):
+        yield f"Its segment stays for its newest record, which is {units.age(newest)} old."
     elif age is not None and age > limit:
         yield Cell(
             f"It is past retention.ms, but a segment goes only whole, and this one spans "
@@ -215,7 +262,7 @@ def _by_segments(
     else:
         yield (
             f"The newest record of its segment is {units.age(newest)} old, short of retention.ms. "
-            "Lower that to have it go sooner."
+            + _sooner(case)
         )
 
 
@@ -246,7 +293,8 @@ def _groups(case: PartitionCase) -> Iterator[Cell | str]:
             among(len(readings), case.snapshot),
             units.duration(case.snapshot.horizon_ms),
         )
-        yield Cell(f"Nothing is lost within {within} by {groups} with a commit here.", Tone.GOOD)
+        tone = Tone.PLAIN if case.snapshot.blind else Tone.GOOD
+        yield Cell(f"Nothing is lost within {within} by {groups} reading it.", tone)
     yield from blind_spots(case.snapshot)
 
 

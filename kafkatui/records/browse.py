@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from kafkatui.cluster import metadata, offsets, points
 from kafkatui.cluster.brokers import Brokers
-from kafkatui.model.points import AtCommit, Point, offset_or_latest
-from kafkatui.model.problem import Code, Failure, Problem, require
+from kafkatui.model.points import Point, offset_or_latest
+from kafkatui.model.problem import Failure, Problem, require
 from kafkatui.model.records import Record
 from kafkatui.model.topology import OffsetRange, Partition, Range, Selection
 from kafkatui.records import reader
@@ -72,10 +72,8 @@ class Browser:
         return require(offsets.ranges(self._brokers, [partition])[partition.tp]).span > 0
 
     def locate(self, limits: Limits, point: Point) -> Cursor:
-        """Within the limits. Where a group has no commit, that partition starts at its end."""
-        answers = points.ask(self._brokers, point, limits)
-        if isinstance(point, AtCommit) and not answers:
-            raise Failure(Code.UNKNOWN_GROUP, f"Group '{point.group}' has no commit here.")
+        """Within the limits. Where a group has no valid commit, it has all of them yet to read."""
+        answers = points.ask_to_read(self._brokers, point, list(limits))
         return {p: at.clamp(offset_or_latest(point, p.tp, at, answers)) for p, at in limits.items()}
 
     def read(

@@ -1,14 +1,14 @@
 """Which stored records compaction will remove, and why the cleaner has not done so yet."""
 
 import hashlib
-import re
 from collections.abc import Iterator, Mapping
-from enum import Enum, StrEnum, auto
+from enum import StrEnum
 from typing import NamedTuple
 
-from kafkatui.disk.source import Read, Source
+from kafkatui.disk.checkpoints import cleaner_checkpoint
+from kafkatui.disk.source import Source
 from kafkatui.model import units
-from kafkatui.model.config import Retention
+from kafkatui.model.cleaning import Cleaning, why_not_cleaned
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
 from kafkatui.model.segments import Log
@@ -37,26 +37,6 @@ class JudgedOffset(NamedTuple):
     """Key and value are cut short."""
     other: int | None = None
     """The offset that supersedes it, or at which a gap ends."""
-
-
-class CleanerState(Enum):
-    NOT_COMPACTED = auto()
-    ALL_ACTIVE = auto()
-    REST_ACTIVE = auto()
-    """Everything else has been cleaned."""
-    TOO_YOUNG = auto()
-    TOO_CLEAN = auto()
-    DUE = auto()
-
-
-class Cleaning(NamedTuple):
-    """Why the cleaner has not removed what it could, with the figures of that reason."""
-
-    state: CleanerState
-    cleaned_below: int = 0
-    least_age_ms: int = 0
-    dirty_ratio: float = 0.0
-    needed_ratio: float = 0.0
 
 
 class Analysis(NamedTuple):
@@ -113,7 +93,7 @@ def analyse(
     count = keyed + totals[Survival.KEYLESS]
     totals[Survival.GAP] = shown.span - count
     entries = list(_entries(kept, newest, shown, whole=count == len(kept)))
-    cleaning = why_not_cleaned(log, at, config, _checkpoint(source, log), now_ms)
+    cleaning = why_not_cleaned(log, at, config, cleaner_checkpoint(source, log), now_ms)
     yield Analysis(entries, totals, cleaning, count > len(kept), later_unread=end < at.latest)
 
 
@@ -156,41 +136,3 @@ def _entries(
             yield JudgedOffset(record.offset, survival, record)
     if whole and expected < shown.latest:
         yield JudgedOffset(expected, Survival.GAP, other=shown.latest)
-
-
-def _checkpoint(source: Source, log: Log) -> int | None:
-    path = f"{log.directory.rpartition('/')[0]}/cleaner-offset-checkpoint"
-    (data,) = source.read([Read(path, 0, 4 << 20)])
-    line = rf"^{re.escape(log.tp.topic)} {log.tp.partition} (\d+)$"
-    found = re.search(line, data.decode(errors="replace"), re.M)
-    return int(found[1]) if found else None
-
-
-def why_not_cleaned(
-    log: Log, at: Range, config: Mapping[str, str], checkpoint: int | None, now_ms: int
-) -> Cleaning:
-    """Follows `LogCleanerManager.cleanableOffsets` and `grabFilthiestCompactedLog`."""
-    if not Retention.of(config).compacts:
-        return Cleaning(CleanerState.NOT_COMPACTED)
-    if checkpoint is None or not at.earliest <= checkpoint <= at.latest:
-        checkpoint = at.earliest
-    closed = log.live[:-1]
-    dirty = [each for each in closed if each.end(at.latest) > checkpoint]
-    if not closed:
-        return Cleaning(CleanerState.ALL_ACTIVE)
-    if not dirty:
-        return Cleaning(CleanerState.REST_ACTIVE, cleaned_below=checkpoint)
-    lag = int(config.get("min.compaction.lag.ms", 0))
-    ripe = 0
-    for segment in dirty:
-        if lag and (segment.largest_ms or 0) > now_ms - lag:
-            break
-        ripe += segment.size
-    if not ripe:
-        return Cleaning(CleanerState.TOO_YOUNG, least_age_ms=lag)
-    clean = sum(each.size for each in closed) - sum(each.size for each in dirty)
-    ratio, needed = ripe / (clean + ripe), float(config.get("min.cleanable.dirty.ratio", 0.5))
-    longest = int(config.get("max.compaction.lag.ms", 1 << 63))
-    overdue = now_ms - (dirty[0].largest_ms or now_ms) > longest
-    state = CleanerState.DUE if ratio > needed or overdue else CleanerState.TOO_CLEAN
-    return Cleaning(state, dirty_ratio=ratio, needed_ratio=needed)

@@ -7,7 +7,7 @@ from pathlib import Path
 from kafkatui.cluster import offsets, points
 from kafkatui.disk.logs import LogReader
 from kafkatui.disk.source import Source
-from kafkatui.model.points import AtCommit, AtOffset, AtTime, Earliest, Point, offset_or_latest
+from kafkatui.model.points import AtOffset, AtTime, Earliest, Point, offset_or_latest
 from kafkatui.model.problem import Code, Failure, require
 from kafkatui.model.records import Record
 from kafkatui.model.snapshot import PartitionView, TopicView
@@ -28,9 +28,7 @@ def ranges_between(
     ranges = {tp: require(at) for tp, at in found.items()}
 
     def locate(point: Point) -> dict[Partition, int]:
-        answers = points.ask(session.brokers, point, partitions)
-        if isinstance(point, AtCommit) and not answers:
-            raise Failure(Code.UNKNOWN_GROUP, f"'{point.group}' has no commit on '{topic.name}'.")
+        answers = points.ask_to_read(session.brokers, point, partitions)
         located = {}
         for view in topic.partitions:
             at = ranges[view.tp]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kafkatui.cluster import metadata
@@ -31,11 +32,16 @@ class Session:
     def __init__(
         self, settings: Settings, horizon_ms: int = HOUR, now: Callable[[], int] = wall_clock
     ) -> None:
-        self.settings, self.horizon_ms, self.now = settings, horizon_ms, now
+        self._settings, self.horizon_ms, self.now = settings, horizon_ms, now
         self.sources = Sources(settings, now)
         self.brokers = self.sources.brokers
         """These two are for this package and for `changes`. The faces never touch them."""
         self._subscribed: Store | None = None
+
+    @property
+    def settings(self) -> Settings:
+        """With the cluster's id once it is known, so that a child process reaches no other."""
+        return replace(self._settings, cluster_id=self.brokers.roster.identity.cluster_id)
 
     def look(self, scope: Scope, depth: Depth, earlier: Snapshot | None = None) -> Snapshot:
         """Looks once, and returns what it found.

@@ -116,7 +116,7 @@ class _Threads:
         return self._sources.seen(self._sources.now())
 
     def slow_brokers(self) -> set[int]:
-        return self._sources.brokers.lagging()
+        return self._sources.brokers.slow_at_something()
 
     def holder(self, partition: Partition) -> int:
         return self._sources.holder(partition)

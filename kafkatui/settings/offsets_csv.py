@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 
+from kafkatui.model.points import AtOffsets, Unused, UnusedRow
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.reset import Move
 from kafkatui.model.topology import TopicPartition
@@ -48,13 +49,14 @@ def write(moves: Iterable[tuple[str, Move]], *, with_group: bool) -> str:
     return text.getvalue()
 
 
-def read(path: str, groups: Sequence[str], *, any_of: bool = False) -> dict[str, Offsets]:
+def read(path: str, groups: Sequence[str], *, any_of: bool = False) -> dict[str, AtOffsets]:
     """The offsets for each of `groups` or, with `any_of`, for those that the file names.
 
-    The last of several rows for a partition wins.
+    The last of several rows for a partition wins. The first group's value names every unused row.
     """
     found: dict[str, Offsets] = {group: {} for group in groups}
-    others: set[str] = set()
+    lines: dict[tuple[str, TopicPartition], int] = {}
+    unused: list[UnusedRow] = []
     for number, row in _rows(path):
         try:
             if "group" not in row and (any_of or len(groups) > 1):
@@ -69,19 +71,23 @@ def read(path: str, groups: Sequence[str], *, any_of: bool = False) -> dict[str,
             tp, offset = TopicPartition(topic, _whole(row["partition"])), _whole(row["offset"])
         except Failure as failure:
             raise Failure(Code.BAD_INPUT, f"{path}, line {number}: {failure}") from None
-        if group in found:
-            found[group][tp] = offset
-        else:
-            others.add(group)
+        if group not in found:
+            unused.append(UnusedRow(number, group, tp, Unused.OTHER_GROUP))
+            continue
+        if found[group].get(tp, offset) != offset:
+            unused.append(UnusedRow(lines[group, tp], group, tp, Unused.REPEATED))
+        found[group][tp], lines[group, tp] = offset, number
     if any_of and any(found.values()):
-        return {group: offsets for group, offsets in found.items() if offsets}
+        found = {group: offsets for group, offsets in found.items() if offsets}
+    points: dict[str, AtOffsets] = {}
     for group, offsets in found.items():
         if not offsets:
             message = f"{path} has no row for group '{group}'."
-            if others:
-                message += f" Its rows are for: {', '.join(sorted(others)[:5])}."
+            if others := sorted({row.group for row in unused} - found.keys()):
+                message += f" Its rows are for: {', '.join(others[:5])}."
             raise Failure(Code.BAD_INPUT, message)
-    return found
+        points[group] = AtOffsets(offsets, path, () if points else unused)
+    return points
 
 
 def _whole(text: str) -> int:

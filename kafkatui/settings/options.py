@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kafkatui.model.problem import Code, Failure
+from kafkatui.model.units import SECOND
 from kafkatui.settings.profiles import Profile, find_profile
 from kafkatui.settings.properties import Properties, read_properties
 from kafkatui.settings.security import security
@@ -17,6 +18,7 @@ _ADDRESS = re.compile(r"(?:\w+://)?(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]+))(?::([0-9]{
 _PORTS = range(1, 65536)
 _LONGEST_CLIENT_ID = 200
 _LONGEST_QUOTE = 120
+_LONGEST_TIMEOUT_S = 3600
 _CONNECTION_PREFIXES = ("bootstrap.", "security.", "ssl.", "sasl.", "client.")
 _SPELLINGS = (
     {"bootstrap.servers", "metadata.broker.list"},
@@ -73,7 +75,17 @@ def resolve(options: Options) -> Settings:
         colour=profile.colour,
         command_config=config,
         log=log_path(options),
+        request_timeout_s=_request_timeout_s(properties.get("request.timeout.ms")),
     )
+
+
+def _request_timeout_s(text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"[0-9]{1,10}", text.strip()) or int(text) == 0:
+        message = "request.timeout.ms must be a number of milliseconds above 0, such as 30000."
+        raise Failure(Code.BAD_INPUT, message)
+    return min(int(text) / SECOND, _LONGEST_TIMEOUT_S)
 
 
 def resolve_disk(options: Options) -> Disk:

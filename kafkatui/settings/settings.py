@@ -61,6 +61,10 @@ class Settings:
     colour: str | None = None
     command_config: str | None = None
     log: Path | None = None
+    request_timeout_s: float | None = None
+    """From `request.timeout.ms`. None leaves it to the kind of request."""
+    cluster_id: str | None = None
+    """The cluster that every connection must belong to. None is the first that answers."""
 
     @property
     def servers(self) -> str:

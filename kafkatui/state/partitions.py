@@ -7,7 +7,7 @@ from typing import TypeVar
 from kafkatui.model.appraise import UNSEEN, appraise
 from kafkatui.model.events import Event
 from kafkatui.model.facts import LogsSeen, OffsetsSeen, PartitionSeen
-from kafkatui.model.groups import Position
+from kafkatui.model.groups import Position, first_unread
 from kafkatui.model.health import is_outdated
 from kafkatui.model.outlook import detect_skip
 from kafkatui.model.pace import Pace
@@ -24,14 +24,17 @@ def with_offsets(snapshot: Snapshot, fact: OffsetsSeen) -> tuple[Snapshot, list[
     views: list[PartitionView] = []
     events: list[Event] = []
     for topic, old, found in _matched(snapshot, fact.topic_ids, fact.partitions):
-        if is_outdated(asked_ms, old.at_ms):
-            continue
         limit_ms = topic.retention.ms if topic.retention else None
         if found.bound is not None and fact.retention_ms.get(topic.name) != limit_ms:
             found = found._replace(bound=None)  # Retention changed while the look was under way.
-        new = _with_range(old, found, snapshot, asked_ms)
-        if found.committed or old.readings:
-            new = new._replace(readings=_readings(old, found, fact.groups, asked_ms))
+        if not is_outdated(asked_ms, old.at_ms):
+            new = _with_range(old, found, snapshot, asked_ms)
+            if found.committed or old.readings:
+                new = new._replace(readings=_readings(old, found, fact.groups, asked_ms))
+        elif old.awaits_figures and not found.awaits_figures:
+            new = _with_late_figures(old, found)
+        else:
+            continue
         new = _judged(new, topic, snapshot, now_ms)
         events += offset_events(old, new, now_ms)
         views.append(new)
@@ -107,8 +110,22 @@ def _with_range(
             at_ms=at_ms,
             problem=None,
             writes=old.writes.add(at_ms, found.range.latest),
-            bound=found.bound,
+            bound=old.bound if found.awaits_figures and found.bound is None else found.bound,
+            awaits_figures=found.awaits_figures,
         )
+    return _with_size(view, found)
+
+
+def _with_late_figures(old: PartitionView, found: PartitionSeen) -> PartitionView:
+    """From a look that was slow to get them, and whose offsets are outdated by now."""
+    readings = {
+        name: each._replace(unread=each.unread or found.unread.get(each.first_unread))
+        for name, each in old.readings.items()
+    }
+    return _with_size(old._replace(bound=found.bound, readings=readings), found)
+
+
+def _with_size(view: PartitionView, found: PartitionSeen) -> PartitionView:
     if isinstance(found.size, Problem):
         return view._replace(size=view.log.size if view.log else None, size_problem=found.size)
     if found.size is not None:
@@ -139,14 +156,17 @@ def _reading(
             return old._replace(problem=at)
         pace, skip = (old.pace, old.skip) if old else (Pace(), None)
         return Reading(group, tp, committed, None, UNSEEN, at_ms, pace, skip, problem=at)
-    pace, skip, unread = Pace(), None, found.unread.get(committed)
-    if old:
+    start = first_unread(committed, at)
+    pace, skip, unread = Pace(), None, found.unread.get(start)
+    if old and unread is None and old.first_unread == start:
+        unread = old.unread
+    if old and (old.committed is None) == (committed is None):
         pace = old.pace
+    if old and committed is not None:
         # Where the last look had no range, a jump cannot be told, but a known skip still counts.
         position = Position(committed, at)
         before = Position(old.next_offset, old.range) if old.range else position
         skip = detect_skip(before, position, old.skip)
-        if unread is None and old.committed == committed:
-            unread = old.unread
-    pace = pace.add(at_ms, committed)
+    # Without a commit it stands still, however the log start moves.
+    pace = pace.add(at_ms, committed or 0)
     return Reading(group, tp, committed, at, UNSEEN, at_ms, pace, skip, unread)

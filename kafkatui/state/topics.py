@@ -30,7 +30,8 @@ def with_topics(snapshot: Snapshot, fact: TopicsSeen) -> tuple[Snapshot, list[Ev
         # History goes by topic id: a new topic of the same name starts afresh.
         if old:
             del topics[name]
-            events.append(Event(EventKind.TOPIC_DELETED, now_ms, name))
+            kind = EventKind.TOPIC_HIDDEN if name in fact.denied else EventKind.TOPIC_DELETED
+            events.append(Event(kind, now_ms, name))
         if new:
             topics[name] = TopicView.unseen(new)
             # Before the first full listing, a topic is only new to us.

@@ -31,9 +31,9 @@ def run_app(app: KafkaTui) -> int:
         app.run()
     finally:
         ended.set()
-    for entry, _ in Journal(app.session.settings).pending(
-        app.subscription.snapshot.cluster_id or ""
-    ):
+    cluster_id = app.subscription.snapshot.cluster_id or ""
+    for pending in Journal(app.session.settings).pending(cluster_id):
+        entry = pending.entry
         words = f"Temporary change {entry.id} ({entry.summary}) is not restored yet."
         print(visible(f"{words} `kafkatui history` shows how it ends."), file=sys.stderr)
     return app.return_code or 0

@@ -11,9 +11,10 @@ from kafkatui.model.config import Config, Retention, values_of
 from kafkatui.model.forecast import Certainty
 from kafkatui.model.outlook import Trend
 from kafkatui.model.problem import Code, Problem
+from kafkatui.model.side_effects import SideEffect, side_effects
 from kafkatui.model.snapshot import TopicView
 from kafkatui.model.topology import OffsetRange
-from kafkatui.model.traps import Trap, change_traps, traps
+from kafkatui.model.traps import Trap, traps
 from kafkatui.model.whatif import WhatIf
 
 GRACE_MS = 120_000
@@ -127,8 +128,12 @@ class ConfigStep(Step):
         return not self.retention_after.has_limits_of(self.retention_before)
 
     @property
-    def starts_compaction(self) -> bool:
-        return self.retention_after.compacts and not self.retention_before.compacts
+    def side_effects(self) -> list[SideEffect]:
+        return side_effects(self.topic, self.values_before, self.values_after)
+
+    @property
+    def may_destroy_any(self) -> bool:
+        return any(effect.destroys for effect in self.side_effects)
 
     @property
     def already_set(self) -> bool:
@@ -146,8 +151,7 @@ class ConfigStep(Step):
     def new_traps(self) -> list[Trap]:
         before, after = self.values_before, self.values_after
         known = traps(self.topic, before)
-        found = [*change_traps(before, after)]
-        found += [trap for trap in traps(self.topic, after) if trap not in known]
+        found = [trap for trap in traps(self.topic, after) if trap not in known]
         if self.request.temporary:  # How long a segment stays open does not matter for a while.
             return [trap for trap in found if trap.key != "segment.ms"]
         return found
@@ -188,11 +192,11 @@ class ConfigStep(Step):
     def irreversible(self) -> bool:
         keeps_less = self.retention_after.keeps_less_than(self.retention_before)
         may_delete = bool(self.what_if.at_stake) or self.what_if.blind
-        return (keeps_less and may_delete) or self.starts_compaction
+        return (keeps_less and may_delete) or self.may_destroy_any
 
     @property
     def at_stake(self) -> list[OffsetRange]:
-        return self.topic.stored() if self.starts_compaction else self.what_if.at_stake
+        return self.topic.stored() if self.may_destroy_any else self.what_if.at_stake
 
     def changes(self) -> list[SettingChange]:
         old, config = self.old, self.config
@@ -202,10 +206,42 @@ class ConfigStep(Step):
         ]
 
     def objection(self, fresh: Self) -> Objection | None:
-        same_topic = fresh.topic_ids == self.topic_ids
-        if same_topic and (fresh.old != self.old or fresh.retention_after != self.retention_after):
+        if fresh.topic_ids != self.topic_ids:
+            return Objection(Breach.TOPIC_REPLACED)
+        if fresh.old != self.old or fresh.retention_after != self.retention_after:
             return Objection(Breach.SETTINGS_CHANGED)
-        return further_loss(self.what_if, fresh.what_if)
+        if objection := further_loss(self.what_if, fresh.what_if):
+            return objection
+        if more := sorted({*fresh.later_losers} - {*self.later_losers, *self.what_if.losses}):
+            return Objection(Breach.MORE_LOSERS, more)
+        more_effects = set(fresh.side_effects) - set(self.side_effects)
+        if more_effects or (fresh.irreversible and not self.irreversible):
+            return Objection(Breach.MORE_EFFECTS)
+        return None
+
+
+@dataclass(frozen=True)
+class TopicGoneStep(Step):
+    """Closes a temporary change whose topic has been deleted. It writes to the journal alone."""
+
+    kind = ChangeKind.CONFIG
+
+    topic: str
+    topic_id: str
+
+    @property
+    def subject(self) -> str:
+        return self.topic
+
+    @property
+    def topic_ids(self) -> Mapping[str, str]:
+        return {self.topic: self.topic_id}
+
+    def changes(self) -> list[SettingChange]:
+        return []
+
+    def objection(self, fresh: Self) -> Objection | None:
+        return None
 
 
 def terms_of(steps: Sequence[Step]) -> Terms | None:

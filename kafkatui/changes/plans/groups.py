@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from kafkatui.changes.entry import ChangeKind, CommitChange
+from kafkatui.changes.entry import ChangeKind, CommitChange, JournalEntry
 from kafkatui.changes.plans.plan import Breach, Objection, Step
 from kafkatui.model import units
 from kafkatui.model.groups import Commit, Group
@@ -28,6 +28,8 @@ class Standing(NamedTuple):
     moved_ms: int | None = None
     """When a commit was last seen to move although the group had no members."""
     moving: bool = False
+    moved_by: JournalEntry | None = None
+    """The change that moved it, if our journal has it."""
 
     def followed_by(
         self, group: Group, commits: Mapping[TopicPartition, Commit], now_ms: int
@@ -39,7 +41,7 @@ class Standing(NamedTuple):
         if new_commits and not self.group.live and not group.live:
             moved_ms = now_ms
         moving = moved_ms is not None and now_ms - moved_ms < COMMIT_INTERVAL_MS
-        return Standing(group, commits, moved_ms, moving)
+        return Standing(group, commits, moved_ms, moving, self.moved_by)
 
     @property
     def blocker(self) -> Problem | None:
@@ -51,11 +53,14 @@ class Standing(NamedTuple):
             who = units.names(f"{each.client_id} on {each.host}" for each in group.members or ())
             words = f"has members: {who}" if who else f"is in use ({group.state})"
             return Problem(Code.GROUP_ACTIVE, f"'{group.name}' {words}. Stop them first.")
+        if self.moving and (rival := self.moved_by):
+            words = f"'{group.name}' was changed just now by {rival.who}: {rival.summary}"
+            return Problem(Code.CHANGED, f"{words} ({rival.id}). Preview it again.")
         if self.moving:
             return Problem(
                 Code.GROUP_ACTIVE,
-                f"'{group.name}' looks Empty, but its commit is moving: a consumer reads it "
-                "through assign(), and this change would be overwritten. Stop it first.",
+                f"'{group.name}' looks Empty, but its commit is moving: someone else has reset it, "
+                "or a consumer reads through assign() and would overwrite this. Stop that first.",
             )
         return None
 
@@ -163,13 +168,15 @@ def reset_step(
     answers: Answers,
 ) -> ResetStep:
     target, moves = request.target, []
+    topics_read = {tp.topic for tp in standing.commits}
     for partition in sorted(ranges, key=lambda each: each.tp):
         tp, at = partition.tp, ranges[partition]
         old = standing.commits.get(tp)
         if isinstance(target, Restore):
             moves.append(Move(tp, old, target.commits[tp], at))
         else:
-            moves.append(move(tp, target, old, at, answers))
+            planned = move(tp, target, old, at, answers)
+            moves.append(planned._replace(reads_topic=tp.topic in topics_read))
     step = ResetStep(request, standing, topic_ids, {each.tp: each for each in ranges}, moves)
     if step.saves_skipped and len(topic_ids) > 1:
         raise Failure(Code.USAGE, "Skipped records can be saved for one topic at a time.")
@@ -204,3 +211,46 @@ class DeleteGroupStep(Step):
         if fresh.standing.commits != self.standing.commits:
             return Objection(Breach.COMMIT_CHANGED)
         return None if fresh.ids == self.ids else Objection(Breach.OTHER_TOPICS)
+
+
+@dataclass(frozen=True)
+class DeleteOffsetsStep(Step):
+    """Removes a group's commits on topics that it no longer reads. The group may be running."""
+
+    kind = ChangeKind.DELETE_OFFSETS
+    watched = True
+
+    selections: Sequence[Selection]
+    standing: Standing
+    ids: Mapping[str, str]
+    moves: Sequence[Move]
+
+    @property
+    def subject(self) -> str:
+        return self.standing.group.name
+
+    @property
+    def topic_ids(self) -> Mapping[str, str]:
+        return self.ids
+
+    @property
+    def blocker(self) -> Problem | None:
+        group = self.standing.group
+        if not group.resettable or not group.live:
+            return self.standing.blocker
+        for topic in self.ids:
+            if group.has_member_on(topic):
+                words = f"'{group.name}' has a member that subscribes to {topic}. Stop it first."
+                return Problem(Code.GROUP_ACTIVE, words)
+            if not group.has_left(topic):
+                words = f"'{group.name}' is in use ({group.state}), and may subscribe to {topic}."
+                return Problem(Code.GROUP_ACTIVE, words)
+        return None
+
+    def changes(self) -> list[CommitChange]:
+        return [CommitChange.of(self.subject, each.tp, each.old, None) for each in self.moves]
+
+    def objection(self, fresh: Self) -> Objection | None:
+        if fresh.ids != self.ids:
+            return Objection(Breach.OTHER_TOPICS)
+        return None if fresh.changes() == self.changes() else Objection(Breach.COMMIT_CHANGED)

@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar, NamedTuple, Self
 
-from kafkatui.changes.entry import Change, ChangeKind
+from kafkatui.changes.entry import Change, ChangeKind, JournalEntry
 from kafkatui.model.problem import Code, Problem
+from kafkatui.model.snapshot import Reading
 from kafkatui.model.topology import OffsetRange, TopicPartition
 from kafkatui.model.whatif import WhatIf
 
 READ_ONLY = Problem(Code.READ_ONLY, "kafkatui was started read-only, so this cannot be applied.")
+TOLERATED_GROWTH = 0.1
+"""A busy topic ages while its preview is read. Without some slack, none could be confirmed."""
 
 
 class Breach(Enum):
@@ -24,12 +27,13 @@ class Breach(Enum):
     COMMIT_CHANGED = auto()
     TARGET_LEFT_LOG = auto()
     SETTINGS_CHANGED = auto()
-    DEFAULTS_CHANGED = auto()
     FILE_CHANGED = auto()
     MORE_READERS = auto()
     MORE_LOSERS = auto()
     GROUP_WENT_BACK = auto()
     LESS_VISIBLE = auto()
+    MORE_DELETED = auto()
+    MORE_EFFECTS = auto()
 
 
 class Objection(NamedTuple):
@@ -48,6 +52,8 @@ class Step(ABC):
     kind: ClassVar[ChangeKind]
     watched: ClassVar[bool] = False
     """Whether it is cheap enough to plan again every second while it is on screen."""
+    takes_turns: ClassVar[bool] = True
+    """Whether two of these on one subject must not run at once."""
 
     @property
     @abstractmethod
@@ -98,6 +104,8 @@ class Plan:
     """The id of the journal entry that it takes back."""
     left_out: Mapping[str, Problem] = field(default_factory=dict)
     """Of an undo: the groups for which no step could be planned."""
+    unsettled: Sequence[JournalEntry] = ()
+    """Earlier changes of the same groups or topics, which may yet land on top of this one."""
 
     @property
     def ready(self) -> list[Step]:
@@ -110,6 +118,11 @@ class Plan:
         if self.read_only and len(found) < len(self.steps):
             found.append(READ_ONLY)
         return found
+
+    @property
+    def closes_undone(self) -> bool:
+        """Once written, it leaves nothing of the entry that it undoes, and nothing can follow."""
+        return not self.left_out and all(each.id != self.undoes for each in self.unsettled)
 
     @property
     def watched(self) -> bool:
@@ -128,17 +141,28 @@ class Plan:
         return next(filter(None, (step.objection(now) for step, now in pairs)), None)
 
 
+def has_grown(previewed: int, fresh: int) -> bool:
+    return fresh > previewed * (1 + TOLERATED_GROWTH)
+
+
 def further_loss(previewed: WhatIf, fresh: WhatIf) -> Objection | None:
     """The preconditions of every step that deletes records."""
     if fresh.topic.topic.id != previewed.topic.topic.id:
         return Objection(Breach.TOPIC_REPLACED)
-    if more := sorted(fresh.losses.keys() - previewed.losses.keys()):
+    known_losses, losses = previewed.losses, fresh.losses
+    if more := sorted(losses.keys() - known_losses.keys()):
         return Objection(Breach.MORE_LOSERS, more)
     for before, now in zip(previewed.effects, fresh.effects, strict=False):
         for name in now.losses:
-            known = before.view.readings.get(name)
-            if known is None or now.view.readings[name].committed < known.committed:
+            if _went_back(before.view.readings.get(name), now.view.readings.get(name)):
                 return Objection(Breach.GROUP_WENT_BACK, [name], now.view.tp)
     if fresh.blind and not previewed.blind:
         return Objection(Breach.LESS_VISIBLE)
+    hit = sorted(name for name in losses if has_grown(known_losses[name], losses[name]))
+    if hit or has_grown(previewed.offsets_at_stake, fresh.offsets_at_stake):
+        return Objection(Breach.MORE_DELETED, hit)
     return None
+
+
+def _went_back(before: Reading | None, now: Reading | None) -> bool:
+    return before is not None and now is not None and now.first_unread < before.first_unread

@@ -10,13 +10,12 @@ from kafkatui.changes.plans.plan import Breach, Objection, Step
 from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.problem import Code, Failure
-from kafkatui.model.records import Draft, Headers
+from kafkatui.model.records import Draft, Headers, looks_like_seconds
 from kafkatui.model.topology import Topic
 from kafkatui.records.loading import Format, bad_line
 
 BATCH_HEADER = 61
 NO_TIMESTAMP = -1
-LIKE_SECONDS = range(10**9, 10**10)
 SAMPLES = 3
 
 
@@ -56,6 +55,7 @@ class Census:
 @dataclass(frozen=True)
 class ProduceStep(Step):
     kind = ChangeKind.PRODUCE
+    takes_turns = False
 
     request: ProduceRequest
     topic: Topic
@@ -122,7 +122,7 @@ def take_census(
             census.tombstones += 1
         if own_time and retention.ms is not None and 0 <= stamp < now_ms - retention.ms:
             census.expired += 1
-        if own_time and stamp in LIKE_SECONDS:
+        if own_time and looks_like_seconds(stamp):
             census.stamped_in_seconds += 1
         if typed and any(each and each != each.strip() for each in (draft.key, draft.value)):
             census.padded += 1

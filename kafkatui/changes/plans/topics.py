@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from kafkatui.changes.entry import ChangeKind, CreatedTopic, DeletedTopic
-from kafkatui.changes.plans.plan import Breach, Objection, Step
+from kafkatui.changes.plans.plan import Breach, Objection, Step, has_grown
 from kafkatui.model.snapshot import Snapshot, TopicView
 from kafkatui.model.topology import OffsetRange
 
@@ -46,9 +46,7 @@ class CreateStep(Step):
         return [CreatedTopic(self.subject, self.partitions, self.replicas, dict(self.values))]
 
     def objection(self, fresh: Self) -> Objection | None:
-        if (fresh.partitions, fresh.replicas) != (self.partitions, self.replicas):
-            return Objection(Breach.DEFAULTS_CHANGED)
-        return None
+        return None  # The broker itself refuses a name that has been taken since.
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,20 @@ class DeleteTopicStep(Step):
     @property
     def live_readers(self) -> list[str]:
         groups = self.snapshot.groups
-        return sorted(name for name in self.topic.groups if name in groups and groups[name].live)
+        live = [groups[name] for name in self.readers if name in groups and groups[name].live]
+        return sorted(group.name for group in live if not group.has_left(self.subject))
+
+    @property
+    def readers(self) -> set[str]:
+        return {*self.topic.groups, *self.snapshot.joined_without_commit(self.subject)}
+
+    @property
+    def stored(self) -> int:
+        return sum(offsets.length for offsets in self.at_stake)
+
+    @property
+    def blind(self) -> bool:
+        return self.snapshot.blind or self.topic.unreadable > 0
 
     def changes(self) -> list[DeletedTopic]:
         return [DeletedTopic(self.subject, len(self.topic.partitions), dict(self.overrides))]
@@ -87,5 +98,11 @@ class DeleteTopicStep(Step):
     def objection(self, fresh: Self) -> Objection | None:
         if fresh.topic_ids != self.topic_ids:
             return Objection(Breach.TOPIC_REPLACED)
-        more = sorted(fresh.topic.groups - self.topic.groups)
-        return Objection(Breach.MORE_READERS, more) if more else None
+        more = (fresh.readers - self.readers) | ({*fresh.live_readers} - {*self.live_readers})
+        if more:
+            return Objection(Breach.MORE_READERS, sorted(more))
+        if fresh.blind and not self.blind:
+            return Objection(Breach.LESS_VISIBLE)
+        if has_grown(self.stored, fresh.stored):
+            return Objection(Breach.MORE_DELETED)
+        return None

@@ -7,6 +7,7 @@ from typing import Self
 from kafkatui.changes.entry import ChangeKind, TrimChange
 from kafkatui.changes.plans.plan import Objection, Step, further_loss
 from kafkatui.model import units
+from kafkatui.model.groups import first_unread
 from kafkatui.model.points import Answers, AtOffset, AtTime, Latest, offset_or_latest
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
@@ -89,7 +90,7 @@ def trim_step(
         if isinstance(request.to, AtOffset):
             _refuse_unwritten(request.to.offset, ranges)
     effects = [trim_effect(v, ranges[v.tp], targets.get(v.tp, 0)) for v in topic.partitions]
-    return TrimStep(request, targets, WhatIf(snapshot, topic, effects))
+    return TrimStep(request, targets, WhatIf.of(snapshot, topic, effects))
 
 
 def _why_blind(snapshot: Snapshot) -> str:
@@ -115,21 +116,13 @@ def _refuse_unwritten(offset: int, ranges: Mapping[TopicPartition, Range]) -> No
 def _slowest_commits(
     snapshot: Snapshot, topic: TopicView, ranges: Mapping[TopicPartition, Range]
 ) -> dict[TopicPartition, int]:
-    if not topic.groups:
+    readers = snapshot.readers_of([topic.name])
+    if not readers:
         raise Failure(Code.REFUSED, f"No group has a commit on '{topic.name}'.")
-    readers = _readers(snapshot, topic.name)
+    readers.update(snapshot.joined_without_commit(topic.name))
     targets = {}
     for view in topic.partitions:
-        # A group with no commit on one partition has read nothing of it.
-        commits = [view.readings[g].committed if g in view.readings else 0 for g in readers]
-        targets[view.tp] = min(ranges[view.tp].latest, *commits)
+        at, readings = ranges[view.tp], view.readings
+        commits = [readings[name].committed if name in readings else None for name in readers]
+        targets[view.tp] = min(first_unread(commit, at) for commit in commits)
     return targets
-
-
-def _readers(snapshot: Snapshot, topic: str) -> set[str]:
-    """Also the groups whose members have been given the topic and have not committed yet."""
-    readers = snapshot.readers_of([topic])
-    for group in snapshot.groups.values():
-        if any(tp.topic == topic for member in group.members or () for tp in member.assigned):
-            readers.add(group.name)
-    return readers

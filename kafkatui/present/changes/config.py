@@ -2,11 +2,18 @@
 
 from collections.abc import Iterator
 
-from kafkatui.changes.plans.config import ConfigStep, RestoresSettings, SavesGroup, ShortestSafe
+from kafkatui.changes.plans.config import (
+    ConfigStep,
+    RestoresSettings,
+    SavesGroup,
+    ShortestSafe,
+    TopicGoneStep,
+)
 from kafkatui.model import units
 from kafkatui.present import catalogue
 from kafkatui.present.changes import whatif
 from kafkatui.present.changes.preview import Preview, tool_command
+from kafkatui.present.changes.side_effects import side_effect_note
 from kafkatui.present.groups import among
 from kafkatui.present.table import Cell, Tone
 from kafkatui.present.traps import trap_sentence
@@ -25,6 +32,11 @@ def config_preview(step: ConfigStep, settings: Settings) -> Preview:
     )
 
 
+def topic_gone_preview(step: TopicGoneStep) -> Preview:
+    words = f"'{step.topic}' was deleted, so nothing is left to restore. This closes the entry."
+    return Preview(title=f"Close the temporary change of {step.topic}", notes=[Cell(words)])
+
+
 def config_summary(step: ConfigStep) -> str:
     return f"{step.subject}: {', '.join(_arrow(step, key) for key in step.request.values)}"
 
@@ -36,6 +48,7 @@ def _arrow(step: ConfigStep, key: str) -> str:
 
 
 def _notes(step: ConfigStep) -> Iterator[Cell]:
+    restores = isinstance(step.request.purpose, RestoresSettings)
     for key, value in step.request.values.items():
         was = catalogue.origin(step.config[key])
         becomes = "no override" if value is None else f"override {value}"
@@ -51,6 +64,12 @@ def _notes(step: ConfigStep) -> Iterator[Cell]:
             f"{units.names(step.later_losers)}, unless reading goes on."
         )
         yield Cell(words, Tone.WARN)
+    yield from map(side_effect_note, step.side_effects)
+    if step.topic.topic.internal and step.irreversible:
+        yield Cell("This is one of Kafka's own topics: the cluster's state is in it.", Tone.BAD)
+    if step.pending_id and not step.request.temporary and not restores:
+        words = f"The temporary change {step.pending_id} of the same setting is not over yet."
+        yield Cell(f"{words} Its guardian may put the old value back.", Tone.WARN)
     for trap in step.new_traps:
         yield Cell(trap_sentence(trap), Tone.WARN)
     if temporary := step.request.temporary:
@@ -69,6 +88,9 @@ def _purpose(step: ConfigStep) -> Iterator[Cell]:
             effect = "spares what is written meanwhile"
             if step.topic.groups:
                 effect = f"costs {among(len(step.topic.groups), step.what_if.snapshot)} nothing"
+            else:
+                words = "No visible group reads this topic, so kafkatui cannot know who needs it."
+                yield Cell(words, Tone.WARN)
             words = (
                 f"{units.duration(limit_ms)} is the shortest retention that {effect} over the "
                 f"next {units.age(margin_ms)}. Unread records go on ageing, so make it temporary."

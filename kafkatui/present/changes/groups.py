@@ -1,17 +1,18 @@
-"""A reset and a group's deletion: their previews and results."""
+"""The changes of a group: their previews and results."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from kafkatui.changes.entry import CommitChange
 from kafkatui.changes.outcome import Written
-from kafkatui.changes.plans.groups import DeleteGroupStep, ResetStep, Restore
+from kafkatui.changes.plans.groups import DeleteGroupStep, DeleteOffsetsStep, ResetStep, Restore
 from kafkatui.model import units
 from kafkatui.model.groups import Commit, Position
-from kafkatui.model.points import AtCommit, AtOffset, AtOffsets, AtTime, Earliest, Latest
+from kafkatui.model.points import AtCommit, AtOffset, AtOffsets, AtTime, Earliest, Latest, Unused
 from kafkatui.model.records import Record
 from kafkatui.model.reset import Adjustment, Move, Target
 from kafkatui.model.topology import Selection, selections_of
-from kafkatui.present.changes.preview import Preview, Result, tool_command
+from kafkatui.present.changes.preview import Preview, Result, shortfall, tool_command, trouble_cell
 from kafkatui.present.panes import error_of
 from kafkatui.present.points import time_caveats
 from kafkatui.present.records import one_line
@@ -110,6 +111,19 @@ def _target_notes(target: Target | Restore) -> Iterator[Cell]:
     elif isinstance(target.point, AtTime):
         yield Cell(f"The time is {units.instant_both(target.point.ms)}.")
         yield from time_caveats(target.point)
+    elif isinstance(target.point, AtOffsets):
+        yield from _unused_rows(target.point)
+
+
+def _unused_rows(point: AtOffsets) -> Iterator[Cell]:
+    reasons = {
+        Unused.OTHER_GROUP: "as their group was not chosen",
+        Unused.REPEATED: "as a later row names the same partition",
+    }
+    for reason, words in reasons.items():
+        if rows := [each for each in point.unused if each.reason is reason]:
+            named = units.names(f"line {row.line:,} ({row.group} on {row.tp})" for row in rows)
+            yield Cell(f"Rows of {point.file} that are not used, {words}: {named}.", Tone.WARN)
 
 
 def _consequences(step: ResetStep) -> Iterator[Cell]:
@@ -207,28 +221,58 @@ def _topics(selections: Iterable[Selection]) -> list[str]:
 
 
 def reset_result(step: ResetStep, written: Written) -> Result:
+    result = commits_result(step.subject, step.moves, written)
+    if written.saved_records is None:
+        return result
+    saved = units.count(written.saved_records, "skipped record")
+    note = Cell(f"Saved {saved} in {step.request.save_skipped}.")
+    return replace(result, notes=[*result.notes, note])
+
+
+def commits_result(group: str, moves: Sequence[Move], written: Written) -> Result:
     changes = [each for each in written.changes if isinstance(each, CommitChange)]
-    failures = {change.tp: change.problem for change in changes if change.problem}
-    partitions = units.count(len(changes), "partition")
-    notes = [Cell(f"'{step.subject}': {partitions} written and read back.", Tone.GOOD)]
-    if failures:
-        first = written.failures[0].message
-        words = f"'{step.subject}': {len(failures):,} of {partitions} failed. {first}"
-        notes = [Cell(words, Tone.BAD)]
-    if written.saved_records is not None:
-        saved = units.count(written.saved_records, "skipped record")
-        notes.append(Cell(f"Saved {saved} in {step.request.save_skipped}."))
+    troubled = {change.tp: change for change in changes if change.error}
+    done = f"{units.count(len(changes), 'partition')} written and read back."
+    words, tone = shortfall(changes) or Cell(done, Tone.GOOD)
 
     def verdict(move: Move) -> Cell:
-        if problem := failures.get(move.tp):
-            return Cell(f"✗ {problem.message}", Tone.BAD)
-        return Cell("✓ written", Tone.GOOD) if move.writes else Cell("left alone", Tone.DIM)
+        if move.tp in troubled:
+            return trouble_cell(troubled[move.tp])
+        if not move.writes:
+            return Cell("left alone", Tone.DIM)
+        return Cell("✓ written" if move.new else "✓ deleted", Tone.GOOD)
 
     lines: list[list[Cell | str]] = [
-        [str(move.tp), _offset(move.old), _offset(move.new), verdict(move)] for move in step.moves
+        [str(move.tp), _offset(move.old), _offset(move.new), verdict(move)] for move in moves
     ]
-    rows = [{**_move_row(step.subject, m), **error_of(failures.get(m.tp))} for m in step.moves]
-    return Result(notes, text_table(["Partition", ">Old", ">New", "Result"], lines), rows)
+    problems = {tp: change.problem for tp, change in troubled.items()}
+    rows = [{**_move_row(group, move), **error_of(problems.get(move.tp))} for move in moves]
+    table = text_table(["Partition", ">Old", ">New", "Result"], lines)
+    return Result([Cell(f"'{group}': {words}", tone)], table, rows)
+
+
+def delete_offsets_preview(step: DeleteOffsetsStep, settings: Settings) -> Preview:
+    name, topics = step.subject, units.names(step.ids)
+    goes = units.count(len(step.moves), "commit goes", "commits go")
+    notes = [
+        Cell(f"{goes}; no record does.", Tone.WARN),
+        Cell(f"If '{name}' reads {topics} again, it starts where its auto.offset.reset says."),
+    ]
+    undo = "The commits are journalled, and undo puts them back."
+    if step.standing.group.live and not step.blocker:
+        notes.insert(0, Cell(f"'{name}' is running, and no member subscribes to {topics}."))
+        undo += " Kafka allows that only once the group has stopped."
+    lines: list[list[Cell | str]] = [
+        [str(move.tp), _offset(move.old), units.offsets(*move.range)] for move in step.moves
+    ]
+    words = ("--delete-offsets", "--group", name, *_topics(step.selections))
+    return Preview(
+        title=f"Delete the commits of {name} on {topics}",
+        notes=[*notes, Cell(undo, Tone.DIM)],
+        table=text_table(["Partition", ">Commit", ">Log"], lines),
+        rows=[_move_row(name, move) for move in step.moves],
+        commands=[tool_command(settings, _SCRIPT, *words)],
+    )
 
 
 def delete_group_preview(step: DeleteGroupStep, settings: Settings) -> Preview:

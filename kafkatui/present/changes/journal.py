@@ -57,6 +57,8 @@ def history_row(entry: JournalEntry) -> Json:
 def progress(entry: JournalEntry, now_ms: int) -> str:
     terms = entry.temporary
     assert terms
+    if terms.ended_by and entry.state is EntryState.UNKNOWN:
+        return f"It is put back as soon as it shows. {entry.note}".strip()
     if terms.ended_by:
         return f"Restoring… {entry.note}".strip()
     left = units.countdown((terms.deadline_ms or now_ms) - now_ms)
@@ -70,12 +72,27 @@ def pending_note(pending: Pending, now_ms: int) -> Cell:
     entry = pending.entry
     if not pending.abandoned:
         return Cell(f"Temporary: {entry.summary}. {progress(entry, now_ms)}", Tone.WARN)
+    if pending.old_in_place:
+        words = f"Not closed: {entry.summary}. The old settings are in place now"
+        if entry.may_yet_land(now_ms):
+            return Cell(f"{words}, but the write was not confirmed, and may yet land.", Tone.WARN)
+        return Cell(f"{words}, but its guardian did not record that.", Tone.WARN)
     cause = entry.note or "Its guardian did not finish."
     return Cell(f"NOT restored: {entry.summary}. {cause}", Tone.BAD)
 
 
-def ending_note(entry: JournalEntry) -> Cell:
+def ending_notes(entry: JournalEntry, *, recorded: bool) -> list[Cell]:
     """Once the guardian has ended."""
+    if recorded or entry.state is not EntryState.RESTORED:
+        return [_ending(entry)]
+    words = (
+        "That could not be written to the journal, which still lists the change as pending. "
+        f"Once it can be written, `kafkatui undo {entry.id} --execute` closes it."
+    )
+    return [_ending(entry), Cell(words, Tone.WARN)]
+
+
+def _ending(entry: JournalEntry) -> Cell:
     terms = entry.temporary
     assert terms
     if entry.state is not EntryState.RESTORED:

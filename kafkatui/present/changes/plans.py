@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kafkatui.changes.entry import EntryState
+from kafkatui.changes.entry import LATE_WRITE_MS, EntryState
 from kafkatui.changes.outcome import NotNeeded, Outcome, Refused, StepResult, Written
-from kafkatui.changes.plans.config import ConfigStep
-from kafkatui.changes.plans.groups import DeleteGroupStep, ResetStep
+from kafkatui.changes.plans.config import ConfigStep, TopicGoneStep
+from kafkatui.changes.plans.groups import DeleteGroupStep, DeleteOffsetsStep, ResetStep
 from kafkatui.changes.plans.plan import Breach, Objection, Plan, Step
 from kafkatui.changes.plans.produce import ProduceStep
 from kafkatui.changes.plans.topics import CreateStep, DeleteTopicStep
@@ -25,6 +25,10 @@ def step_preview(step: Step, settings: Settings) -> Preview:
             return groups.reset_preview(step, settings)
         case DeleteGroupStep():
             return groups.delete_group_preview(step, settings)
+        case DeleteOffsetsStep():
+            return groups.delete_offsets_preview(step, settings)
+        case TopicGoneStep():
+            return config.topic_gone_preview(step)
         case ConfigStep():
             return config.config_preview(step, settings)
         case TrimStep():
@@ -38,11 +42,21 @@ def step_preview(step: Step, settings: Settings) -> Preview:
     raise TypeError(step)
 
 
-def left_out_notes(plan: Plan) -> list[Cell]:
-    return [
+def plan_notes(plan: Plan) -> list[Cell]:
+    """What concerns the plan as a whole."""
+    notes = [
         Cell(f"'{name}' is left out; undo again once it can be read. {why.message}", Tone.BAD)
         for name, why in plan.left_out.items()
     ]
+    if any(step.irreversible and "" in step.topic_ids.values() for step in plan.steps):
+        words = "This cluster has no topic ids, so a topic that is made again would go unnoticed."
+        notes.append(Cell(words, Tone.DIM))
+    for entry in plan.unsettled:
+        words = f"{entry.id} ({entry.summary}) is not confirmed, and may yet land after this."
+        if entry.id == plan.undoes:
+            words += " So its entry stays open, and can be undone again."
+        notes.append(Cell(words, Tone.WARN))
+    return notes
 
 
 def plan_preview(plan: Plan, settings: Settings) -> Preview:
@@ -69,7 +83,7 @@ def _joined(steps: Sequence[Step], tables: Sequence[Table[Any] | None]) -> Table
         title, right, elastic = column.title, column.right, column.elastic
         return Column(title, lambda row: column.show(row[1]), right=right, elastic=elastic)
 
-    title = "Group" if isinstance(steps[0], ResetStep | DeleteGroupStep) else "Topic"
+    title = "Group" if steps[0].kind.of_groups else "Topic"
     subject: Column[tuple[str, Any]] = Column(title, lambda row: row[0], elastic=True)
     rows = [(step.subject, item) for step, table in present for item in table.items]
     return Table([subject, *map(shifted, present[0][1].columns)], rows)
@@ -83,6 +97,10 @@ def summary(steps: Sequence[Step]) -> str:
             return f"Reset {subjects} {groups.reset_aim(first.request.target)}"
         case DeleteGroupStep():
             return f"Delete {'group' if len(steps) == 1 else 'groups'} {subjects}"
+        case DeleteOffsetsStep():
+            return f"Delete the commits of {subjects} on {units.names(map(str, first.selections))}"
+        case TopicGoneStep():
+            return f"Close the temporary change of {subjects}, deleted since"
         case ConfigStep() if len(steps) == 1:
             return config.config_summary(first)
         case ConfigStep():
@@ -130,8 +148,6 @@ def objection_words(objection: Objection) -> str:
             return f"offset {objection.offset:,} of {tp} has left the log since the preview."
         case Breach.SETTINGS_CHANGED:
             return "someone changed these settings since the preview."
-        case Breach.DEFAULTS_CHANGED:
-            return "the broker's defaults have changed."
         case Breach.FILE_CHANGED:
             return "the file has changed since it was checked."
         case Breach.MORE_READERS:
@@ -142,6 +158,12 @@ def objection_words(objection: Objection) -> str:
             return f"{groups} has gone back on {tp}, and would now lose more."
         case Breach.LESS_VISIBLE:
             return "less can be seen now than at the preview."
+        case Breach.MORE_DELETED if objection.groups:
+            return f"{groups} would now lose more than the preview said."
+        case Breach.MORE_DELETED:
+            return "more records would now be deleted than the preview said."
+        case Breach.MORE_EFFECTS:
+            return "the change would now do more than the preview said."
 
 
 def refusal(refused: Refused) -> Problem:
@@ -167,6 +189,10 @@ def _written(written: Written) -> Result:
     match step:
         case ResetStep():
             return groups.reset_result(step, written)
+        case DeleteOffsetsStep():
+            return groups.commits_result(step.subject, step.moves, written)
+        case TopicGoneStep():
+            words = "The entry is closed."
         case TrimStep():
             return trim.trim_result(step, written)
         case ConfigStep():
@@ -183,7 +209,13 @@ def closing_notes(outcome: Outcome) -> list[Cell]:
     notes = []
     entry = outcome.entry
     if entry and entry.temporary and not outcome.guard and entry.state is not EntryState.FAILED:
-        words = "If it was written, it is being put back. `kafkatui history` shows when it is."
+        words = (
+            f"The guardian watches for {units.duration(LATE_WRITE_MS)}, and puts the old settings "
+            "back as soon as it sees the new ones. Until then `kafkatui history` shows it pending."
+        )
+        notes.append(Cell(words, Tone.WARN))
+    elif entry and entry.state is EntryState.UNKNOWN:
+        words = "The outcome is unknown, and is journalled so. Look again before you repeat it."
         notes.append(Cell(words, Tone.WARN))
     if outcome.journal_problem:
         words = f"The result could not be recorded. {outcome.journal_problem.message}"

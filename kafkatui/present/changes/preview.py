@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from kafkatui.changes.entry import Change
+from kafkatui.model import units
 from kafkatui.model.snapshot import PartitionView
 from kafkatui.present import strip
 from kafkatui.present.gate import shell_command
@@ -50,6 +52,29 @@ class Result:
     table: Table[Any] | None = None
     rows: Sequence[Json] | None = None
     """None where the preview's rows say it all."""
+
+
+def shortfall(changes: Sequence[Change]) -> Cell | None:
+    """Of a change that is written partition by partition. Unconfirmed is not failed."""
+    troubled = [each for each in changes if each.error]
+    if not troubled:
+        return None
+    in_doubt = sum(each.in_doubt for each in troubled)
+    overwritten = sum(each.overwritten for each in troubled)
+    counts = {
+        "failed": len(troubled) - in_doubt - overwritten,
+        "overwritten": overwritten,
+        "unconfirmed": in_doubt,
+    }
+    total = units.count(len(changes), "partition")
+    words = ", ".join(f"{count:,} of {total} {verb}" for verb, count in counts.items() if count)
+    return Cell(f"{words}. {troubled[0].message}", Tone.BAD)
+
+
+def trouble_cell(change: Change) -> Cell:
+    if change.in_doubt:
+        return Cell(f"? {change.message}", Tone.WARN)
+    return Cell(f"✗ {change.message}", Tone.BAD)
 
 
 def tool_command(

@@ -53,7 +53,7 @@ def delete_topic_preview(step: DeleteTopicStep, settings: Settings) -> Preview:
 
 def _deletion_notes(step: DeleteTopicStep) -> Iterator[Cell]:
     topic = step.topic
-    stored = units.count(sum(offsets.length for offsets in step.at_stake), "offset")
+    stored = units.count(step.stored, "offset")
     if topic.unreadable:
         stored = f"at least {stored}"
     if topic.size is not None:

@@ -10,7 +10,7 @@ from kafkatui.model import units
 from kafkatui.model.points import AtTime
 from kafkatui.model.topology import TopicPartition
 from kafkatui.present.changes import whatif
-from kafkatui.present.changes.preview import Preview, Result, tool_command
+from kafkatui.present.changes.preview import Preview, Result, shortfall, tool_command, trouble_cell
 from kafkatui.present.gate import shell_word
 from kafkatui.present.panes import error_of
 from kafkatui.present.points import time_caveats
@@ -53,16 +53,14 @@ def _commands(step: TrimStep, settings: Settings) -> list[str]:
 
 def trim_result(step: TrimStep, written: Written) -> Result:
     changes = [each for each in written.changes if isinstance(each, TrimChange)]
-    problems = {TopicPartition(each.topic, each.partition): each.problem for each in changes}
+    by_tp = {TopicPartition(each.topic, each.partition): each for each in changes}
     lines: list[list[Cell | str]] = []
-    for tp, problem in problems.items():
+    for tp, change in by_tp.items():
         earliest = units.number(written.earliest[tp]) if tp in written.earliest else UNKNOWN
-        done = Cell(f"✗ {problem.message}", Tone.BAD) if problem else Cell("✓ trimmed", Tone.GOOD)
+        done = trouble_cell(change) if change.error else Cell("✓ trimmed", Tone.GOOD)
         lines.append([str(tp), earliest, done])
-    note = Cell("Trimmed and read back.", Tone.GOOD)
-    if failures := written.failures:
-        failed = f"{len(failures):,} of {units.count(len(changes), 'partition')}"
-        note = Cell(f"{failed} failed. {failures[0].message}", Tone.BAD)
+    note = shortfall(changes) or Cell("Trimmed and read back.", Tone.GOOD)
+    problems = {tp: change.problem for tp, change in by_tp.items()}
     pairs = zip(step.what_if.effects, whatif.effect_rows(step.what_if), strict=True)
     rows = [{**row, **error_of(problems.get(effect.view.tp))} for effect, row in pairs]
     return Result([note], text_table(["Partition", ">Earliest", "Result"], lines), rows)

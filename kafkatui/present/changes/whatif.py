@@ -108,8 +108,7 @@ def retention_notes(what_if: WhatIf, retention: Retention) -> Iterator[Cell]:
 
 
 def _what_goes(what_if: WhatIf) -> str:
-    count = sum(offsets.length for offsets in what_if.at_stake)
-    words = units.count(count, "offset goes", "offsets go")
+    words = units.count(what_if.offsets_at_stake, "offset goes", "offsets go")
     return words if what_if.certainty is Certainty.EXACT else f"up to {words}"
 
 
@@ -120,13 +119,28 @@ def _losers(what_if: WhatIf) -> Iterator[Cell]:
         yield Cell(f"{name} {verb} {units.count(lost, 'unread offset')}.", Tone.BAD)
     if (more := len(losses) - MOST_LOSERS) > 0:
         yield Cell(f"So {'does' if more == 1 else 'do'} {more:,} more.", Tone.BAD)
+    if uncovered := _without_valid_commit(what_if):
+        words = f"All records count as unread where {units.names(uncovered)} has no valid commit."
+        yield Cell(words, Tone.DIM)
     if what_if.certainty is Certainty.UNKNOWN:
         yield Cell("For some partitions the effect is unknown, and could be a loss.", Tone.WARN)
     elif what_if.at_stake and not losses and what_if.topic.groups:
         groups = among(len(what_if.topic.groups), what_if.snapshot)
-        yield Cell(f"No unread record is lost by {groups} reading it.", Tone.GOOD)
+        tone = Tone.PLAIN if what_if.blind else Tone.GOOD
+        yield Cell(f"No unread record is lost by {groups} reading it.", tone)
     elif what_if.at_stake and not losses:
         yield Cell("No visible group has a commit here; other readers cannot be seen.")
+
+
+def _without_valid_commit(what_if: WhatIf) -> list[str]:
+    """Of the groups that lose records."""
+    names = set()
+    for effect in what_if.effects:
+        for name in effect.losses:
+            reading = effect.view.readings.get(name)
+            if reading is None or reading.first_unread != reading.committed:
+                names.add(name)
+    return sorted(names)
 
 
 def _space(what_if: WhatIf, retention: Retention) -> Cell:

@@ -82,7 +82,7 @@ class _Overview(_Tinted):
             cells.append(Cell(words, Tone.WARN))
         if snapshot.cluster_id and snapshot.swept < 1:
             cells.append(Cell(f"{snapshot.swept:.0%} checked", Tone.DIM))
-        elif snapshot.listing_problem or snapshot.group_problems:
+        elif snapshot.misses_groups:
             cells.append(Cell("? not all groups seen", Tone.WARN))
         return cells
 

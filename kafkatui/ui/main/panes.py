@@ -185,11 +185,8 @@ class Panes:
         self.topics.heading = f"1 Topics {len(items):,}"
         if self.trouble_only:
             self.topics.heading += " in trouble"
-        self.topics.show(
-            Table(
-                topic_columns(self._freshness_of), items, lambda each: each.name, empty, _topic_text
-            )
-        )
+        columns = topic_columns(snapshot, self._freshness_of)
+        self.topics.show(Table(columns, items, lambda each: each.name, empty, _topic_text))
 
     def _show_partitions(self) -> None:
         topic, title = self.topic, ["2 Partitions"]
@@ -347,7 +344,11 @@ class Panes:
             )
             if restart := outlooks.on_restart(worst):
                 notes.append(Cell(restart, Tone.DIM))
-            if worst.outlook.status is Status.SKIPPED:
+            if worst.outlook.in_trouble and line.group and line.group.has_left(worst.tp.topic):
+                notes.append(
+                    Cell("Press Enter, then Ctrl+D, to delete those commits.", Tone.ACCENT)
+                )
+            elif worst.outlook.status is Status.SKIPPED:
                 notes.append(Cell("Press r to preview the reset back.", Tone.ACCENT))
             elif worst.outlook.status is Status.AT_RISK:
                 notes.append(

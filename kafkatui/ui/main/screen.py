@@ -63,7 +63,7 @@ class MainScreen(View):
         _key("number_sign", "count", "Count", "Count the partition's records in its files"),
         _key("C", "open('compaction')", "Compaction", "Compaction view of a partition or segment"),
         _key("e", "open('export')", "Export", "Export records, or rescue deleted ones"),
-        _key("f", "open('free')", "Free", "Free space by the shortest safe retention"),
+        _key("f", "open('free')", "Free", "Free space that the visible groups have read"),
         _key("l", "open('save')", "Lengthen", "Lengthen retention to save a group"),
         _key("t", "open('trim')", "Trim", "Trim old records"),
         _key("P", "open('produce')", "Produce", "Produce records"),
@@ -87,7 +87,7 @@ class MainScreen(View):
         self.zoomed = False
         self.frame = Horizontal(id="panes")
         self._right = Vertical(id="right")
-        self._journal = Journal(session.settings)
+        self._session, self._journal = session, Journal(session.settings)
         self._reading_journal = Jobs(self, self.fail)
         self._journal_due = 0.0
         self._pending: list[Pending] = []
@@ -131,7 +131,15 @@ class MainScreen(View):
     def _read_journal(self, cluster_id: str | None) -> None:
         if cluster_id and time.monotonic() > self._journal_due and not self._reading_journal.busy:
             self._journal_due = time.monotonic() + JOURNAL_S
-            self._reading_journal.run(lambda: self._journal.pending(cluster_id), self._take_pending)
+            self._reading_journal.run(lambda: self._find_pending(cluster_id), self._take_pending)
+
+    def _find_pending(self, cluster_id: str) -> list[Pending]:
+        found = self._journal.pending(cluster_id)
+        if not found:
+            return []
+        from kafkatui.changes.pending import with_present_state
+
+        return [with_present_state(self._session, each) for each in found]
 
     def _take_pending(self, pending: list[Pending]) -> None:
         first_look, self._journal_seen, self._pending = not self._journal_seen, True, pending

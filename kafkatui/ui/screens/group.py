@@ -14,6 +14,7 @@ from kafkatui.ui.screens.records import RecordsScreen
 from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.wizards.config import save_wizard
+from kafkatui.ui.wizards.delete_offsets import delete_offsets_wizard
 from kafkatui.ui.wizards.export import export_dialog
 from kafkatui.ui.wizards.reset import reset_wizard
 
@@ -25,6 +26,12 @@ class GroupScreen(TableScreen[GroupLine]):
         Binding("l", "save", "lengthen retention", tooltip="Lengthen retention to save it"),
         Binding("e", "export", "export", tooltip="Export what it has yet to read"),
         Binding("m", "records", "records", tooltip="Browse from its commit"),
+        Binding(
+            "ctrl+d",
+            "delete_offsets",
+            "delete commits",
+            tooltip="Delete its commits on this topic, after a preview",
+        ),
     ]
 
     def __init__(self, subject: Subject) -> None:
@@ -71,6 +78,9 @@ class GroupScreen(TableScreen[GroupLine]):
 
     def action_reset(self) -> None:
         self.open(lambda: reset_wizard(self._row_subject()))
+
+    def action_delete_offsets(self) -> None:
+        self.open(lambda: delete_offsets_wizard(self._row_subject()))
 
     def action_save(self) -> None:
         self.open(lambda: save_wizard(self._row_subject()))

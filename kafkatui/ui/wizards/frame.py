@@ -1,7 +1,6 @@
 """The frame that every change shares: form, preview, confirmation, result."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from typing import Any, ClassVar
@@ -174,7 +173,7 @@ class Wizard(Dialog[None]):
         self.plan, self._shown, self._unchecked = plan, preview, False
         self._rechecks.drop()
         blocks: list[Block] = [*lead, *map(_blocker_note, plan.blockers)]
-        blocks += plans.left_out_notes(plan)
+        blocks += plans.plan_notes(plan)
         if preview.picture:
             blocks.append(partial(preview.picture.lines, now_ms=plan.as_of_ms))
         blocks += [*preview.notes, *(Cell(f"$ {each}", Tone.DIM) for each in preview.commands)]
@@ -239,12 +238,8 @@ class Wizard(Dialog[None]):
 
     def _applied(self, outcome: Outcome) -> None:
         refused = [each for each in outcome.results if isinstance(each, Refused)]
-        outdated = [each for each in refused if each.fresh]
-        if self.plan and outdated and outcome.entry is None:
-            fresh = {each.step.subject: each.fresh for each in outdated}
-            steps = tuple(fresh.get(step.subject) or step for step in self.plan.steps)
-            why = Cell(plans.refusal(outdated[0]).message, Tone.WARN)
-            self._preview(replace(self.plan, steps=steps, as_of_ms=self._session.now()), why)
+        if self.plan and (fresh := outcome.to_preview_again(self.plan, self._session.now())):
+            self._preview(fresh, Cell(plans.refusal(outcome.outdated[0]).message, Tone.WARN))
             return
         self.succeeded = outcome.ok
         result = plans.outcome_result(outcome)
@@ -263,19 +258,22 @@ class Wizard(Dialog[None]):
         self._follow_guard()
 
     def _follow_guard(self) -> None:
+        guard = self._guard
+        assert guard
+
         def ended(entry: JournalEntry) -> None:
             self.succeeded = ended_as_asked(entry)
-            self._finish([journal.ending_note(entry), _entry_note(entry)])
+            notes = journal.ending_notes(entry, recorded=guard.recorded)
+            self._finish([*notes, _entry_note(entry)])
 
         def running(entry: JournalEntry) -> None:
             progress = Cell(journal.progress(entry, self._session.now()), Tone.STRONG)
             self.notes.show([*self._guard_notes, progress])
 
-        assert self._guard
-        if self._guard.finished:
-            self._jobs.run(self._guard.entry, ended)
+        if guard.finished:
+            self._jobs.run(guard.entry, ended)
         elif not self._jobs.busy:
-            self._jobs.run(self._guard.entry, running)
+            self._jobs.run(guard.entry, running)
 
     def _finish(
         self, notes: Sequence[Cell], table: Table[Any] | None = None, *, may_go_back: bool = False

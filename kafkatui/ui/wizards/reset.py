@@ -7,7 +7,7 @@ from kafkatui.changes.groups import plan_resets
 from kafkatui.changes.plans.groups import ResetRequest
 from kafkatui.changes.plans.plan import Plan
 from kafkatui.changes.steps import plan_of
-from kafkatui.model.points import AtOffset, AtOffsets, Point
+from kafkatui.model.points import AtOffset, Point
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
 from kafkatui.model.reset import Target
@@ -99,7 +99,7 @@ def _request(values: Values, now_ms: int) -> ResetRequest:
     point: Point
     if values["to"] == "file":
         path = values["file"].strip()
-        point = AtOffsets(offsets_csv.read(path, [group])[group], path)
+        point = offsets_csv.read(path, [group])[group]
     else:
         point, selections = read_point(values, "to", now_ms), read_selections(values["topics"])
     shift = parse.integer(values["shift"]) if values["to"] == "shift" else None
