@@ -5,12 +5,16 @@ import gc
 import os
 import signal
 import time
+from collections import Counter
 
 import pytest
 
-from kafkatui.demo.broker import Node, scratch_directory
-from tests.rig import docker, jvm
-from tests.rig.kafka import Kafka, Reused, classpath
+from kafkatui.cluster import link
+from tests.rig import docker, jvm, nodes
+from tests.rig.changing import end_guardians
+from tests.rig.kafka import Kafka, Reused
+from tests.rig.proxy import proxied_broker
+from tests.rig.scripted import ScriptedCluster
 
 # A shell starts background jobs with Ctrl+C ignored, and the commands under test would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -21,7 +25,9 @@ if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
 
 # Work goes to the workers in this order, so that none is left with a slow file at the end.
 SLOWEST = (
+    "proxied",
     "spare",
+    "test_zookeeper",
     "test_rolling_restarts",
     "test_demo",
     "test_main_screen",
@@ -49,9 +55,13 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests stay on one worker, as do all that use the spare broker."""
+    """A file's tests stay on one worker, as do all that use the spare or the proxied broker."""
 
     def group(item):
+        if item.get_closest_marker("spread"):
+            return item.name
+        if "proxied" in item.fixturenames:
+            return "proxied"
         return "spare" if "spare_kafka" in item.fixturenames else item.path.stem
 
     def rank(item):
@@ -63,22 +73,29 @@ def pytest_collection_modifyitems(items):
     items.sort(key=rank)
 
 
+def pytest_terminal_summary(terminalreporter):
+    """The figures of the fault test, for the docs."""
+    ends = Counter()
+    for report in terminalreporter.stats.get("passed", ()):
+        ends.update(dict(report.user_properties).get("schedules", {}))
+    if ends:
+        terminalreporter.write_line(f"{ends.total():,} fault schedules: {dict(ends)}")
+
+
 @contextlib.contextmanager
 def lone_broker(properties=None):
-    with scratch_directory() as directory:
-        node = Node(directory, classpath(), properties)
-        node.format()
-        node.start()
-        try:
-            yield Kafka(node)
-        finally:
-            node.stop()
+    with nodes.unstarted(1, properties) as unstarted:
+        nodes.start(unstarted)
+        yield Kafka(*unstarted)
 
 
 @pytest.fixture(autouse=True)
 def own_home(tmp_path, monkeypatch):
     """No test sees or leaves a journal or profile of the person running it."""
-    for name in [name for name in os.environ if name.startswith("KAFKATUI_")] + ["NO_COLOR"]:
+    for name in [name for name in os.environ if name.startswith("KAFKATUI_")] + [
+        "NO_COLOR",
+        "KAFKA_OPTS",
+    ]:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("KAFKATUI_PROFILES", str(tmp_path / "profiles.toml"))
@@ -123,6 +140,29 @@ def spare_kafka(spare_broker):
             os.kill(cluster.node.pid, signal.SIGCONT)
             cluster.empty()
             unless_emptied.pop_all()
+
+
+@pytest.fixture
+def scripted_cluster(monkeypatch):
+    """Three servers that answer as the test says, for the protocol layer."""
+    monkeypatch.setattr(link, "PROBE_EVERY_S", 0)
+    with contextlib.closing(ScriptedCluster(3)) as scripted:
+        yield scripted
+
+
+@pytest.fixture(scope="session")
+def proxied_pair():
+    with proxied_broker() as both:
+        yield both
+
+
+@pytest.fixture
+def proxied(proxied_pair):
+    """A shared broker, and a proxy in front of it that lets everything pass at first."""
+    _, proxy = proxied_pair
+    yield proxied_pair
+    end_guardians()
+    proxy.reset()
 
 
 @pytest.fixture(scope="session")

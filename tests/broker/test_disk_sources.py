@@ -11,13 +11,14 @@ import termios
 
 import pytest
 
-from kafkatui.demo.broker import Node, scratch_directory
+from kafkatui.demo.broker import scratch_directory
 from kafkatui.disk import command
 from kafkatui.model.events import EventKind
 from kafkatui.model.topology import TopicPartition
 from kafkatui.session.scheduler import Focus
+from tests.conftest import lone_broker
 from tests.rig import docker
-from tests.rig.kafka import KAFKATUI, Kafka, classpath
+from tests.rig.kafka import KAFKATUI
 from tests.rig.lanes import running
 from tests.rig.ssh import sshd
 from tests.rig.waiting import now_ms, until
@@ -31,16 +32,10 @@ def jbod():
     """Two log directories with awkward names, which share the four partitions of `rolled`."""
     with scratch_directory() as directory:
         dirs = [directory / "disk one", directory / 'it\'s "$HOME" `id`;*']
-        node = Node(directory, classpath(), {"log.dirs": ",".join(map(str, dirs))})
-        node.format()
-        node.start()
-        try:
-            cluster = Kafka(node)
+        with lone_broker({"log.dirs": ",".join(map(str, dirs))}) as cluster:
             cluster.dirs = dirs
             fill(cluster, 4, "rolled")
             yield cluster
-        finally:
-            node.stop()
 
 
 def fill(cluster, partitions=1, name=None):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.rig.batches import NAME, batch, old_batch, plain
 from tests.rig.docker import MOUNT
-from tests.rig.kafka import VERSION, java, kafkatui, unique
+from tests.rig.kafka import java, kafkatui, unique
 from tests.rig.records import COMPACT_AT_ONCE, Transactor, consume, directory_of
 from tests.rig.waiting import now_ms, until
 
@@ -23,7 +23,7 @@ def from_java(kafka, topic, codec, payloads):
     options += [f"transactional.id={unique('java')}"] * (codec == "zstd")
     transactions = ["--transaction-duration-ms", 60_000] * (codec == "zstd")
     done = java(
-        "org.apache.kafka.tools.ProducerPerformance",
+        "ProducerPerformance",
         *("--topic", topic, "--num-records", 300, "--throughput", -1, *transactions),
         *("--payload-file", payloads, "--producer-props", *options),
     )
@@ -103,8 +103,7 @@ def world(kafka, tmp_path_factory):
     files = [*root.glob(f"*-0/{NAME}"), *root.glob("transactions-0/*.txnindex")]
     files += root.glob(f"indexed-0/{20:020}.*index")
     listed = ",".join(map(str, files))
-    package = "kafka.tools" if VERSION < "4.3" else "org.apache.kafka.tools"
-    done = java(f"{package}.DumpLogSegments", "--print-data-log", "--files", listed)
+    done = java("DumpLogSegments", "--print-data-log", "--files", listed)
     assert done.returncode == 0, done.stderr
     parts = (part.splitlines() for part in done.stdout.split("Dumping ")[1:])
     said = {lines[0]: lines[1:] for lines in parts}

@@ -7,7 +7,7 @@ import pytest
 
 from kafkatui.model.units import DAY
 from kafkatui.session.disks import DiskMeter
-from tests.rig.kafka import VERSION, unique
+from tests.rig.kafka import is_before, unique
 from tests.rig.waiting import until
 
 
@@ -43,7 +43,7 @@ def test_groups_agrees_with_kafkas_tool_and_tells_lost_from_readable(kafka, shop
     result = kafka.cli("groups", group, "--json")
     keys = ("group", "topic", "partition", "committed", "latest", "lag")
     ours = [[str(row[key]) for key in keys] for row in result.rows[:2]]
-    said = kafka.tool("consumer.group.ConsumerGroupCommand", "--describe", "--group", group).stdout
+    said = kafka.tool("ConsumerGroupCommand", "--describe", "--group", group).stdout
     assert ours == sorted(line.split()[:6] for line in said.splitlines() if topic in line)
     assert [(row["lag"], row["lost"], row["readable"]) for row in result.rows] == [
         (990, 990, 0),
@@ -67,7 +67,7 @@ def test_topics_lists_retention_size_and_the_worst_group(kafka, shop):
 
 @pytest.mark.parametrize("protocol", ["classic", "consumer"])
 def test_a_live_group_of_either_protocol_is_shown_with_its_member(kafka, protocol):
-    if protocol == "consumer" and VERSION < "4":
+    if protocol == "consumer" and is_before("4.0"):
         pytest.skip("KIP-848 is off by default before Kafka 4")
     topic = kafka.topic(partitions=3)
     kafka.produce(topic, ["v"] * 7, 2)

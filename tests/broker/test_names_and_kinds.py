@@ -4,7 +4,7 @@ import pytest
 
 from tests.conftest import lone_broker
 from tests.rig import heartbeats
-from tests.rig.kafka import VERSION, unique
+from tests.rig.kafka import is_before, unique
 
 
 def test_a_mistyped_topic_is_never_created(kafka):
@@ -37,7 +37,7 @@ def apart():
         yield cluster
 
 
-@pytest.mark.skipif(VERSION.startswith("3."), reason="Kafka 3 has no share or streams groups")
+@pytest.mark.skipif(is_before("4.0"), reason="Kafka 3 has no share or streams groups")
 @pytest.mark.parametrize("kind", ["share", "streams"])
 def test_other_kinds_of_group_are_never_dead_or_resettable(apart, kind):
     kafka = apart

@@ -12,7 +12,6 @@ from kafkatui.cluster import writes
 from kafkatui.present.changes.plans import step_result
 from kafkatui.records.loading import Format
 from tests.rig.changing import journal, planned_by
-from tests.rig.kafka import VERSION, java
 from tests.rig.records import consume
 from tests.rig.waiting import now_ms, until
 
@@ -68,12 +67,7 @@ def test_keys_land_where_javas_producer_puts_them(kafka):
     text = "".join(f"{'k' * (n % 9)}{n}:v\n" for n in range(200)) + ":empty key\n"
     send(kafka, ours, "keyed", text)
     options = "--topic", theirs, "--property", "parse.key=true", "--property", "key.separator=:"
-    if VERSION.startswith("3."):
-        done = java(
-            "kafka.tools.ConsoleProducer", "--bootstrap-server", kafka.address, *options, stdin=text
-        )
-    else:
-        done = kafka.tool("ConsoleProducer", *options, stdin=text)
+    done = kafka.tool("ConsoleProducer", *options, stdin=text)
     assert done.returncode == 0, done.stderr
     places = [
         [(r.partition, r.offset, r.key) for r in consume(kafka, t, range(7))]

@@ -17,7 +17,7 @@ from kafkatui.records import browse, compaction, search, stream
 from kafkatui.records.child import Child
 from kafkatui.records.matching import Pattern
 from kafkatui.records.shape import to_json
-from tests.rig.kafka import VERSION, java, unique
+from tests.rig.kafka import java, unique
 from tests.rig.records import COMPACT_AT_ONCE, Transactor, consume, running
 from tests.rig.waiting import now_ms, until
 from tests.rig.watching import view_of
@@ -206,7 +206,7 @@ def test_a_quota_slows_the_reading_and_loses_nothing(kafka):
     topic, client = kafka.topic(), unique("limited")
     kafka.produce(topic, [b"x" * 100_000] * 6, batched=False)
     done = java(
-        f"{'kafka.admin' if VERSION < '4.4' else 'org.apache.kafka.tools'}.ConfigCommand",
+        "ConfigCommand",
         *("--bootstrap-server", kafka.address, "--alter", "--client", client),
         *("--add-config", "consumer_byte_rate=50000"),
     )

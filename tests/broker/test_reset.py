@@ -28,7 +28,7 @@ from tests.rig.changing import (
     planned_by,
     run_printed,
 )
-from tests.rig.kafka import KAFKATUI, VERSION, repeating, unique
+from tests.rig.kafka import KAFKATUI, is_before, repeating, unique
 from tests.rig.waiting import now_ms, until
 
 AGES = [9.5, 8.5, 7.5, 6.5, 5.5, 4.5, 3.5, 2.5, 1.5, 0.5]
@@ -51,7 +51,7 @@ def reset(kafka, *arguments, **options):
 
 
 def kafkas(kafka, *arguments):
-    done = kafka.tool("consumer.group.ConsumerGroupCommand", "--reset-offsets", *arguments)
+    done = kafka.tool("ConsumerGroupCommand", "--reset-offsets", *arguments)
     assert done.returncode == 0, done
     return done.stdout
 
@@ -216,7 +216,7 @@ def test_skipped_records_are_saved_first(kafka, world, tmp_path):
 
 @pytest.mark.parametrize("protocol", ["classic", "consumer"])
 def test_a_live_group_is_previewed_but_refused(kafka, world, protocol):
-    if protocol == "consumer" and VERSION.startswith("3."):
+    if protocol == "consumer" and is_before("4.0"):
         pytest.skip("KIP-848 groups are off by default before Kafka 4.0")
     live, idle = kafka.commit(world.a, {0: 5}), kafka.commit(world.a, {0: 5})
     line = ("--group", live, "--topic", f"{world.a}:0", "--to-earliest", "--json")

@@ -265,7 +265,7 @@ def test_these_are_files_that_kafkas_tools_accept(secured, written, name, monkey
     monkeypatch.setenv("JDK_JAVA_OPTIONS", os.environ["KAFKA_OPTS"], prepend=" ")
     servers = resolve(Options(command_config=str(path))).servers
     options = ("--bootstrap-server", servers, "--command-config", path)
-    assert secured.orders in java("org.apache.kafka.tools.TopicCommand", *options, "--list").stdout
+    assert secured.orders in java("TopicCommand", *options, "--list").stdout
 
 
 @pytest.mark.parametrize("name", ["kcat scram", "kcat mutual"])

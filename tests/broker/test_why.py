@@ -2,7 +2,7 @@ import pytest
 
 from kafkatui.model.units import DAY, HOUR, MINUTE
 from tests.conftest import lone_broker
-from tests.rig.kafka import VERSION
+from tests.rig.kafka import is_before
 from tests.rig.waiting import now_ms, until
 from tests.rig.watching import ANY_TIMESTAMP, aged
 
@@ -65,7 +65,7 @@ def test_the_live_retention_is_given_with_its_source():
 
 @pytest.mark.parametrize("policy", ["compact", ""])
 def test_a_policy_without_delete_is_why_old_records_stay(kafka, policy):
-    if not policy and VERSION < "4.2":
+    if not policy and is_before("4.2"):
         pytest.skip("an empty cleanup.policy is defined from Kafka 4.2 on")
     topic = kafka.topic({"cleanup.policy": policy, "retention.ms": 1})
     kafka.produce(topic, [{"key": "k", "value": "v", "timestamp": 1000}])

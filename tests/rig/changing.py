@@ -1,5 +1,6 @@
 """What the tests of changes share: logs of a chosen shape, the journal, and printed commands."""
 
+import contextlib
 import json
 import os
 import re
@@ -7,6 +8,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import psutil
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
@@ -17,17 +19,17 @@ from kafkatui.changes.steps import plan_of
 from kafkatui.demo.broker import JVM
 from kafkatui.present.changes import plans
 from kafkatui.settings.options import Options, resolve
-from tests.rig.kafka import classpath, find_java
+from tests.rig.kafka import classpath, find_java, tool_class
 from tests.rig.waiting import now_ms, until
 
 HOUR = 3_600_000
 KEEPS_ALL = {"retention.ms": -1, "segment.ms": 1000}
 AT_ONCE = ("--settle", "0")
 SCRIPTS = {
-    "kafka-consumer-groups.sh": ["org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"],
-    "kafka-topics.sh": ["org.apache.kafka.tools.TopicCommand"],
-    "kafka-delete-records.sh": ["org.apache.kafka.tools.DeleteRecordsCommand"],
-    "kafka-configs.sh": ["kafka.admin.ConfigCommand", "org.apache.kafka.tools.ConfigCommand"],
+    "kafka-consumer-groups.sh": "ConsumerGroupCommand",
+    "kafka-topics.sh": "TopicCommand",
+    "kafka-delete-records.sh": "DeleteRecordsCommand",
+    "kafka-configs.sh": "ConfigCommand",
 }
 
 
@@ -121,9 +123,9 @@ def journal():
 def run_printed(output, directory: Path):
     """Pastes the `$ ` lines of a preview into a shell that has Kafka's scripts."""
     java = shlex.join([find_java(), *JVM, "-cp", classpath()])
-    for name, mains in SCRIPTS.items():
+    for name, tool in SCRIPTS.items():
         script = directory / name
-        script.write_text("#!/bin/sh\n" + " || ".join(f'{java} {m} "$@"' for m in mains) + "\n")
+        script.write_text(f'#!/bin/sh\n{java} {tool_class(tool)} "$@"\n')
         script.chmod(0o755)
     lines = [line[2:] for line in output.splitlines() if line.startswith("$ ")]
     assert lines, output
@@ -136,3 +138,19 @@ def run_printed(output, directory: Path):
         timeout=200,
     )
     assert done.returncode == 0, done
+
+
+def guardians():
+    """Those that commands in this process have started, and that still run."""
+    found = []
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if "kafkatui.changes.guardian" in " ".join(child.cmdline()):
+                found.append(child)
+    return found
+
+
+def end_guardians():
+    for guardian in guardians():
+        guardian.kill()
+    until(lambda: not guardians(), "the guardians to end")

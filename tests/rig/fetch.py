@@ -4,24 +4,24 @@ import sys
 
 from kafkatui.demo import jars
 from kafkatui.model.problem import Failure
-from tests.rig import jvm
-from tests.rig.kafka import VERSION
+from tests.rig import jvm, nodes
+from tests.rig.kafka import VERSION, tool_class
 
 
 def exercises(node):
     """The tools that the tests call most."""
-    tools, at = "org.apache.kafka.tools", ("--bootstrap-server", node.address)
+    at = "--bootstrap-server", node.address
     reset = "--reset-offsets", "--group", "g", "--topic", "t", "--to-latest", "--execute"
     produce = "--topic", "t", "--num-records", "1", "--throughput", "-1", "--record-size", "1"
     return [
-        (f"{tools}.TopicCommand", *at, "--create", "--topic", "t"),
+        (tool_class("TopicCommand"), *at, "--create", "--topic", "t"),
         (
-            f"{tools}.ProducerPerformance",
+            tool_class("ProducerPerformance"),
             *produce,
             "--producer-props",
             f"bootstrap.servers={at[1]}",
         ),
-        (f"{tools}.consumer.group.ConsumerGroupCommand", *at, *reset),
+        (tool_class("ConsumerGroupCommand"), *at, *reset),
     ]
 
 
@@ -30,6 +30,7 @@ if __name__ == "__main__":
         jars.find_java()
         jars.classpath(progress=print)
         jars.classpath(VERSION, tools=True, progress=print)
+        jars.classpath(nodes.OLDEST, tools=True, progress=print)
         jvm.make_archive(exercises)
     except Failure as failure:
         sys.exit(str(failure))

@@ -11,8 +11,9 @@ from unittest import mock
 
 from platformdirs import user_cache_path
 
-from kafkatui.demo.broker import JVM, Node, scratch_directory
+from kafkatui.demo.broker import JVM, scratch_directory
 from kafkatui.model.problem import Failure
+from tests.rig import nodes
 from tests.rig.kafka import VERSION, classpath, find_java
 
 OPTIONS = "JDK_JAVA_OPTIONS"
@@ -20,8 +21,9 @@ FRUGAL = (
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-BytecodeVerificationRemote",
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-    # This one says when the broker has started.
+    # These say when the broker has started.
     "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
+    "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaServer=info",
 )
 
 
@@ -56,14 +58,12 @@ def make_archive(exercises):
             env = {**os.environ, **noting(number)}
             subprocess.run([*java, *words], env=env, capture_output=True, timeout=120)
 
-        node = Node(directory, classpath())
-        try:
+        with nodes.unstarted() as (node,):
             for step in (node.format, node.start):
                 with mock.patch.dict(os.environ, noting(step.__name__)):
                     step()
             with ThreadPoolExecutor(2) as pool:
                 list(pool.map(lambda each: exercise(*each), enumerate(exercises(node))))
-        finally:
             node.stop(clean=True)
         # Each list numbers its classes afresh, and names the source of those that Java generated.
         lines = [

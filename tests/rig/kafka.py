@@ -8,7 +8,9 @@ import subprocess
 import sys
 import threading
 import uuid
+import zipfile
 from dataclasses import dataclass
+from pathlib import Path
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import (
@@ -34,6 +36,10 @@ QUIET = {"log_level": 0}
 find_java = functools.cache(jars.find_java)
 
 
+def is_before(release, version=VERSION):
+    return tuple(map(int, version.split("."))) < tuple(map(int, release.split(".")))
+
+
 def classpath():
     return jars.classpath(VERSION, tools=True)
 
@@ -42,9 +48,21 @@ def unique(stem):
     return f"{stem}-{uuid.uuid4().hex[:8]}"
 
 
-def java(main, *arguments, stdin=None):
-    """One of Kafka's tools, such as `org.apache.kafka.tools.DumpLogSegments`."""
-    command = [find_java(), *JVM, "-cp", classpath(), main, *map(str, arguments)]
+@functools.cache
+def tool_class(name, version=VERSION):
+    """Kafka's tools moved from package to package, one by one."""
+    for jar in Path(jars.classpath(version, tools=True)).parent.glob("kafka*.jar"):
+        with zipfile.ZipFile(jar) as archive:
+            for entry in archive.namelist():
+                if entry.endswith(f"/{name}.class"):
+                    return entry.removesuffix(".class").replace("/", ".")
+    raise LookupError(f"Kafka {version} has no {name}")
+
+
+def java(name, *arguments, stdin=None, version=VERSION):
+    """One of Kafka's tools, such as `DumpLogSegments`."""
+    path, main = jars.classpath(version, tools=True), tool_class(name, version)
+    command = [find_java(), *JVM, "-cp", path, main, *map(str, arguments)]
     return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120)
 
 
@@ -107,8 +125,7 @@ class Kafka:
     def subscription(self, refresh_s=0.25, **options):
         return self.session(**options).subscribe(refresh_s)
 
-    def tool(self, main, *arguments, **options):
-        name = f"org.apache.kafka.tools.{main}"
+    def tool(self, name, *arguments, **options):
         return java(name, "--bootstrap-server", self.address, *arguments, **options)
 
     def topic(self, config=None, partitions=1, name=None, **placement):

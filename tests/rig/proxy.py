@@ -5,10 +5,12 @@ import enum
 import select
 import socket
 import threading
+import time
 from collections import Counter
 
-from kafkatui.demo.broker import Node, free_port, scratch_directory
-from tests.rig.kafka import Kafka, classpath
+from kafkatui.demo.broker import free_port
+from tests.rig import error_answers, nodes
+from tests.rig.kafka import Kafka
 from tests.rig.scripted import KEY_AND_VERSION, LoopbackServer, framed, read_frame
 
 
@@ -24,6 +26,10 @@ class Fault(enum.Enum):
     """The broker carries the request out, and the client hears nothing."""
     HOLD = enum.auto()
     """The broker gets the request after `release`, even if the client has gone by then."""
+    REFUSE = enum.auto()
+    """The broker never gets the request, and the client gets a retriable error."""
+    ERROR_AFTERWARDS = enum.auto()
+    """The broker carries the request out, and the client gets a retriable error all the same."""
 
 
 def pass_all(api_key, number):
@@ -43,6 +49,10 @@ class Proxy(LoopbackServer):
         """Requests from clients, by API key."""
         self.answered = Counter()
         """Requests that the broker has answered, by API key, whether or not the client heard."""
+        self.delivered = []
+        """The requests that reached the broker, as they were sent."""
+        self.delay_s = {}
+        """By API key, how long the broker seems to take."""
         self._broker_port = broker_port
         self._lock = threading.Lock()
         self._holds = []
@@ -60,6 +70,19 @@ class Proxy(LoopbackServer):
             holds, self._holds = self._holds, []
         for hold in holds:
             hold.set()
+
+    def reset(self):
+        """Passes everything again, and counts from 1."""
+        self.rule, self.delay_s = pass_all, {}
+        self.release()
+        with self._lock:
+            self.received, self.answered, self.delivered = Counter(), Counter(), []
+
+    def fail_once(self, api, fault, *, skipping=0):
+        """At the next such request, after so many."""
+        key = api.request.API_KEY
+        chosen = key, self.received[key] + skipping + 1
+        self.rule = lambda *request: fault if request == chosen else Fault.PASS
 
     def close(self):
         """Requests that are still held are never delivered."""
@@ -91,10 +114,19 @@ class Proxy(LoopbackServer):
         if fault is Fault.HOLD:
             self._wait_for_release()
 
+        if fault is Fault.REFUSE and (refusal := error_answers.refusal(request)):
+            client.sendall(framed(refusal))
+            return
+
         broker.sendall(framed(request))
         answer = read_frame(broker)
         with self._lock:
             self.answered[api_key] += 1
+            self.delivered.append(request)
+
+        time.sleep(self.delay_s.get(api_key, 0))
+        if fault in (Fault.REFUSE, Fault.ERROR_AFTERWARDS):
+            answer = error_answers.with_errors(request, answer)
 
         if fault is Fault.DROP_ANSWER_AND_CLOSE:
             raise EOFError
@@ -126,16 +158,11 @@ def proxied_broker(properties=None):
     advertises on that listener.
     """
     port = free_port()
-    with scratch_directory() as directory, contextlib.closing(Proxy(port)) as proxy:
-        node = Node(directory, classpath(), properties)
+    with nodes.unstarted(1, properties) as (node,), contextlib.closing(Proxy(port)) as proxy:
         node.properties["listeners"] += f",PROXIED://{proxy.host}:{port}"
         node.properties["advertised.listeners"] += f",PROXIED://{proxy.address}"
         node.properties["listener.security.protocol.map"] = (
             "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,PROXIED:PLAINTEXT"
         )
-        node.format()
-        node.start()
-        try:
-            yield Kafka(node), proxy
-        finally:
-            node.stop()
+        nodes.start([node])
+        yield Kafka(node), proxy

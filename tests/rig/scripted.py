@@ -8,11 +8,12 @@ import threading
 from kafka.protocol.api_header import ResponseClassRegistry
 
 from kafkatui.cluster import messages
+from kafkatui.cluster.errors import TOPIC_AUTHORIZATION_FAILED, UNKNOWN_TOPIC_OR_PARTITION
 from kafkatui.demo.broker import free_port
 
-APIS = {
-    api.request.API_KEY: api for api in vars(messages).values() if isinstance(api, messages.Api)
-}
+DECLARED = {name: api for name, api in vars(messages).items() if isinstance(api, messages.Api)}
+APIS = {api.request.API_KEY: api for api in reversed(DECLARED.values())}
+"""Where one request is declared for several ranges of versions, the first declaration."""
 SASL_AUTHENTICATION_FAILED = 58
 LENGTH = struct.Struct(">i")
 KEY_AND_VERSION = struct.Struct(">hh")
@@ -101,7 +102,7 @@ class ScriptedBroker(LoopbackServer):
 
     def __init__(self, cluster, node_id):
         self.id = node_id
-        self.versions = {api: (api.oldest, api.newest) for api in APIS.values()}
+        self.versions = {api: (0, api.newest) for api in APIS.values()}
         self.scripts = {
             messages.API_VERSIONS: self._api_versions,
             messages.METADATA: cluster.metadata,
@@ -160,6 +161,9 @@ class ScriptedCluster:
         self.id = "scripted"
         self.brokers = {node_id: ScriptedBroker(self, node_id) for node_id in range(1, size + 1)}
         self.live = dict(self.brokers)
+        self.controller = 1
+        self.denied = set()
+        self.topic_ids = {}
         self.topics = {}
         """The replicas of each topic's partition, with the leader first."""
 
@@ -177,11 +181,17 @@ class ScriptedCluster:
             for node_id, each in self.live.items()
         ]
         names = self.topics if request.topics is None else [each.name for each in request.topics]
-        topics = [self._topic(name) for name in names if name in self.topics]
-        return {"brokers": brokers, "cluster_id": self.id, "topics": topics}
+        topics = [self._topic(name) for name in names]
+        if request.topics is None:
+            topics = [each for each in topics if not each.error_code]
+        fields = {"cluster_id": self.id, "controller_id": self.controller}
+        return {"brokers": brokers, "topics": topics, **fields}
 
     def _topic(self, name):
         entry = response_class(messages.METADATA).MetadataResponseTopic
+        if name in self.denied or name not in self.topics:
+            code = TOPIC_AUTHORIZATION_FAILED if name in self.denied else UNKNOWN_TOPIC_OR_PARTITION
+            return entry(name=name, error_code=code, partitions=[])
         replicas = self.topics[name]
         partition = entry.MetadataResponsePartition(
             partition_index=0,
@@ -190,4 +200,4 @@ class ScriptedCluster:
             isr_nodes=replicas,
             offline_replicas=[],
         )
-        return entry(name=name, partitions=[partition])
+        return entry(name=name, topic_id=self.topic_ids.get(name), partitions=[partition])

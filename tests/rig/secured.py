@@ -25,13 +25,19 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import pkcs12
 
-from kafkatui.demo.broker import Node, free_port, scratch_directory
+from kafkatui.demo.broker import free_port
 from kafkatui.demo.jars import find_java
-from tests.rig.kafka import Kafka, classpath
+from tests.rig import nodes
+from tests.rig.kafka import Kafka
 from tests.rig.waiting import until
 
 # Every secret holds this word, so that one search finds any that leaks.
 SECRET = "hunter2"
+AUTHORIZER = (
+    "kafka.security.authorizer.AclAuthorizer"
+    if nodes.WITH_ZOOKEEPER
+    else "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
+)
 PASSWORD, STORE_PASSWORD, KEY_PASSWORD = f"{SECRET}-login", f"{SECRET}-store", f"{SECRET}-key"
 CLIENT_SECRET = f"{SECRET}-client"
 ODD_CLIENT_SECRET = f"{SECRET}+/%:= client"
@@ -169,8 +175,8 @@ class Secured(Kafka):
 
 @contextlib.contextmanager
 def secured_broker(*, tls=True):
-    with scratch_directory() as directory:
-        node = Node(directory, classpath())
+    with nodes.unstarted() as (node,):
+        directory = node.directory
         protocols = {n: p for n, p in LISTENERS.items() if tls or not p.endswith("SSL")}
         ports, nowhere = {name: free_port() for name in protocols}, free_port()
         advertised = {**ports, "ASTRAY": nowhere}
@@ -189,7 +195,7 @@ def secured_broker(*, tls=True):
         }
         settings |= {
             "listener.security.protocol.map": ",".join(f"{n}:{p}" for n, p in mapped.items()),
-            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "authorizer.class.name": AUTHORIZER,
             "super.users": "User:ANONYMOUS;User:admin;User:CN=client;User:a=b,c",
             "sasl.enabled.mechanisms": ",".join(modules).upper(),
             "listener.name.sasl_plaintext.sasl.enabled.mechanisms": "PLAIN",
@@ -207,13 +213,22 @@ def secured_broker(*, tls=True):
                 "ssl.truststore.location": str(directory / "trust.jks"),
                 "ssl.truststore.password": STORE_PASSWORD,
             }
-        scram = "--add-scram=SCRAM-SHA-{}=[name=admin,password={}]"
-        node.format([scram.format(bits, PASSWORD) for bits in (256, 512)])
-        node.start()
-        try:
-            yield Secured(node, directory, ports, nowhere)
-        finally:
-            node.stop()
+        mechanisms = [f"SCRAM-SHA-{bits}" for bits in (256, 512)]
+        nodes.start(
+            [node], [f"--add-scram={m}=[name=admin,password={PASSWORD}]" for m in mechanisms]
+        )
+        secured = Secured(node, directory, ports, nowhere)
+        if nodes.WITH_ZOOKEEPER and tls:
+            for each in mechanisms:
+                words = (
+                    "--alter",
+                    "--user",
+                    "admin",
+                    "--add-config",
+                    f"{each}=[password={PASSWORD}]",
+                )
+                assert secured.tool("ConfigCommand", *words).returncode == 0
+        yield secured
 
 
 def unsigned_token(lifetime_s):

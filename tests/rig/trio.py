@@ -1,35 +1,24 @@
-"""Three real brokers."""
+"""Clusters of several real brokers."""
 
 import contextlib
 import itertools
-from concurrent.futures import ThreadPoolExecutor
 
-from kafkatui.demo.broker import Node, new_cluster_id, scratch_directory
-from tests.rig.kafka import Kafka, classpath, unique
+from tests.rig import nodes
+from tests.rig.kafka import VERSION, Kafka, unique
 from tests.rig.waiting import until
 
 
 @contextlib.contextmanager
-def three_brokers(properties=None):
-    with scratch_directory() as directory, contextlib.ExitStack() as running:
-        cluster_id = new_cluster_id()
-        nodes = [
-            Node(directory / f"node {n}", classpath(), properties, node_id=n, cluster_id=cluster_id)
-            for n in (1, 2, 3)
-        ]
-        voters = ",".join(f"{node.id}@127.0.0.1:{node.controller_port}" for node in nodes)
-        for node in nodes:
-            node.properties["controller.quorum.voters"] = voters
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(Node.format, nodes))
-        for node in nodes:
-            running.callback(node.stop)
-            node.launch()
-        for node in nodes:
-            node.wait_until_ready()
-        cluster = Kafka(*nodes)
-        until(lambda: len(cluster.admin.list_topics(timeout=30).brokers) == 3, "three brokers")
+def brokers(count, properties=None, version=VERSION):
+    with nodes.unstarted(count, properties, version) as unstarted:
+        nodes.start(unstarted)
+        cluster = Kafka(*unstarted)
+        until(lambda: len(cluster.admin.list_topics(timeout=30).brokers) == count, "the brokers")
         yield cluster
+
+
+def three_brokers(properties=None):
+    return brokers(3, properties)
 
 
 def commits_partition(group, partitions=3):

@@ -141,7 +141,8 @@ def test_the_entry_tells_each_result_and_undo_takes_what_may_have_landed(
     outcome = cluster.apply(reset("a"), reset("b"))
     assert not outcome.ok and outcome.entry.state == state and outcome.entry.note
     assert cluster.restorable() == restorable
-    assert len(plans.outcome_result(outcome).notes) == 4
+    notes = [note.text for note in plans.outcome_result(outcome).notes]
+    assert ("outcome is unknown" in notes[-1]) is (state == "unknown")
 
 
 def test_undo_of_an_interrupted_change_leaves_groups_that_were_refused_or_not_reached(cluster):
@@ -170,7 +171,7 @@ def test_without_a_journal_nothing_is_written(cluster):
     cluster.settings.journal.write_text("a file, not a directory")
     outcome = cluster.apply(reset("a"), reset("b"))
     assert [each.reason.code for each in outcome.results] == [Code.JOURNAL] * 2
-    assert cluster.calls == ["check a", "check b"]
+    assert cluster.calls == []
 
 
 def test_a_result_that_cannot_be_recorded_is_still_reported(cluster):

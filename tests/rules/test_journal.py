@@ -8,7 +8,7 @@ import pytest
 
 from kafkatui.changes import undo
 from kafkatui.changes.entry import ChangeKind, to_json
-from kafkatui.changes.journal import Journal
+from kafkatui.changes.journal import Journal, Pending
 from kafkatui.model.groups import Commit
 from kafkatui.present.changes.journal import history_row
 from kafkatui.settings.settings import Settings
@@ -62,7 +62,7 @@ def test_version_2_always_opens_whole():
 def test_a_pending_entry_is_abandoned_unless_someone_holds_it(journal):
     with journal.owning(TEMPORARY):
         assert [each.abandoned for each in journal.pending(CLUSTER)] == [False]
-    assert journal.pending(CLUSTER) == [(journal.entry(TEMPORARY), True)]
+    assert journal.pending(CLUSTER) == [Pending(journal.entry(TEMPORARY), abandoned=True)]
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,7 @@ def test_a_request_gives_sizes_time_throttle_and_error_codes(path, broker):
     broker.once(LIST_GROUPS, lambda _: {"throttle_time_ms": 250, "error_code": 14})
     with connect(broker, log=path) as brokers:
         brokers.call_any(LIST_GROUPS, states_filter=[])
-    _, connected, request = entries(path)
+    _, connected, _proof, request = entries(path)
     assert re.search(rf"{broker.address} connected tls=none sasl=none ms=[\d.]+$", connected)
     figures = r"out=\d+ in=\d+ ms=[\d.]+ throttle_ms=250 errors=14x1"
     assert re.search(rf"{broker.address} ListGroups v5 {figures}$", request)
@@ -162,7 +162,7 @@ def test_an_unanswered_request_and_its_failure_are_logged(path, broker):
     problem = caught.value.problem
     *_, request, failure = entries(path)
     assert re.search(rf"ListGroups v5 out=\d+ ms=[\d.]+ failed={problem.code}$", request)
-    assert failure.endswith(f"failure {problem.code}: {problem.message}")
+    assert failure.endswith(f"failure {problem.code}: {broker.address} closed the connection.")
 
 
 def test_the_brokers_own_sentence_is_shown_but_not_logged(path):

@@ -25,12 +25,12 @@ CURRENT = AtCommit("g")
         (Target(CURRENT), None, (10, Adjustment.NO_COMMIT, 0, 0)),
         (Target(AtOffset(-1)), 5, (3, Adjustment.DELETED, 2, 0)),
         (Target(AtOffset(11)), 5, (10, Adjustment.BEYOND_END, 0, 5)),
-        (Target(CURRENT, shift=-2), 99, (10, Adjustment.BEYOND_END, 0, 0)),
+        (Target(CURRENT, shift=-2), 99, (10, Adjustment.BEYOND_END, 0, 7)),
         (Target(CURRENT, shift=4), 0, (4, None, 0, 1)),
         (Target(AtTime(1)), 5, (10, Adjustment.NO_RECORD_AFTER, 0, 5)),
         (Target(AtOffsets({TP: 4})), 5, (4, None, 1, 0)),
         (Target(Latest(), only_out_of_range=True), 3, (3, Adjustment.IN_RANGE, 0, 0)),
-        (Target(Latest(), only_out_of_range=True), 11, (10, None, 0, 0)),
+        (Target(Latest(), only_out_of_range=True), 11, (10, None, 0, 7)),
         (Target(AtTime(1), only_rewind=True), 5, (5, Adjustment.WOULD_SKIP, 0, 0)),
     ],
 )
@@ -59,8 +59,10 @@ def test_what_holds_for_every_move():
         assert keeps_commit or at.earliest <= found.new.offset <= at.latest
         assert not target.only_rewind or found.new.offset <= old.offset
         assert not target.only_out_of_range or not at.earliest <= old.offset <= at.latest
-        if old:
+        if old and old.offset != found.new.offset:
             then, now = ({o for o in range(*at) if o >= c.offset} for c in (old, found.new))
+            if old.offset > at.latest:  # Such a commit covers no record.
+                then = set(range(*at))
             assert (found.replayed, found.skipped) == (len(now - then), len(then - now))
 
 
@@ -68,7 +70,8 @@ def test_what_holds_for_every_move():
 def read(tmp_path):
     def run(text, groups=("g",), encoding="utf-8", **options):
         (tmp_path / "reset.csv").write_bytes(text.encode(encoding))
-        return offsets_csv.read(str(tmp_path / "reset.csv"), groups, **options)
+        points = offsets_csv.read(str(tmp_path / "reset.csv"), groups, **options)
+        return {group: point.offsets for group, point in points.items()}
 
     return run
 

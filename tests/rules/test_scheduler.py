@@ -166,7 +166,7 @@ def test_a_new_reader_of_a_topic_on_screen_is_shown_without_waiting_for_the_refr
 
 
 def running(look, known=None):
-    brokers = SimpleNamespace(lagging=set)
+    brokers = SimpleNamespace(slow_at_something=set)
     sources = SimpleNamespace(now=lambda: NOW, seen=seen, brokers=brokers, holder=lambda _: 1)
     subscription = Subscription(Store(known or Snapshot()), look, sources, refresh_s=0.01)
     subscription.look_at(Focus(("orders",), logs=(TP,)))

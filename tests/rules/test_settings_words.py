@@ -5,10 +5,12 @@ import pytest
 from kafkatui.changes.plans.overrides import same
 from kafkatui.model.config import Origin, Setting
 from kafkatui.model.problem import Failure
+from kafkatui.model.side_effects import side_effects
 from kafkatui.model.snapshot import PartitionView, TopicView
 from kafkatui.model.topology import Partition, Topic, TopicPartition
-from kafkatui.model.traps import change_traps, traps
+from kafkatui.model.traps import traps
 from kafkatui.present import catalogue
+from kafkatui.present.changes.side_effects import side_effect_note
 from kafkatui.present.traps import trap_sentence
 from kafkatui.settings import topic_values
 
@@ -83,15 +85,48 @@ def test_no_trap_where_none_applies(line, shape):
     assert found(line, **shape) == []
 
 
-def test_the_traps_of_a_change():
-    def told(before, after):
-        return " ".join(trap_sentence(trap) for trap in change_traps(values(before), values(after)))
+COMPACT = "cleanup.policy=compact"
+TIERED = "remote.storage.enable=true"
 
-    assert "Time and size retention stop" in told("", "cleanup.policy=compact")
-    both = told("", "cleanup.policy=compact,delete")
-    assert "not immediate" in both and "no key" in both and "stop" not in both
-    assert "no effect" in told("cleanup.policy=compact", "cleanup.policy=compact retention.ms=1d")
-    assert told("", "retention.ms=1d") == told("cleanup.policy=compact", "") == ""
+
+@pytest.mark.parametrize(
+    ("before", "change", "words", "destroys"),
+    [
+        ("", "retention.ms=1d", [], False),
+        (COMPACT, "cleanup.policy=delete", ["holds state by key"], False),
+        ("", COMPACT, ["records that have no key", "Time and size retention stop"], True),
+        ("", "cleanup.policy=compact,delete", ["not immediate"], True),
+        ("retention.ms=-1", "retention.bytes=1GiB", ["set to keep every record"], False),
+        (COMPACT, "retention.ms=1d", ["no effect under cleanup.policy=compact"], False),
+        ("", "delete.retention.ms=1h", ["no effect under cleanup.policy=delete"], False),
+        ("", "min.cleanable.dirty.ratio=0.1", ["no effect under cleanup.policy=delete"], False),
+        ("", "local.retention.ms=1h", ["no effect under remote.storage.enable="], False),
+        (TIERED, "local.retention.ms=1h", [], False),
+        ("", "compression.zstd.level=9", ["no effect under compression.type=producer"], False),
+        ("compression.type=zstd", "compression.zstd.level=9", [], False),
+        (
+            "message.timestamp.type=LogAppendTime",
+            "message.timestamp.after.max.ms=1h",
+            ["no effect under message.timestamp.type=LogAppendTime"],
+            False,
+        ),
+        (f"{COMPACT} min.compaction.lag.ms=1d", "min.compaction.lag.ms=1h", ["younger"], True),
+        (f"{COMPACT} min.compaction.lag.ms=1h", "min.compaction.lag.ms=1d", [], False),
+        (f"{COMPACT} delete.retention.ms=1d", "delete.retention.ms=1h", ["Tombstones"], True),
+        (TIERED, "remote.storage.enable=false", ["only in remote storage"], True),
+        ("", "unclean.leader.election.enable=true", ["those records are lost"], False),
+        ("", "min.insync.replicas=2", [], False),
+        ("", "min.insync.replicas=3", ["acks=all writes to them fail"], False),
+    ],
+)
+def test_the_side_effects_of_a_change(before, change, words, destroys):
+    two_of_three_in_sync = Partition(TopicPartition("t", 0), 1, (1, 2, 3), (1, 2))
+    topic = TopicView.unseen(Topic("t", "", False, (two_of_three_in_sync,)))
+    after = values(before) | topic_values.assignments([change])
+    effects = side_effects(topic, values(before), after)
+    for expected, effect in zip(words, effects, strict=True):
+        assert expected in side_effect_note(effect).text
+    assert any(effect.destroys for effect in effects) is destroys
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from kafkatui.model.groups import Coverage, Group, Member
 from kafkatui.model.health import LONGEST_LOOK_MS, Freshness, Lane
 from kafkatui.model.outlook import Caveat, Status
 from kafkatui.model.problem import Code, Problem
+from kafkatui.model.snapshot import Snapshot
 from kafkatui.model.units import DAY, HOUR
 from kafkatui.present import groups as group_lines
 from kafkatui.present import panes
@@ -154,7 +155,7 @@ def test_old_offsets_look_old_although_the_brokers_go_on_answering():
         header = staleness(snapshot, "orders", freshness, paused=False)
         return [
             header and header.text,
-            panes.topic_columns(lambda _: freshness)[-1].cell(view).text,
+            panes.topic_columns(Snapshot(), lambda _: freshness)[-1].cell(view).text,
             panes.partition_columns(view.retention, freshness)[-1].cell(view.partitions[0]).text,
             group_lines.outlook_columns(freshness)[-1].cell(line).text,
         ]

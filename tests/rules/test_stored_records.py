@@ -3,6 +3,7 @@
 import pytest
 
 from kafkatui.disk.source import LocalSource
+from kafkatui.model.cleaning import why_not_cleaned
 from kafkatui.model.problem import Failure
 from kafkatui.model.records import Record
 from kafkatui.model.segments import File, Log, Segment, SegmentState
@@ -10,7 +11,7 @@ from kafkatui.model.topology import Range, TopicPartition
 from kafkatui.present.compaction import cleaner_sentence, compaction_notes
 from kafkatui.present.records import brief
 from kafkatui.records import compaction
-from kafkatui.records.compaction import Survival, analyse, why_not_cleaned
+from kafkatui.records.compaction import Survival, analyse
 from kafkatui.records.stored import salvage
 from tests.rig.batches import batch, marker, plain
 

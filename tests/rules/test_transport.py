@@ -6,8 +6,7 @@ import threading
 
 import pytest
 
-from kafkatui.cluster import configs, errors, link, messages, metadata, writes
-from kafkatui.cluster.brokers import Brokers
+from kafkatui.cluster import configs, errors, link, metadata, writes
 from kafkatui.cluster.connection import Connection
 from kafkatui.cluster.credentials import Credentials
 from kafkatui.cluster.messages import (
@@ -21,8 +20,15 @@ from kafkatui.cluster.messages import (
     Api,
 )
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.settings.settings import Settings
-from tests.rig.scripted import APIS, ScriptedCluster, framed, hang_up, response_class, stay_silent
+from tests.rig.scripted import (
+    APIS,
+    DECLARED,
+    framed,
+    hang_up,
+    response_class,
+    stay_silent,
+)
+from tests.rig.transport import connect, problem_from, read, write
 from tests.rig.waiting import LIMIT_S, until
 
 # From Kafka's protocol guide. A key that is not listed here counts as a write.
@@ -54,42 +60,18 @@ READING_KEYS = {
     89: "StreamsGroupDescribe",
     90: "DescribeShareGroupOffsets",
 }
-DECLARED = {name: each for name, each in vars(messages).items() if isinstance(each, Api)}
 WRITING = [api for key, api in APIS.items() if key not in READING_KEYS]
 
 
 @pytest.fixture
-def cluster(monkeypatch):
-    monkeypatch.setattr(link, "PROBE_EVERY_S", 0)
-    with contextlib.closing(ScriptedCluster(3)) as scripted:
-        yield scripted
+def cluster(scripted_cluster):
+    return scripted_cluster
 
 
 @pytest.fixture
 def brokers(cluster):
     with contextlib.closing(connect(cluster)) as connected:
         yield connected
-
-
-def connect(cluster, **settings):
-    """Broker 1 is the bootstrap address."""
-    brokers = Brokers(Settings(((cluster[1].host, cluster[1].port),), **settings))
-    metadata.topology(brokers)
-    return brokers
-
-
-def read(brokers, broker):
-    return brokers.call(broker, LIST_GROUPS, states_filter=[])
-
-
-def write(brokers, broker):
-    return brokers.call(broker, DELETE_GROUPS, groups_names=["billing"])
-
-
-def problem_from(function, *arguments, **fields):
-    with pytest.raises(Failure) as caught:
-        function(*arguments, **fields)
-    return caught.value.problem
 
 
 @pytest.mark.parametrize("name", DECLARED)
@@ -102,7 +84,7 @@ def test_each_api_is_labelled_as_kafka_defines_it(name):
 @pytest.mark.parametrize("positional", [(), (False,)])
 def test_an_api_must_say_by_keyword_whether_it_writes(positional):
     with pytest.raises(TypeError):
-        Api(METADATA.request, 0, 0, *positional)
+        Api(METADATA.request, 0, 0, *positional, since="0.8")
 
 
 @pytest.mark.parametrize(("offered", "chosen"), [((0, 99), 12), ((0, 7), 7), ((0, 4), 4)])
@@ -194,12 +176,11 @@ def test_an_unanswered_validation_is_a_plain_failure(cluster, brokers):
 
 def test_calls_fail_at_once_until_a_probe_gets_through(cluster, brokers):
     cluster[2].scripts[METADATA] = hang_up
-    cluster[2].once(LIST_GROUPS, hang_up)
     first = problem_from(read, brokers, 2)
     assert problem_from(read, brokers, 2) == problem_from(write, brokers, 2) == first
-    until(lambda: cluster[2].received(METADATA), "a probe")
+    until(lambda: len(cluster[2].received(METADATA)) > 1, "a probe")
     assert brokers.lagging() == {2}
-    assert len(cluster[2].received(LIST_GROUPS)) == 1 and not cluster[2].received(DELETE_GROUPS)
+    assert not cluster[2].received(LIST_GROUPS) and not cluster[2].received(DELETE_GROUPS)
 
     cluster[2].scripts[METADATA] = cluster.metadata
     until(lambda: not brokers.lagging(), "a probe to get through")
@@ -223,6 +204,7 @@ def test_a_dead_broker_fails_alone(cluster, brokers):
 
 def test_a_hurried_caller_does_not_wait_for_a_silent_broker(cluster, brokers, monkeypatch):
     monkeypatch.setattr(link, "TIMEOUT_S", 2 * LIMIT_S)
+    write(brokers, 2)
     cluster[2].scripts[LIST_GROUPS] = cluster[2].scripts[METADATA] = stay_silent
     expected = {1: 0, 2: Problem(Code.TIMEOUT, "Broker 2 is slow to answer."), 3: 0}
 
@@ -247,7 +229,8 @@ def test_read_only_refuses_a_write_before_any_byte_is_sent(cluster, api):
         assert problem_from(brokers.call, 2, api).code is Code.READ_ONLY
         assert cluster[2].accepted == 0 and not brokers.lagging()
 
-    direct = Connection(cluster[2].host, cluster[2].port, Credentials(brokers.settings), LIMIT_S)
+    credentials, identity = Credentials(brokers.settings), brokers.roster.identity
+    direct = Connection(cluster[2].host, cluster[2].port, credentials, identity, LIMIT_S)
     with contextlib.closing(direct):
         assert problem_from(direct.call, api, {}, LIMIT_S).code is Code.READ_ONLY
         direct.call(METADATA, {"topics": []}, LIMIT_S)
@@ -290,14 +273,14 @@ def test_only_a_full_listing_retires_a_broker(cluster, brokers, names):
 
 def test_an_answer_without_brokers_proves_nothing(cluster, brokers):
     cluster.live.clear()
-    metadata.topology(brokers)
-    assert brokers.known.keys() == {1, 2, 3} and brokers.healthiest() == 1
+    assert "may still be starting" in problem_from(metadata.topology, brokers).message
+    assert brokers.known.keys() == {1, 2, 3}
 
 
-def test_a_write_needs_a_listed_broker(cluster):
-    cluster.live.clear()
-    with contextlib.closing(connect(cluster)) as brokers:
-        assert "listed no broker" in problem_from(brokers.write_any, ALTER_CONFIGS).message
+def test_another_broker_answers_for_one_that_is_starting(cluster, brokers):
+    cluster.topics["orders"] = [2]
+    cluster[1].scripts[METADATA] = lambda _: {"brokers": [], "topics": []}
+    assert metadata.topology(brokers).topics.keys() == {"orders"}
 
 
 @pytest.mark.parametrize("replicas", [[3], [3, 1, 2]], ids=["retired", "down"])
@@ -312,7 +295,7 @@ def test_cluster_wide_requests_go_to_listed_brokers_only(cluster, brokers, repli
     cluster.live = {3: cluster[3]}
     metadata.topology(brokers)
 
-    brokers.write_any(ALTER_CONFIGS, resources=[])
+    brokers.call(brokers.healthiest(), ALTER_CONFIGS, resources=[])
     assert cluster[3].received(ALTER_CONFIGS)
     configs.topic_config(brokers, "orders")
     assert cluster[3].received(DESCRIBE_CONFIGS)[-1].resources[0].resource_name == "3"
