@@ -20,6 +20,7 @@ from kafkatui.session.subscription import Subscription
 from kafkatui.settings.options import Options, resolve
 from kafkatui.settings.profiles import load_profiles, profiles_path
 from kafkatui.settings.settings import Settings
+from kafkatui.ui import job_control
 from kafkatui.ui.main.screen import MainScreen
 from kafkatui.ui.screens.view import View
 from kafkatui.ui.theme import DARK, LIGHT, AsciiFilter
@@ -38,7 +39,10 @@ _log = logging.getLogger(__name__)
 class KafkaTui(OrderlyApp, inherit_bindings=False):
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+c", "quit", show=False, priority=True),
+        Binding("ctrl+z", "suspend_process", show=False, priority=True),
+    ]
 
     def __init__(
         self,
@@ -56,6 +60,8 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = theme or _terminal_theme()
+        self.remembered: dict[str, str] = {}
+        """The values that forms open with again, by `Field.remember_as`."""
         self._woken = False
         self._ticked = 0.0
         self._used = time.monotonic()
@@ -69,6 +75,8 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         return MainScreen(self.session, self.subscription)
 
     def on_mount(self) -> None:
+        if not self.is_headless:
+            job_control.take_over_signals(self)
         self.subscription.on_change(self._wake)
         self.push_screen(self.main_screen())
         self.set_interval(1, self._tick)
@@ -111,6 +119,10 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         view = next((each for each in self.screen_stack[::-1] if isinstance(each, View)), None)
         if view and view.is_mounted:
             view.tick()
+
+    def action_suspend_process(self) -> None:
+        if not self.is_headless:
+            job_control.suspend(self)
 
     def action_flip_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name

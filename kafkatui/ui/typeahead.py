@@ -14,6 +14,8 @@ from textual.message_pump import MessagePump
 
 PATIENCE_S = 0.5
 """The longest wait for one widget. A widget that is being removed never answers."""
+URGENT = ("ctrl+c", "ctrl+z")
+"""As in a shell, these act at once, and the keys that still wait are dropped."""
 
 
 class OrderlyApp(App[None], inherit_bindings=False):
@@ -28,11 +30,19 @@ class OrderlyApp(App[None], inherit_bindings=False):
         self.run_worker(self._handle_keys())
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+        if isinstance(event, events.Key) and event.key in URGENT:
+            self._drop_keys()
+            await super().on_event(event)
+        elif isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.key_typed()
             self.typed.put_nowait(event)
         else:
             await super().on_event(event)
+
+    def _drop_keys(self) -> None:
+        while not self.typed.empty():
+            self.typed.get_nowait()
+            self.typed.task_done()
 
     async def _handle_keys(self) -> None:
         while True:

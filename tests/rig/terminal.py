@@ -26,6 +26,7 @@ KEYS = {
     "left": "\x1b[D",
     "ctrl+c": "\x03",
     "ctrl+d": "\x04",
+    "ctrl+z": "\x1a",
 }
 _UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[[<>=][0-9;]*u|\x1b\[\?[0-9]+\$p")
 

@@ -36,6 +36,9 @@ class View(Screen[None], inherit_bindings=False):
         Binding("colon", "palette", "Commands", show=False, tooltip="The command palette"),
         Binding("question_mark", "app.help", "help", tooltip="Keys, signs and words"),
         Binding("q", "app.quit", "Quit", show=False, tooltip="Quit, as Ctrl+C does"),
+        Binding(
+            "ctrl+z", "app.suspend_process", "Suspend", show=False, tooltip="Suspend; fg resumes"
+        ),
     ]
 
     def __init__(self) -> None:
