@@ -4,11 +4,11 @@ import os
 
 import pytest
 from confluent_kafka import TopicPartition
+from textual.widgets import Button, Checkbox
 
 from kafkatui.demo.broker import free_port
 from kafkatui.ui.main.screen import MainScreen
 from kafkatui.ui.routes import ROUTES
-from kafkatui.ui.widgets.form import Button
 from tests.rig.app import open_app
 from tests.rig.kafka import repeating, unique
 from tests.rig.waiting import eventually
@@ -166,7 +166,7 @@ async def test_every_form_fits_a_small_terminal(kafka):
             assert len(controls) > 3
 
             def fits(box=box, controls=controls):
-                fields = [each for each in controls if each not in box.query(Button)]
+                fields = [each for each in controls if not isinstance(each, Button | Checkbox)]
                 inside = all(box.content_region.contains_region(each.region) for each in controls)
                 return inside and all(each.region.width > 50 for each in fields)
 

@@ -7,15 +7,18 @@ from unittest import mock
 from textual.events import Key, Paste
 from textual.keys import _character_to_key, key_to_character
 from textual.screen import Screen
-from textual.widgets import Input
+from textual.widgets import Button, Input
 
 from kafkatui.session.session import Session
 from kafkatui.settings.options import Options, resolve
 from kafkatui.ui.app import KafkaTui
-from kafkatui.ui.widgets.form import Choice
-from kafkatui.ui.widgets.lines import Lines
+from kafkatui.ui.widgets.controls import Choice, YesNo
 from tests.rig.lanes import no_bug_in_any_lane
 from tests.rig.waiting import eventually
+
+
+def _text_of(widget):
+    return f"[ {widget.name} ]" if isinstance(widget, Button) else widget.text
 
 
 class Person:
@@ -26,8 +29,8 @@ class Person:
     def text(self):
         screen = self.app.screen
         shown = [
-            widget.text
-            for widget in screen.query(Lines)
+            _text_of(widget)
+            for widget in screen.query("Lines, Button")
             if all(each.display for each in widget.ancestors_with_self)
         ]
         return "\n".join(shown)
@@ -80,9 +83,9 @@ class Person:
         await eventually(lambda: self.app.focused, "the form")
         for name, value in values.items():
             await self.tab_to(name)
-            if isinstance(choice := self.app.focused, Choice):
-                assert value in choice.choices
-                while choice.value != value:
+            if isinstance(choice := self.app.focused, Choice | YesNo):
+                assert value in self.app.screen.form.fields[name].choices
+                while choice.chosen != value:
                     await self.press("right")
             else:
                 await self.type(value)
@@ -101,7 +104,8 @@ class Person:
             lambda: getattr(self.app.screen, "stage", "") == "preview",
             lambda: f"a preview on:\n{self.text}",
         )
-        assert self.app.focused.id == "cancel"
+        asks_name = self.app.screen.query_one("#confirmation").display
+        assert self.app.focused.id == ("typed" if asks_name else "cancel")
         self.paint()
 
     async def apply(self, name=None, close=True):

@@ -1,23 +1,27 @@
 """A box over the screen: its frame, its buttons, and a form that asks for a few values."""
 
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
+from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
+from textual.widgets import Button
 
 from kafkatui.model.problem import Failure
 from kafkatui.present.gate import visible
 from kafkatui.present.width import clip_title
-from kafkatui.ui.widgets.form import Button, Field, Form, Values
+from kafkatui.ui.background import Jobs
+from kafkatui.ui.widgets.controls import ButtonRow, button
+from kafkatui.ui.widgets.form import Field, Form, Values
 
 T = TypeVar("T")
 WIDEST = 116
-"""As in app.tcss."""
+"""As in dialog.tcss."""
 CANCEL, CLOSE = "Cancel", "Close"
 Actions = Mapping[str, Callable[[], object]]
 """What each button does, by its label."""
@@ -25,13 +29,16 @@ Actions = Mapping[str, Callable[[], object]]
 
 class Dialog(ModalScreen[T | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", show=False)]
+    CSS_PATH = Path(__file__).parents[1] / "dialog.tcss"
     AUTO_FOCUS = ""
 
     def __init__(self, title: str, actions: Actions | None = None, *, narrow: bool = False) -> None:
         super().__init__()
         self.box = Vertical(id="dialog", classes="narrow" if narrow else "")
         self._actions = actions or {}
-        self.buttons = {label: Button(label) for label in self._actions}
+        self.buttons = {
+            label: button(label, no_colour=self.app.no_color) for label in self._actions
+        }
         self.entitle(title)
 
     def content(self) -> ComposeResult:
@@ -41,7 +48,7 @@ class Dialog(ModalScreen[T | None]):
         with self.box:
             yield from self.content()
             if self.buttons:
-                yield Horizontal(*self.buttons.values(), id="buttons")
+                yield ButtonRow(*self.buttons.values(), id="buttons")
 
     @property
     def focus_chain(self) -> list[Widget]:
@@ -54,13 +61,14 @@ class Dialog(ModalScreen[T | None]):
         self.box.border_subtitle = Content(keys)
 
     def offer(self, *names: str, focus: str | None = None) -> None:
-        for name, button in self.buttons.items():
-            button.display = name in names
+        for name, each in self.buttons.items():
+            each.display = name in names
         if focus:
             self.set_focus(self.buttons[focus])
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
-        self._actions[event.name]()
+        assert event.button.name
+        self._actions[event.button.name]()
 
     def close(self, result: T | None = None) -> None:
         if self.is_active:
@@ -78,22 +86,31 @@ class Ask(Dialog[T]):
         title: str,
         fields: Sequence[Field],
         read: Callable[[Values], T],
-        focus: str | None = None,
+        *,
+        asks_cluster: Callable[[Values], bool] = lambda _: False,
     ) -> None:
+        """`read` runs in the background for the values with which it `asks_cluster`."""
         super().__init__(title, {"OK": self.press_ok, CANCEL: self.close}, narrow=True)
-        self.form, self._read, self._first_field = Form(fields), read, focus
+        self.form, self._read, self._asks_cluster = Form(fields), read, asks_cluster
+        self._jobs = Jobs(self, self.form.complain)
 
     def content(self) -> ComposeResult:
         yield self.form
 
     def on_mount(self) -> None:
-        self.form.focus_field(self._first_field)
+        to_type_in = (field.name for field in self.form.shown if not field.choices)
+        self.form.focus_field(next(to_type_in, None))
 
     def on_form_submitted(self) -> None:
         self.press_ok()
 
     def press_ok(self) -> None:
+        values = self.form.values
+        if self._asks_cluster(values):
+            self._jobs.run(lambda: self._read(values), self.close)
+            return
+        self._jobs.drop()
         try:
-            self.close(self._read(self.form.values))
+            self.close(self._read(values))
         except Failure as failure:
-            self.form.complain(str(failure))
+            self.form.complain(failure.problem)

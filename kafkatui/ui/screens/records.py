@@ -2,14 +2,12 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from kafkatui.model import units
 from kafkatui.model.points import AtCommit, AtOffset, Earliest, Latest, Point
-from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.problem import Code, Problem
 from kafkatui.model.records import Record
 from kafkatui.model.snapshot import PartitionView
 from kafkatui.model.topology import Partition, Selection
@@ -19,13 +17,15 @@ from kafkatui.present.why import emptiness
 from kafkatui.records.browse import Browser, Cursor, Extent, Limits, Page
 from kafkatui.records.child import Child
 from kafkatui.records.matching import Pattern
-from kafkatui.records.search import Matches, search
+from kafkatui.records.search import Arrivals, Matches, ends_of, follow, search
 from kafkatui.records.shape import to_json
 from kafkatui.ui.dialogs.dialog import Ask
 from kafkatui.ui.screens.record import RecordScreen
+from kafkatui.ui.screens.record_search import Search
 from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.subject import Pane, Subject
-from kafkatui.ui.widgets.form import YES_NO, Field, Values
+from kafkatui.ui.widgets.form import Field, Values, yes_no
+from kafkatui.ui.widgets.refusal import blame, refusal
 from kafkatui.ui.widgets.table import TableView
 from kafkatui.ui.wizards import fields as shared
 from kafkatui.ui.wizards.export import ExportDialog
@@ -33,33 +33,6 @@ from kafkatui.ui.wizards.reset import record_wizard
 
 PAGE = 200
 OLDER, NEWER = -1, 1
-
-
-@dataclass
-class _Search:
-    """A search whose matches are on screen."""
-
-    pattern: Pattern
-    child: Child[Matches]
-    records: list[Record] = field(default_factory=list)
-    share: float = 0.0
-    at_limit: bool = False
-
-    @property
-    def running(self) -> bool:
-        return self.share < 1 and not self.at_limit and not self.child.cancelled
-
-    @property
-    def words(self) -> str:
-        count = units.count(len(self.records), "match", "matches")
-        found = f"{count} for '{self.pattern.text}' in {self.share:.0%} of the log."
-        if self.running:
-            return f"{found} Esc stops."
-        if self.at_limit:
-            return f"{found} That is the limit. Esc goes back."
-        if self.share < 1:
-            return f"{found} Stopped. Esc goes back."
-        return f"{found} Esc goes back."
 
 
 class RecordsScreen(TableScreen[Record]):
@@ -97,7 +70,7 @@ class RecordsScreen(TableScreen[Record]):
         self._committed = self._following = False
         self._page: Page | None = None
         self._offline: Mapping[Partition, Problem] = {}
-        self._search: _Search | None = None
+        self._search: Search | None = None
 
     @property
     def _newest_first(self) -> bool:
@@ -114,12 +87,22 @@ class RecordsScreen(TableScreen[Record]):
         self._end_search()
 
     def tick(self) -> None:
-        if self._following and not self.jobs.busy and (page := self._page):
+        follows_pages = self._following and not self._search
+        if follows_pages and not self.jobs.busy and (page := self._page):
             self._load(lambda browser, limits: _newest(browser, limits, page), keep_place=True)
         super().tick()
 
     def news(self) -> Cell:
-        return Cell(self._search.words, Tone.ACCENT) if self._search else super().news()
+        if self._search:
+            return Cell(self._search.words(following=self._following), Tone.ACCENT)
+        return super().news()
+
+    def fail(self, problem: Problem) -> None:
+        if self._search:
+            self._search.stop()
+            self._following = False
+            self._show_matches(self._search)
+        super().fail(problem)
 
     def notes(self) -> list[Cell]:
         notes = [
@@ -203,7 +186,7 @@ class RecordsScreen(TableScreen[Record]):
 
     def _end_search(self) -> None:
         if self._search:
-            self._search.child.cancel()
+            self._search.stop()
         self._search = None
 
     def on_table_view_chosen(self) -> None:
@@ -232,75 +215,117 @@ class RecordsScreen(TableScreen[Record]):
 
     def action_follow(self) -> None:
         self._following = not self._following
-        self._open(Latest())
+        if not (found := self._search):
+            self._open(Latest())
+        elif found.scanning:
+            self._show_matches(found)
+        else:
+            self._after_scan(found)
 
     def action_widen(self) -> None:
         self._all = not self._all
-        self._open(self._origin)
+        self._read_again()
 
     def action_isolate(self) -> None:
         self._committed = not self._committed
-        self._open(self._origin)
+        self._read_again()
+
+    def _read_again(self) -> None:
+        if self._search:
+            self._begin_search(self._search.pattern)
+        else:
+            self._open(self._origin)
 
     def action_go(self) -> None:
+        def read(values: Values) -> Point:
+            point = shared.read_point(values, "from", self.session.now())
+            if isinstance(point, AtCommit):
+                with blame("group", Code.UNKNOWN_GROUP):
+                    browser.locate(browser.extent().limits, point)
+            return point
+
+        browser, to_group = self._browser(), shared.chosen("from", "group")
+        places = {
+            "offset": "The same offset on each partition.",
+            "time": "The first record at or after a time.",
+            "group": "The next record that a group will read.",
+        }
         fields = [
-            Field("from", "Go to", choices=("offset", "time", "group")),
+            Field("from", "Go to", choices=places, remember_as="go to"),
             Field("offset", "Offset", when=shared.chosen("from", "offset")),
             *shared.time_fields(shared.chosen("from", "time")),
-            Field(
-                "group", "Group", self._group, "To its commit.", when=shared.chosen("from", "group")
-            ),
+            Field("group", "Group", self._group, "To its commit.", when=to_group),
         ]
-        ask = Ask(
-            "Go to",
-            fields,
-            lambda values: shared.read_point(values, "from", self.session.now()),
-            focus="offset",
-        )
+        ask = Ask("Go to", fields, read, asks_cluster=to_group)
         self.app.push_screen(ask, lambda start: self._open(start) if start else None)
 
     def action_find(self) -> None:
         def read(values: Values) -> Pattern:
             if not values["text"]:
-                raise Failure(Code.USAGE, "Type what to look for.")
-            return Pattern(values["text"], values["regex"] == "yes", values["case"] == "yes")
+                raise refusal("text", "Type what to look for.")
+            with blame("text"):
+                return Pattern(values["text"], values["regex"] == "yes", values["case"] == "yes")
 
+        def begin(pattern: Pattern | None) -> None:
+            if pattern:
+                self._following = False
+                self._begin_search(pattern)
+
+        where = "In keys, values and headers, from the oldest record on."
+        regex = yes_no(yes="The text is a Python regular expression.", no="The text is literal.")
+        case = yes_no(yes="Upper and lower case are the same.", no="The case must match.")
         fields = [
-            Field("text", "Find", hint="In keys, values and headers, from the oldest record on."),
-            Field("regex", "Regular expression", choices=YES_NO),
-            Field("case", "Ignore case", choices=YES_NO),
+            Field("text", "Find", hint=where, remember_as="search text"),
+            Field("regex", "Regular expression", choices=regex, remember_as="search regex"),
+            Field("case", "Ignore case", choices=case, remember_as="search case"),
         ]
-        self.app.push_screen(Ask("Search", fields, read), self._begin_search)
+        self.app.push_screen(Ask("Search", fields, read), begin)
 
-    def _begin_search(self, pattern: Pattern | None) -> None:
-        if pattern is None:
-            return
-
-        def begin(extent: Extent) -> None:
+    def _begin_search(self, pattern: Pattern) -> None:
+        def scan(extent: Extent) -> None:
             child = Child(search, self.session.settings, extent.limits, pattern, self._committed)
-            self._search, self._offline = _Search(pattern, child), extent.offline
-            self._take_matches(Matches([], 0))
-            self.jobs.stream(child, self._take_matches)
+            found.child, found.ends, self._offline = child, ends_of(extent.limits), extent.offline
+            self.jobs.stream(child, take, lambda: self._after_scan(found))
+
+        def take(matches: Matches) -> None:
+            found.take(matches)
+            self._show_matches(found)
 
         self._end_search()
-        self._following = False
-        self.jobs.run(self._browser().extent, begin)
+        found = self._search = Search(pattern)
+        self._show_matches(found)
+        self.jobs.run(self._browser().extent, scan)
 
-    def _take_matches(self, matches: Matches) -> None:
-        if (found := self._search) is None:
+    def _after_scan(self, found: Search) -> None:
+        """Ends what the search is doing. If follow is on, it goes on with new records."""
+
+        def take(arrivals: Arrivals) -> None:
+            found.take_arrivals(arrivals)
+            self._show_matches(found)
+
+        found.stop()
+        self.jobs.drop()
+        if self._following and found.ends is None:
+            self._begin_search(found.pattern)
             return
-        first = not found.records
-        found.records += matches.records
-        found.share, found.at_limit = matches.share, matches.cut_short
-        empty = Cell("Searching…" if found.running else "No record matches.", Tone.DIM)
-        self._show(list(found.records), empty, afresh=first)
+        if self._following and found.ends:
+            settings, committed = self.session.settings, self._committed
+            child = Child(follow, settings, self._selection, found.ends, found.pattern, committed)
+            found.child, found.followed = child, True
+            self.jobs.stream(child, take)
+        self._show_matches(found)
+
+    def _show_matches(self, found: Search) -> None:
+        # As on a page that follows, what arrives goes to the top.
+        records = found.records[::-1] if found.followed else list(found.records)
+        empty = Cell("Searching…" if found.scanning else "No record matches.", Tone.DIM)
+        self._show(records, empty, afresh=not records)
         self.tick()
 
     def action_back(self) -> None:
-        if self._search and self.jobs.busy:
-            self._search.child.cancel()
-            self.jobs.drop()
-            self.tick()
+        if self._search and self._search.scanning:
+            self._following = False
+            self._after_scan(self._search)
         elif self._search:
             self._open(self._origin)
         else:

@@ -1,24 +1,27 @@
-"""Labelled fields, and the buttons under them."""
+"""Labelled fields, and the line under them that explains one or says what is wrong with it."""
 
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Protocol, cast
 
-from textual import events
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.widget import Widget
-from textual.widgets import Input
+from textual.widgets import Checkbox, Input, RadioSet
 
+from kafkatui.model.problem import Problem
 from kafkatui.present.gate import visible
 from kafkatui.present.table import Cell, Tone
-from kafkatui.ui.widgets.lines import Line, Lines, StyledText, fitted
+from kafkatui.ui.widgets.controls import Choice, YesNo, text_input
+from kafkatui.ui.widgets.lines import Lines
 from kafkatui.ui.widgets.prose import Notes
+from kafkatui.ui.widgets.refusal import FieldProblem
 
 Values = Mapping[str, str]
-YES_NO = ("no", "yes")
 
 
 @dataclass(frozen=True)
@@ -27,93 +30,23 @@ class Field:
     label: str
     value: str = ""
     hint: str = ""
-    choices: Sequence[str] = ()
+    choices: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    """Each option, with the hint that explains it."""
     lines: bool = False
     when: Callable[[Values], bool] = lambda _: True
+    remember_as: str = ""
+    """With this name, it opens with the value that it had last in this run of the app."""
 
 
-class Choice(Lines, can_focus=True):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("left", "turn(-1)", show=False),
-        Binding("right,space", "turn(1)", show=False),
-    ]
-
-    class Changed(Message):
-        pass
-
-    def __init__(self, field: Field) -> None:
-        super().__init__(id=field.name)
-        self.choices = list(field.choices)
-        self.value = field.value or self.choices[0]
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        cursor = True if self.has_focus else None
-        chosen = StyledText(f"[{visible(self.value)}]", Tone.STRONG, cursor)
-        if sum(len(each) + 2 for each in self.choices) > width:
-            place = f" ▸  {self.choices.index(self.value) + 1} of {len(self.choices)}"
-            return [[StyledText("◂ ", Tone.DIM), chosen, StyledText(place, Tone.DIM)]]
-        return [
-            [
-                chosen if each == self.value else StyledText(f" {visible(each)} ", Tone.DIM)
-                for each in self.choices
-            ]
-        ]
-
-    def action_turn(self, by: int) -> None:
-        self._pick(self.choices[(self.choices.index(self.value) + by) % len(self.choices)])
-
-    def on_click(self) -> None:
-        self.action_turn(1)
-
-    def on_key(self, event: events.Key) -> None:
-        """A letter picks the next choice that starts with it."""
-        after = self.choices.index(self.value) + 1
-        for each in self.choices[after:] + self.choices[:after]:
-            if event.character and event.character.isalnum() and each.startswith(event.character):
-                event.stop()
-                self._pick(each)
-                return
-
-    def _pick(self, value: str) -> None:
-        self.value = value
-        self.redraw()
-        self.post_message(self.Changed())
+def yes_no(*, yes: str, no: str) -> Mapping[str, str]:
+    """The choices of a check box, from the hint for each state."""
+    return {"no": no, "yes": yes}
 
 
-class Button(Lines, can_focus=True):
-    class Pressed(Message):
-        def __init__(self, name: str) -> None:
-            super().__init__()
-            self.name = name
+class Remembering(Protocol):
+    """The app, as a form sees it."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(Cell(f"[ {name} ]"), id=name.lower().replace(" ", "-"))
-        self.label = name
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        tone = Tone.ACCENT if self.has_focus else Tone.PLAIN
-        cursor = True if self.has_focus else None
-        return [fitted([Cell(self.cells[0].text, tone)], width, cursor)]
-
-    def on_click(self) -> None:
-        self.post_message(self.Pressed(self.label))
-
-    def on_key(self, event: events.Key) -> None:
-        if event.key == "enter":
-            self.on_click()
-        elif event.key == "right":
-            self.screen.focus_next(Button)
-        elif event.key == "left":
-            self.screen.focus_previous(Button)
-        else:
-            return
-        event.stop()
-
-
-def text_input(name: str, value: str = "") -> Input:
-    widget = Input(visible(value), id=name, compact=True, max_length=4096)
-    widget.cursor_blink = False
-    return widget
+    remembered: dict[str, str]
 
 
 class Form(Vertical):
@@ -126,15 +59,22 @@ class Form(Vertical):
     class Submitted(Message):
         pass
 
-    def __init__(self, fields: Sequence[Field]) -> None:
+    def __init__(self, fields: Sequence[Field], focus: str | None = None) -> None:
+        """`focus` names the field to start in. Without it, that is the first."""
         super().__init__()
-        self.fields = fields
-        self._controls = {field.name: _control(field) for field in fields}
+        self._remembered = cast(Remembering, self.app).remembered
+        self.fields = {
+            each.name: replace(each, value=self._remembered.get(each.remember_as, each.value))
+            for each in fields
+        }
+        self._controls = {name: _control(field) for name, field in self.fields.items()}
         self._hint = Notes(id="hint")
-        self._complained_in: Widget | None = None
+        self._current = focus or next(iter(self.fields), "")
+        """The field that has the focus, or had it last."""
+        self._complaint = ""
 
     def compose(self) -> ComposeResult:
-        for field in self.fields:
+        for field in self.fields.values():
             with Horizontal():
                 prompt = Cell("" if field.choices else ">", Tone.ACCENT)
                 yield Lines(Cell(f"{field.label:19}"), prompt, classes="label")
@@ -143,38 +83,57 @@ class Form(Vertical):
 
     @property
     def values(self) -> Values:
-        found = {}
-        for field in self.fields:
-            control = self._controls[field.name]
-            typed = str(getattr(control, "text" if field.lines else "value"))
-            # Control characters are shown escaped. If the text is unedited, use the original.
-            found[field.name] = field.value if typed == visible(field.value) else typed
-        return found
+        return {name: self._value(field) for name, field in self.fields.items()}
+
+    def _value(self, field: Field) -> str:
+        control = self._controls[field.name]
+        if isinstance(control, Choice | YesNo):
+            return control.chosen
+        typed = str(getattr(control, "text" if field.lines else "value"))
+        # Control characters are shown escaped. If the text is unedited, use the original.
+        return field.value if typed == visible(field.value) else typed
+
+    @property
+    def shown(self) -> list[Field]:
+        values = self.values
+        return [field for field in self.fields.values() if field.when(values)]
 
     def focus_field(self, name: str | None = None) -> None:
+        """Without a name, the field that had the focus last."""
+        shown = [field.name for field in self.shown]
+        self._current = next(each for each in (name, self._current, *shown) if each in shown)
+        self._complaint = ""
         # At once, not on the next turn of the loop: keys typed ahead must not be lost.
-        self.screen.set_focus(self._controls[name or self.fields[0].name])
-        self._complained_in = None
+        self.screen.set_focus(self._controls[self._current])
+        self._explain()
 
-    def complain(self, words: str) -> None:
-        """Shows an error in place of the hint, until the focus moves."""
-        self._complained_in = self.screen.focused
-        self._hint.show(
-            [Cell(""), Cell(words, Tone.BAD)] if len(words) < 140 else [Cell(words, Tone.BAD)]
-        )
+    def complain(self, problem: Problem) -> None:
+        """Goes to the field in error, and shows the problem in place of its hint."""
+        self.focus_field(problem.field if isinstance(problem, FieldProblem) else None)
+        if isinstance(control := self._controls[self._current], Input):
+            control.select_all()
+        self._complaint = problem.message
+        self._explain()
 
     def on_mount(self) -> None:
         self._reveal()
 
-    def on_choice_changed(self) -> None:
+    @on(RadioSet.Changed)
+    @on(Checkbox.Changed)
+    def _choice_changed(self) -> None:
+        self._complaint = ""
         self._reveal()
+        self._explain()
+        self._remember()
+
+    def on_input_changed(self) -> None:
+        self._remember()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if self.screen.focused is self._complained_in:
-            return
-        self._complained_in = None
-        hint = next((field.hint for field in self.fields if field.name == event.widget.id), "")
-        self._hint.show([Cell(""), Cell(hint, Tone.DIM)])
+        # The event can arrive after the focus has moved on.
+        if event.widget is self.screen.focused and event.widget.id != self._current:
+            self._current, self._complaint = event.widget.id or "", ""
+            self._explain()
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
@@ -183,20 +142,32 @@ class Form(Vertical):
     def action_submit(self) -> None:
         self.post_message(self.Submitted())
 
+    def _explain(self) -> None:
+        field = self.fields[self._current]
+        hint = field.choices[self._value(field)] if field.choices else field.hint
+        note = Cell(self._complaint, Tone.BAD) if self._complaint else Cell(hint, Tone.DIM)
+        self._hint.show([note])
+
     def _reveal(self) -> None:
-        values = self.values
-        for field in self.fields:
-            if isinstance(row := self._controls[field.name].parent, Widget):
-                row.display = field.when(values)
+        shown = self.shown
+        for name, field in self.fields.items():
+            if isinstance(row := self._controls[name].parent, Widget):
+                row.display = field in shown
+
+    def _remember(self) -> None:
+        for field in self.fields.values():
+            if field.remember_as:
+                self._remembered[field.remember_as] = self._value(field)
 
 
 def _control(field: Field) -> Widget:
-    if field.choices:
-        return Choice(field)
+    if options := list(field.choices):
+        chosen = field.value or options[0]
+        if options == ["no", "yes"]:
+            return YesNo(field.name, chosen)
+        return Choice(field.name, options, chosen)
     if not field.lines:
         return text_input(field.name, field.value)
-    from textual.widgets import TextArea
+    from kafkatui.ui.widgets.text_box import TextBox
 
-    area = TextArea(field.value, id=field.name, compact=True, highlight_cursor_line=False)
-    area.cursor_blink = False
-    return area
+    return TextBox(field.name, field.value)

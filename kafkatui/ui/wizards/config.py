@@ -1,6 +1,6 @@
 """The forms that change a topic's settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from kafkatui.changes import advice
@@ -9,22 +9,33 @@ from kafkatui.changes.plans.config import ConfigRequest, Temporary
 from kafkatui.changes.plans.plan import Plan
 from kafkatui.changes.steps import plan_of
 from kafkatui.model.config import Setting
+from kafkatui.model.problem import Code, Failure
 from kafkatui.present import catalogue
 from kafkatui.session.session import Session
 from kafkatui.settings import parse, topic_values
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import Field, Values
+from kafkatui.ui.widgets.refusal import BrokerError, FieldProblem, blame, read, required
 from kafkatui.ui.wizards.fields import chosen, read_assignments
 from kafkatui.ui.wizards.frame import Wizard
 
 SET, REMOVE = "set", "remove override"
 FOR_GOOD, FOR_A_TIME, UNTIL_DELETED = "for good", "for a time", "until deleted"
+_ACTIONS = {
+    SET: "The topic gets its own value.",
+    REMOVE: "The topic goes back to the broker's value, or the default.",
+}
+_GUARDED = "A guardian process does that, even if this app dies."
+_LASTS = {
+    FOR_GOOD: "The change stays until someone changes it again.",
+    FOR_A_TIME: f"The old settings come back after a time. {_GUARDED}",
+    UNTIL_DELETED: f"The old settings come back after the deletion. {_GUARDED}",
+}
 
 
 def _lasting(default: str) -> list[Field]:
-    restores = "A temporary change is put back by a guardian process, even if this app dies."
     return [
-        Field("lasts", "Lasts", default, restores, (FOR_GOOD, FOR_A_TIME, UNTIL_DELETED)),
+        Field("lasts", "Lasts", default, choices=_LASTS),
         Field("for", "For", "10m", "Like 90s, 10m or 2h.", when=chosen("lasts", FOR_A_TIME)),
         Field(
             "timeout",
@@ -37,10 +48,11 @@ def _lasting(default: str) -> list[Field]:
 
 def _temporary(values: Values) -> Temporary | None:
     if values["lasts"] == FOR_A_TIME:
-        return Temporary(abs(parse.duration_ms(values["for"])))
+        return Temporary(abs(read(values, "for", parse.duration_ms)))
     if values["lasts"] == UNTIL_DELETED:
         typed = values["timeout"].strip()
-        return Temporary(abs(parse.duration_ms(typed)) if typed else None, until_deleted=True)
+        limit_ms = abs(read(values, "timeout", parse.duration_ms)) if typed else None
+        return Temporary(limit_ms, until_deleted=True)
     return None
 
 
@@ -52,19 +64,37 @@ def setting_wizard(
     units = {"ms": " Write it like 7d, 90s or -1.", "bytes": " Write it like 1GiB or -1."}
     hint = f"{now} {catalogue.explanation(setting)}{units.get(setting.name.rpartition('.')[2], '')}"
     fields = [
-        Field("key", "Setting", setting.name),
-        Field("action", "Action", REMOVE if remove else SET, choices=(SET, REMOVE)),
+        Field("key", "Setting", setting.name, "Its name on a topic, like retention.ms."),
+        Field("action", "Action", REMOVE if remove else SET, choices=_ACTIONS),
         Field("value", "Value", setting.value or "", hint, when=setting_it),
         Field("more", "Also set", hint="Optional, like: segment.ms=1h retention.bytes=1GiB"),
         *_lasting(FOR_GOOD),
     ]
 
     def plan(values: Values) -> Plan:
-        key = values["key"].strip()
-        value = topic_values.raw(key, values["value"]) if setting_it(values) else None
-        changes = {key: value, **read_assignments(values["more"])}
-        request = ConfigRequest(topic, changes, _temporary(values))
-        return plan_of(session, [plan_config(session, request)])
+        key = required(values, "key", "Name the setting, like retention.ms.")
+        value = (
+            read(values, "value", partial(topic_values.raw, key)) if setting_it(values) else None
+        )
+        more, temporary = read(values, "more", read_assignments), _temporary(values)
+
+        def plan_with(changes: Mapping[str, str | None], key_field: str, value_field: str) -> Plan:
+            with (
+                blame(key_field, Code.BAD_INPUT, Code.UNSUPPORTED),
+                blame(value_field, BrokerError.INVALID_CONFIG),
+            ):
+                step = plan_config(session, ConfigRequest(topic, changes, temporary))
+            return plan_of(session, [step])
+
+        if not more:
+            return plan_with({key: value}, "key", "value")
+        try:
+            return plan_with({key: value, **more}, "more", "more")
+        except Failure as failure:
+            # Only the broker's sentence tells which setting it refused, so try the first alone.
+            if isinstance(failure.problem, FieldProblem):
+                plan_with({key: value}, "key", "value")
+            raise
 
     title = f"Change the settings of {topic}"
     return Wizard(

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 
 from kafkatui.model import units
 from kafkatui.model.points import AtOffset, Latest
-from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.problem import Code, Problem
 from kafkatui.model.topology import OffsetRange, Selection
 from kafkatui.present.export import export_notes, progress_words, space_warning
 from kafkatui.present.table import Cell, Tone
@@ -19,8 +19,9 @@ from kafkatui.session.topics import look_at_topic
 from kafkatui.ui.background import Jobs
 from kafkatui.ui.dialogs.dialog import CANCEL, CLOSE, Dialog
 from kafkatui.ui.subject import Pane, Subject
-from kafkatui.ui.widgets.form import YES_NO, Field, Form, Values
+from kafkatui.ui.widgets.form import Field, Form, Values, yes_no
 from kafkatui.ui.widgets.prose import Notes
+from kafkatui.ui.widgets.refusal import blame, read, refusal, required
 from kafkatui.ui.wizards import fields as shared
 from kafkatui.ui.wizards.fields import chosen
 
@@ -43,11 +44,15 @@ def export_dialog(subject: Subject) -> "ExportDialog":
 
 
 def _extent_fields(group: str) -> list[Field]:
-    starts = ("oldest", "offset", "time", "group")
-    oldest = "oldest includes .log.deleted files, while they are still on disk."
+    starts = {
+        "oldest": "From the oldest record, also in .log.deleted files that are still on disk.",
+        "offset": "From the same offset on each partition.",
+        "time": "From the first record at or after a time.",
+        "group": "From a group's commit.",
+    }
     unread = "All that it has yet to read."
     return [
-        Field("from", "From", "group" if group else "oldest", oldest, starts),
+        Field("from", "From", "group" if group else "oldest", choices=starts),
         Field("offset", "Offset", when=chosen("from", "offset")),
         *shared.time_fields(chosen("from", "time")),
         Field("group", "Group", group, unread, when=chosen("from", "group")),
@@ -56,12 +61,19 @@ def _extent_fields(group: str) -> list[Field]:
 
 
 def _option_fields(committed: bool) -> list[Field]:
-    aborted = "Records of aborted and open transactions."
-    force = "Go on after a warning about free space."
+    aborted = yes_no(
+        yes="Records of aborted and open transactions are saved too.",
+        no="Records of aborted and open transactions are left out.",
+    )
+    overwrite = yes_no(yes="A file of that name is replaced.", no="An existing file is refused.")
+    force = yes_no(
+        yes="It goes on even if the export could fill the disk.",
+        no="It does not start if the export could fill the disk.",
+    )
     return [
-        Field("aborted", "Uncommitted too", "no" if committed else "yes", aborted, YES_NO),
-        Field("overwrite", "Overwrite", hint="Replace the file if it exists.", choices=YES_NO),
-        Field("force", "Even if disk fills", hint=force, choices=YES_NO),
+        Field("aborted", "Uncommitted too", "no" if committed else "yes", choices=aborted),
+        Field("overwrite", "Overwrite", choices=overwrite),
+        Field("force", "Even if disk fills", choices=force),
     ]
 
 
@@ -114,23 +126,26 @@ class ExportDialog(Dialog[None]):
 
     def _plan(self, values: Values) -> Export:
         session, ranges = self._session, self._ranges
+        path = required(values, "path", "Name the file.")
         topic = look_at_topic(session, self._selection, readers=False).topic
         if not ranges:
             start = shared.read_point(values, "from", session.now())
-            end = shared.optional_integer(values["end"])
-            ranges = ranges_between(
-                session, topic, start, Latest() if end is None else AtOffset(end)
+            end = read(values, "end", shared.optional_integer)
+            with blame("end", Code.USAGE), blame("group", Code.UNKNOWN_GROUP):
+                ranges = ranges_between(
+                    session, topic, start, Latest() if end is None else AtOffset(end)
+                )
+        with blame("path", Code.REFUSED, Code.BAD_INPUT):
+            order = plan_export(
+                session,
+                topic,
+                ranges,
+                path,
+                committed=values["aborted"] == "no",
+                overwrite=values["overwrite"] == "yes",
             )
-        order = plan_export(
-            session,
-            topic,
-            ranges,
-            values["path"].strip(),
-            committed=values["aborted"] == "no",
-            overwrite=values["overwrite"] == "yes",
-        )
         if order.tight and values["force"] != "yes":
-            raise Failure(Code.REFUSED, space_warning(order))
+            raise refusal("force", space_warning(order))
         return order
 
     def _start(self, order: Export) -> None:
@@ -149,6 +164,8 @@ class ExportDialog(Dialog[None]):
         self._jobs.stream(self._child, report)
 
     def _failed(self, problem: Problem) -> None:
-        self.notes.show([Cell(problem.message, Tone.BAD)])
-        if not self.form.display:
+        if self.form.display:
+            self.form.complain(problem)
+        else:
+            self.notes.show([Cell(problem.message, Tone.BAD)])
             self.offer(CLOSE, focus=CLOSE)

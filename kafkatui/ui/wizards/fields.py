@@ -9,6 +9,7 @@ from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
 from kafkatui.settings import parse, topic_values
 from kafkatui.ui.widgets.form import Field, Values
+from kafkatui.ui.widgets.refusal import read, refusal
 
 
 def chosen(name: str, *options: str) -> Callable[[Values], bool]:
@@ -18,15 +19,29 @@ def chosen(name: str, *options: str) -> Callable[[Values], bool]:
 def time_fields(when: Callable[[Values], bool]) -> list[Field]:
     return [
         Field("time", "Time", hint="2026-03-01 14:00, or 2h for two hours ago.", when=when),
-        Field("zone", "Zone", "local", "local, UTC, +09:00 or Asia/Seoul.", when=when),
+        Field(
+            "zone",
+            "Zone",
+            "local",
+            "local, UTC, +09:00 or Asia/Seoul.",
+            when=when,
+            remember_as="zone",
+        ),
     ]
 
 
 def read_time(values: Values, now_ms: int) -> AtTime:
-    zone = parse.zone(values["zone"])
-    found = parse.instant(values["time"], now_ms, zone)
+    zone = read(values, "zone", parse.zone)
+    found = read(values, "time", lambda text: parse.instant(text, now_ms, zone))
     # The zone is in plain sight here, so the command line's warning about UTC is not needed.
     return replace(found, assumed_utc=False)
+
+
+def read_group(values: Values) -> str:
+    """As typed: a group's name may start or end with a space."""
+    if not values["group"]:
+        raise refusal("group", "Name the group.")
+    return values["group"]
 
 
 def read_selections(text: str) -> list[Selection]:
@@ -52,11 +67,11 @@ def read_point(values: Values, choice: str, now_ms: int) -> Point:
     """From the field named `choice`, and the field that its value calls for."""
     match values[choice]:
         case "offset":
-            return AtOffset(parse.integer(values["offset"]))
+            return AtOffset(read(values, "offset", parse.integer))
         case "time":
             return read_time(values, now_ms)
         case "group" | "current" | "shift":
-            return AtCommit(values["group"])
+            return AtCommit(read_group(values))
         case "latest":
             return Latest()
     return Earliest()

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
 
 from kafkatui.changes.apply import apply
 from kafkatui.changes.entry import ChangeKind, JournalEntry
@@ -17,7 +16,7 @@ from kafkatui.changes.outcome import Outcome, Refused
 from kafkatui.changes.plans.plan import Plan
 from kafkatui.changes.steps import refreshed
 from kafkatui.model import units
-from kafkatui.model.problem import Code, Problem
+from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Selection
 from kafkatui.present.changes import journal, plans
 from kafkatui.present.changes.preview import Preview
@@ -25,14 +24,13 @@ from kafkatui.present.table import Cell, Table, Tone
 from kafkatui.session.session import Session
 from kafkatui.ui.background import Jobs
 from kafkatui.ui.dialogs.dialog import CANCEL, CLOSE, WIDEST, Dialog
-from kafkatui.ui.widgets.form import Field, Form, Values, text_input
-from kafkatui.ui.widgets.lines import Lines
+from kafkatui.ui.widgets.form import Field, Form, Values
 from kafkatui.ui.widgets.prose import Block, Notes
 from kafkatui.ui.widgets.table import TableView
+from kafkatui.ui.wizards.confirmation import Confirmation
 from kafkatui.ui.wizards.export import ExportDialog
 
 RECHECK_S = 1.0
-LONGEST_SHOWN_NAME = 20
 PREVIEW, BACK, RESCUE, RESTORE, APPLY = "Preview", "Back", "Rescue first", "Restore now", "Apply"
 
 
@@ -48,9 +46,11 @@ class WizardStage(StrEnum):
 
 class Wizard(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("y", "copy", show=False),
+        Binding("y,ctrl+y", "copy", show=False),
         Binding("up,k", "scroll(-1)", show=False),
         Binding("down,j", "scroll(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
     ]
 
     def __init__(
@@ -62,10 +62,12 @@ class Wizard(Dialog[None]):
         *,
         focus: str | None = None,
         preview_at_once: bool = False,
+        save: Callable[[Plan, Values], Sequence[Cell]] = lambda *_: (),
     ) -> None:
         """`planner` runs in the background, and may give a running temporary change to follow.
 
-        `focus` names the field to start in.
+        `focus` names the field to start in. `save` is given each plan that goes on screen, and
+        says where it has saved it.
         """
         actions = {
             PREVIEW: self.press_preview,
@@ -78,13 +80,11 @@ class Wizard(Dialog[None]):
         }
         super().__init__(title, actions)
         self._session, self._title, self._planner = session, title, planner
-        self._first_field, self._at_once = focus, preview_at_once or not fields
-        self.form = Form(fields)
+        self._save, self._at_once = save, preview_at_once or not fields
+        self.form = Form(fields, focus)
         self.rows: TableView[Any] = TableView(framed=False)
         self.notes = Notes()
-        self._prompt = Lines()
-        self._typed = text_input("typed")
-        self._name_row = Horizontal(self._prompt, self._typed, id="confirmation")
+        self._confirmation = Confirmation()
         self.stage = WizardStage.FORM
         self.plan: Plan | None = None
         self.succeeded = False
@@ -96,7 +96,7 @@ class Wizard(Dialog[None]):
         self._unchecked = False
 
     def content(self) -> ComposeResult:
-        yield from (self.form, self.rows, self.notes, self._name_row)
+        yield from (self.form, self.rows, self.notes, self._confirmation)
 
     def on_mount(self) -> None:
         self.set_interval(RECHECK_S, self._keep_current)
@@ -109,7 +109,7 @@ class Wizard(Dialog[None]):
 
     def _share_height(self) -> None:
         """The notes come first, but the table keeps a few rows, and the buttons always show."""
-        room = self.size.height - (5 if self._name_row.display else 4)
+        room = self.size.height - (5 if self._confirmation.display else 4)
         width = min(self.size.width, WIDEST) - 4
         wanted = self.notes.get_content_height(self.size, self.size, width)
         all_rows = len(self.rows.rows) + 1
@@ -130,7 +130,7 @@ class Wizard(Dialog[None]):
         self.form.display = stage is WizardStage.FORM
         self.notes.display = stage is not WizardStage.FORM
         self.rows.display = bool(table and table.items)
-        self._name_row.display = asks_name
+        self._confirmation.display = asks_name
         self.rows.show(table or Table([], []), afresh=True)
         self.notes.top = 0
         self.notes.show([Cell(""), *notes] if self.rows.display else notes)
@@ -140,7 +140,8 @@ class Wizard(Dialog[None]):
         self.press_preview()
 
     def on_input_submitted(self) -> None:
-        self.set_focus(self.buttons[APPLY])
+        if self._confirmation.check():
+            self.set_focus(self.buttons[APPLY])
 
     def press_back(self) -> None:
         self._jobs.drop()
@@ -148,7 +149,7 @@ class Wizard(Dialog[None]):
         self.entitle(self._title, "↑↓ field · ◂▸ choice · Enter previews · Esc closes")
         self.offer(PREVIEW, CANCEL)
         if self.form.fields:
-            self.form.focus_field(self._first_field)
+            self.form.focus_field()
 
     def press_preview(self) -> None:
         values = self.form.values
@@ -165,28 +166,33 @@ class Wizard(Dialog[None]):
     def _failed(self, problem: Problem) -> None:
         if self.stage is WizardStage.PLANNING and self.form.fields:
             self.press_back()
-            self.form.complain(problem.message)
+            self.form.complain(problem)
         else:
             self._finish([Cell(problem.message, Tone.BAD)], may_go_back=True)
 
     def _preview(self, plan: Plan, *lead: Cell) -> None:
+        try:
+            # Not in the background, where the file could fall behind the screen.
+            saved = self._save(plan, self.form.values)
+        except Failure as failure:
+            if self.stage is WizardStage.PLANNING:
+                self._failed(failure.problem)
+                return
+            saved = [Cell(f"This plan is not saved. {failure}", Tone.BAD)]
         preview = plans.plan_preview(plan, self._session.settings)
         self.plan, self._shown, self._unchecked = plan, preview, False
         self._rechecks.drop()
-        blocks: list[Block] = [*lead, *map(_blocker_note, plan.blockers)]
+        blocks: list[Block] = [*lead, *map(_blocker_note, plan.blockers), *saved]
         blocks += plans.left_out_notes(plan)
         if preview.picture:
             blocks.append(partial(preview.picture.lines, now_ms=plan.as_of_ms))
         blocks += [*preview.notes, *(Cell(f"$ {each}", Tone.DIM) for each in preview.commands)]
         name = plans.confirmation(plan) if plan.applicable else None
-        if name:
-            shown = name if len(name) <= LONGEST_SHOWN_NAME else "the topic name"
-            demand = Cell(f"This cannot be undone. Type {shown} ", Tone.WARN)
-            self._prompt.say(demand, Cell("> ", Tone.ACCENT))
-        self._typed.value = ""
+        self._confirmation.ask(name)
         self._enter(WizardStage.PREVIEW, blocks, preview.table, asks_name=name is not None)
         as_of = f"{preview.title} · as of {units.clock(plan.as_of_ms)}"
-        self.entitle(as_of, "↑↓ scroll · Tab next · y copies the command · Esc back")
+        copy_key = "Ctrl+Y" if name else "y"
+        self.entitle(as_of, f"↑↓ scroll · Tab next · {copy_key} copies the command · Esc back")
         offered = [CANCEL]
         if self.form.fields:
             offered.append(BACK)
@@ -194,8 +200,13 @@ class Wizard(Dialog[None]):
             offered.append(RESCUE)
         if plan.applicable:
             offered.append(APPLY)
-        # Cancel has the focus, also when the preview has just changed under the user's finger.
-        self.offer(*offered, focus=CANCEL)
+        self.offer(*offered)
+        self._focus_preview()
+
+    def _focus_preview(self) -> None:
+        """Never on Apply, also when the preview has just changed under the user's finger."""
+        asks_name = self._confirmation.display
+        self.set_focus(self._confirmation.input if asks_name else self.buttons[CANCEL])
 
     def _keep_current(self) -> None:
         plan = self.plan
@@ -228,8 +239,7 @@ class Wizard(Dialog[None]):
         plan = self.plan
         if self.stage is not WizardStage.PREVIEW or plan is None:
             return
-        if plans.confirmation(plan) not in (None, self._typed.value.strip()):
-            self.set_focus(self._typed)
+        if not self._confirmation.check():
             return
         working = Cell("Checking once more, journalling, writing…", Tone.DIM)
         self._enter(WizardStage.APPLYING, [working])
@@ -297,9 +307,8 @@ class Wizard(Dialog[None]):
             topic = Selection(ranges[0].partition.tp.topic)
             # A reset's preview lists aborted records too, as a consumer by default reads them.
             committed = self.plan.steps[0].kind is not ChangeKind.RESET
-            self.app.push_screen(
-                ExportDialog(self._session, topic, ranges=ranges, committed=committed)
-            )
+            dialog = ExportDialog(self._session, topic, ranges=ranges, committed=committed)
+            self.app.push_screen(dialog, lambda _: self._focus_preview())
 
     def action_back(self) -> None:
         if self.stage in (WizardStage.PLANNING, WizardStage.PREVIEW) and self.form.fields:
@@ -314,6 +323,9 @@ class Wizard(Dialog[None]):
             self.focus_next()
         else:
             self.focus_previous()
+
+    def action_page(self, direction: int) -> None:
+        self.notes.action_page(direction)
 
     def action_copy(self) -> None:
         if self.stage is WizardStage.PREVIEW and self._shown and self._shown.commands:

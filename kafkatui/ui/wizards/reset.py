@@ -4,25 +4,35 @@ import os
 from pathlib import Path
 
 from kafkatui.changes.groups import plan_resets
-from kafkatui.changes.plans.groups import ResetRequest
+from kafkatui.changes.plans.groups import ResetRequest, ResetStep
 from kafkatui.changes.plans.plan import Plan
 from kafkatui.changes.steps import plan_of
 from kafkatui.model.points import AtOffset, AtOffsets, Point
-from kafkatui.model.problem import Code, Failure
+from kafkatui.model.problem import Code
 from kafkatui.model.records import Record
 from kafkatui.model.reset import Target
 from kafkatui.model.topology import Selection, selections_of
+from kafkatui.present.table import Cell, Tone
 from kafkatui.session.session import Session
 from kafkatui.settings import offsets_csv, parse
 from kafkatui.ui.subject import Subject
-from kafkatui.ui.widgets.form import YES_NO, Field, Values
+from kafkatui.ui.widgets.form import Field, Values, yes_no
+from kafkatui.ui.widgets.refusal import blame, read, refusal, required
 from kafkatui.ui.wizards.export import file_name
-from kafkatui.ui.wizards.fields import chosen, read_point, read_selections, time_fields
+from kafkatui.ui.wizards.fields import chosen, read_group, read_point, read_selections, time_fields
 from kafkatui.ui.wizards.frame import Wizard
 
 SETTLE_MS = 600
 """Short, because the open preview goes on watching for a moving commit."""
-_CHOICES = ("earliest", "latest", "offset", "shift", "time", "current", "file")
+_CHOICES = {
+    "earliest": "The first offset that can still be read. The group reads everything again.",
+    "latest": "The end of the log. The group skips all that it has not read.",
+    "offset": "The same offset on each partition.",
+    "shift": "Each commit moves back or ahead by a number of offsets.",
+    "time": "The first record at or after a time, or latest if there is none.",
+    "current": "Each commit stays as it is. A partition without one gets latest.",
+    "file": "The offsets in a CSV file, such as a saved plan.",
+}
 
 
 def reset_wizard(subject: Subject) -> Wizard:
@@ -34,15 +44,15 @@ def reset_wizard(subject: Subject) -> Wizard:
     skipped = [reading.tp for reading in subject.readings if reading.skip and group]
     if skipped:
         selections = (selections_of(skipped)[0],)
-    saved: set[str] = set()
 
     def plan(values: Values) -> Plan:
-        (step,) = plan_resets(session, [_request(values, session.now())], SETTLE_MS)
-        if path := values["export"].strip():
-            moves = [(step.subject, move) for move in step.moves]
-            _save(path, offsets_csv.write(moves, with_group=False), own=path in saved)
-            saved.add(path)
-        return plan_of(session, [step])
+        request = _request(values, session.now())
+        topics = "file" if values["to"] == "file" else "topics"
+        with (
+            blame("group", Code.USAGE, Code.BAD_INPUT),
+            blame(topics, Code.UNKNOWN_TOPIC, Code.REFUSED),
+        ):
+            return plan_of(session, plan_resets(session, [request], SETTLE_MS))
 
     return Wizard(
         session,
@@ -51,18 +61,14 @@ def reset_wizard(subject: Subject) -> Wizard:
         plan,
         focus="to" if group else "group",
         preview_at_once=bool(skipped),
+        save=_PlanFiles().save,
     )
 
 
 def _fields(group: str, topics: str) -> list[Field]:
     return [
         Field("group", "Group", group, "It need not exist yet."),
-        Field(
-            "to",
-            "Reset to",
-            hint="current keeps the commits, and gives latest where there is none.",
-            choices=_CHOICES,
-        ),
+        Field("to", "Reset to", choices=_CHOICES),
         Field(
             "offset",
             "Offset",
@@ -86,35 +92,56 @@ def _fields(group: str, topics: str) -> list[Field]:
         Field(
             "stranded",
             "Only out of range",
-            hint="Leave alone the commits that are still in the log.",
-            choices=YES_NO,
+            choices=yes_no(
+                yes="Commits that are still in the log are left alone.",
+                no="Commits move whether or not they are still in the log.",
+            ),
         ),
-        Field("rewind", "Only rewind", hint="Never move a commit forward.", choices=YES_NO),
+        Field(
+            "rewind",
+            "Only rewind",
+            choices=yes_no(yes="No commit moves forward.", no="Commits may move forward too."),
+        ),
         Field("export", "Save plan as CSV", hint="Optional: a new file for the previewed offsets."),
     ]
 
 
 def _request(values: Values, now_ms: int) -> ResetRequest:
-    group, selections = values["group"], []
+    group, selections = read_group(values), []
     point: Point
     if values["to"] == "file":
-        path = values["file"].strip()
-        point = AtOffsets(offsets_csv.read(path, [group])[group], path)
+        path = required(values, "file", "Name the file.")
+        with blame("file"):
+            point = AtOffsets(offsets_csv.read(path, [group])[group], path)
     else:
-        point, selections = read_point(values, "to", now_ms), read_selections(values["topics"])
-    shift = parse.integer(values["shift"]) if values["to"] == "shift" else None
+        point = read_point(values, "to", now_ms)
+        selections = read(values, "topics", read_selections)
+    shift = read(values, "shift", parse.integer) if values["to"] == "shift" else None
     target = Target(point, shift, values["stranded"] == "yes", values["rewind"] == "yes")
     return ResetRequest(group, target, selections)
 
 
-def _save(path: str, text: str, *, own: bool) -> None:
-    try:
-        with open(os.path.expanduser(path), "w" if own else "x") as file:
-            file.write(text)
-    except OSError as error:
-        raise Failure(
-            Code.BAD_INPUT, f"Cannot create {path}: {error.strerror}. Choose another name."
-        ) from None
+class _PlanFiles:
+    """The CSV files that one wizard has made. It writes over those, and over no other."""
+
+    def __init__(self) -> None:
+        self._made: set[str] = set()
+
+    def save(self, plan: Plan, values: Values) -> list[Cell]:
+        if not (typed := values["export"].strip()):
+            return []
+        (step,) = plan.steps
+        assert isinstance(step, ResetStep)
+        text = offsets_csv.write([(step.subject, move) for move in step.moves], with_group=False)
+        path = os.path.abspath(os.path.expanduser(typed))
+        try:
+            with open(path, "w" if path in self._made else "x") as file:
+                self._made.add(path)
+                file.write(text)
+        except OSError as error:
+            words = f"Cannot write {typed}: {error.strerror}. Choose another name."
+            raise refusal("export", words) from None
+        return [Cell(f"This plan is saved in {typed}.", Tone.DIM)]
 
 
 def record_wizard(
@@ -134,15 +161,16 @@ def record_wizard(
     ]
 
     def plan(values: Values) -> Plan:
-        if not values["save"].strip():
-            raise Failure(Code.USAGE, "Name a file for the skipped records.")
+        name = read_group(values)
+        path = required(values, "save", "Name a file for the skipped records.")
         request = ResetRequest(
-            values["group"],
+            name,
             Target(AtOffset(record.offset + 1 if past else record.offset)),
             [Selection(topic, (record.partition,))],
-            save_skipped=Path(os.path.expanduser(values["save"].strip())).absolute(),
+            save_skipped=Path(os.path.expanduser(path)).absolute(),
         )
-        return plan_of(session, plan_resets(session, [request], SETTLE_MS))
+        with blame("group", Code.USAGE), blame("save", Code.REFUSED, Code.BAD_INPUT):
+            return plan_of(session, plan_resets(session, [request], SETTLE_MS))
 
     title = f"{'Skip past' if past else 'Replay from'} offset {record.offset:,} of {where}"
     return Wizard(session, title, fields, plan)

@@ -13,34 +13,42 @@ from kafkatui.changes.plans.topics import CreateRequest
 from kafkatui.changes.plans.trim import SlowestGroup, TrimRequest
 from kafkatui.changes.produce import plan_produce
 from kafkatui.changes.steps import plan_of
-from kafkatui.changes.topics import plan_create, plan_delete_topic
+from kafkatui.changes.topics import MOST_PARTITIONS, MOST_REPLICAS, plan_create, plan_delete_topic
 from kafkatui.changes.trim import plan_trim
 from kafkatui.changes.undo import find_entry, plan_undo
 from kafkatui.model.points import AtOffset, AtTime, Latest
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
-from kafkatui.records.loading import FORMATS, Format, open_input, parse_headers
+from kafkatui.records.loading import Format, open_input, parse_headers
 from kafkatui.session.session import Session
 from kafkatui.settings import parse, topic_values
 from kafkatui.ui.subject import Pane, Subject
 from kafkatui.ui.widgets.form import Field, Values
+from kafkatui.ui.widgets.refusal import BrokerError, blame, read, refusal
 from kafkatui.ui.wizards import fields as shared
 from kafkatui.ui.wizards.fields import chosen
 from kafkatui.ui.wizards.frame import Wizard
 from kafkatui.ui.wizards.reset import SETTLE_MS
 
 SLOWEST = "slowest group"
+_TRIM_POINTS = {
+    SLOWEST: "Deletes only what every group on the topic has committed.",
+    "offset": "Deletes every record below an offset, read or not.",
+    "time": "Deletes up to the first record at or after a time, read or not.",
+    "latest": "Deletes every record, read or not.",
+}
+_FORMATS = {
+    "lines": "Each line is a value, without a key.",
+    "keyed": "Each line is key:value, split at the first colon.",
+    "records": "Each line is a record in JSON, as an export writes it.",
+}
+_SOURCES = {"typing": "Type or paste the records here.", "file": "Read the records from a file."}
 
 
 def trim_wizard(session: Session, selection: Selection) -> Wizard:
     fields = [
         Field("topic", "Topic", str(selection), "Like orders or orders:0,2."),
-        Field(
-            "to",
-            "Delete up to",
-            hint="Everything below this point goes at once.",
-            choices=(SLOWEST, "offset", "time", "latest"),
-        ),
+        Field("to", "Delete up to", choices=_TRIM_POINTS),
         Field(
             "offset",
             "Offset",
@@ -57,18 +65,18 @@ def trim_wizard(session: Session, selection: Selection) -> Wizard:
             else shared.read_point(values, "to", session.now())
         )
         assert isinstance(to, AtOffset | AtTime | Latest | SlowestGroup)
-        request = TrimRequest(shared.read_one_selection(values["topic"]), to)
-        return plan_of(session, [plan_trim(session, request)])
+        request = TrimRequest(read(values, "topic", shared.read_one_selection), to)
+        with blame("topic", Code.UNKNOWN_TOPIC), blame("offset", Code.OUT_OF_RANGE):
+            return plan_of(session, [plan_trim(session, request)])
 
     return Wizard(session, "Trim", fields, plan, focus="to")
 
 
 def produce_wizard(subject: Subject) -> Wizard:
     session, topic = subject.session, subject.topic.name
-    shapes = "lines: a value on each line. keyed: key:value. records: JSON, as exported."
     fields = [
-        Field("format", "Format", hint=shapes, choices=FORMATS),
-        Field("source", "From", choices=("typing", "file")),
+        Field("format", "Format", choices=_FORMATS, remember_as="produce format"),
+        Field("source", "From", choices=_SOURCES, remember_as="produce source"),
         Field(
             "typed",
             "Records",
@@ -95,23 +103,24 @@ def produce_wizard(subject: Subject) -> Wizard:
     files = contextlib.ExitStack()
 
     def plan(values: Values) -> Plan:
+        source = "path" if values["source"] == "file" else "typed"
         file: BinaryIO = io.BytesIO(values["typed"].encode(errors="replace"))
-        if values["source"] == "file":
+        if source == "path":
             if values["path"].strip() in ("", "-"):
-                raise Failure(Code.USAGE, "Name the file.")
-            file = files.enter_context(open_input(values["path"].strip()))
-        stamp = parse.instant(values["time"], session.now()).ms if values["time"].strip() else None
-        request = ProduceRequest(
-            topic,
-            file,
-            Format(values["format"], null_marker=values["null"] or None),
-            shared.optional_integer(values["partition"]),
-            parse_headers(values["headers"].split()),
-            stamp,
-        )
-        if (request.partition or 0) < 0:
-            raise Failure(Code.USAGE, "Partitions are numbered from 0.")
-        return plan_of(session, [plan_produce(session, request)])
+                raise refusal("path", "Name the file.")
+            with blame("path"):
+                file = files.enter_context(open_input(values["path"].strip()))
+        partition = read(values, "partition", shared.optional_integer)
+        if (partition or 0) < 0:
+            raise refusal("partition", "Partitions are numbered from 0.")
+        stamp = None
+        if values["time"].strip():
+            stamp = read(values, "time", lambda text: parse.instant(text, session.now())).ms
+        form = Format(values["format"], null_marker=values["null"] or None)
+        headers = read(values, "headers", lambda text: parse_headers(text.split()))
+        request = ProduceRequest(topic, file, form, partition, headers, stamp)
+        with blame(source, Code.BAD_INPUT), blame("partition", Code.UNKNOWN_TOPIC):
+            return plan_of(session, [plan_produce(session, request)])
 
     wizard = Wizard(session, f"Produce to {topic}", fields, plan)
     weakref.finalize(wizard, files.close)
@@ -121,32 +130,53 @@ def produce_wizard(subject: Subject) -> Wizard:
 def create_wizard(subject: Subject) -> Wizard:
     session, default = subject.session, "Empty means the broker's default, or the preset's."
     fields = [
-        Field("name", "Name"),
+        Field("name", "Name", hint="Letters, digits, dots, hyphens and _."),
         Field("partitions", "Partitions", "1", default),
         Field("replicas", "Replicas", hint=default),
-        Field(
-            "preset",
-            "Preset",
-            hint="The preview lists what it sets.",
-            choices=("none", *topic_values.PRESETS),
-        ),
+        Field("preset", "Preset", choices=_presets()),
         Field("settings", "Settings", hint="Optional, like: retention.ms=7d segment.bytes=100MiB"),
     ]
 
     def plan(values: Values) -> Plan:
-        selection = shared.read_one_selection(values["name"])
+        selection = read(values, "name", shared.read_one_selection)
         if selection.partitions is not None:
-            raise Failure(Code.USAGE, "A topic's name has no colon.")
+            raise refusal("name", "A topic's name has no colon.")
         request = CreateRequest(
             selection.topic,
-            shared.optional_integer(values["partitions"]),
-            shared.optional_integer(values["replicas"]),
+            _count(values, "partitions", MOST_PARTITIONS),
+            _count(values, "replicas", MOST_REPLICAS),
             None if values["preset"] == "none" else values["preset"],
-            shared.read_assignments(values["settings"]),
+            read(values, "settings", shared.read_assignments),
         )
-        return plan_of(session, [plan_create(session, request)])
+        # The refusal of a preset's replicas has advice added, and has lost Kafka's code.
+        preset_replicas = request.preset in topic_values.PRESET_REPLICAS and not request.replicas
+        too_many = Code.BROKER_ERROR if preset_replicas else BrokerError.INVALID_REPLICATION_FACTOR
+        with (
+            blame("replicas", too_many),
+            blame("name", BrokerError.INVALID_TOPIC, BrokerError.TOPIC_ALREADY_EXISTS),
+            blame("partitions", BrokerError.INVALID_PARTITIONS),
+            blame("settings", BrokerError.INVALID_CONFIG, Code.BAD_INPUT),
+        ):
+            return plan_of(session, [plan_create(session, request)])
 
     return Wizard(session, "Create a topic", fields, plan)
+
+
+def _presets() -> dict[str, str]:
+    hints = {"none": "The broker's defaults, and whatever is given under Settings."}
+    for name, settings in topic_values.PRESETS.items():
+        parts = [f"{key}={value}" for key, value in settings.items()]
+        if replicas := topic_values.PRESET_REPLICAS.get(name):
+            parts.append(f"{replicas} replicas")
+        hints[name] = f"Sets {', '.join(parts)}."
+    return hints
+
+
+def _count(values: Values, field: str, most: int) -> int | None:
+    count = read(values, field, shared.optional_integer)
+    if count is not None and not 0 < count <= most:
+        raise refusal(field, f"Give 1 to {most:,} {field}.")
+    return count
 
 
 def delete_wizard(subject: Subject) -> Wizard:
