@@ -36,17 +36,22 @@ success, 1 for a failure, a refusal or a partial result, and 2 for wrong usage. 
 [`check`](forecast.md#check) differs. [JSON](json.md) describes the output of `--json`."""
 KEYS = """\
 `?` shows the keys of the screen at hand, and `:` finds any of them by name. No single key changes a
-cluster: each change opens a preview, in which Cancel has the focus."""
+cluster: each change opens a preview, in which Cancel has the focus. If the change cannot be undone,
+the field for the topic's name has it."""
 WIZARDS = """\
 ## Forms and previews
 
 | Key | Does |
 |---|---|
 | `Tab` `↑` `↓` | Go to the next or previous field; in a preview the arrows scroll |
-| `←` `→` | Change a choice, as does its first letter |
-| `Enter` | Preview, or press the button |
-| `y` | Copy the equivalent Kafka command |
+| `←` `→` | Change a choice or a check box, as do Space, a click and the option's first letter |
+| `Enter` | Preview, or press the button. After a typed name, go to Apply if the name is right |
+| `PgUp` `PgDn` | Scroll a preview by a screenful |
+| `y` `Ctrl+Y` | Copy the equivalent Kafka command. While you type a name, only `Ctrl+Y` does |
 | `Esc` | Go back from the preview to the form, and then close it |
+
+A refused value is selected, so typing replaces it. Until you quit, forms remember the format and
+source of produced records, the time zone, the kind of place to go to, and the last search.
 
 Copying uses OSC 52, so it works over SSH if the terminal allows it. In tmux, set
 `set-clipboard on`."""
