@@ -91,6 +91,15 @@ async def test_a_refused_time_is_typed_again_in_place(kafka, orders):
         assert person.app.focused.id == "time"
 
 
+def test_a_long_complaint_is_shown_whole(kafka, orders):
+    with Terminal([*KAFKATUI, "-b", kafka.address], (80, 24)) as screen:
+        screen.see("1 Topics [1-9]")
+        screen.send(f"/{orders[0]}\r")
+        screen.see(orders[1][:8])
+        screen.press("r", "f", "down", "/no" * 50, "enter")
+        screen.see("Cannot read(.|\n)*No(.|\n)*such(.|\n)*directory(.|\n)*Preview")
+
+
 def refusals(topic, taken):
     """By the keys that open a form: what is filled in, and the field that is then in error."""
     return {

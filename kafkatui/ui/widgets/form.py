@@ -114,6 +114,8 @@ class Form(Vertical):
             control.select_all()
         self._complaint = problem.message
         self._explain()
+        # The form may have been hidden until now, when the hint cannot tell that it has grown.
+        self._hint.refresh(layout=True)
 
     def on_mount(self) -> None:
         self._reveal()
