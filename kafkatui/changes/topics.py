@@ -36,7 +36,8 @@ def plan_create(session: Session, request: CreateRequest) -> CreateStep:
         too_many = failure.problem.broker_error == errors.INVALID_REPLICATION_FACTOR
         if too_many and replicas != request.replicas:
             advice = f"The preset asks for {replicas} replicas; choose fewer."
-            raise Failure(failure.problem.code, f"{failure} {advice}") from None
+            advised = replace(failure.problem, message=f"{failure} {advice}")
+            raise Failure.of(advised) from None
         raise
     return CreateStep(request, values, *shape)
 
