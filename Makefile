@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # The other Kafka versions that test-long tries.
-VERSIONS ?= 3.9.1 4.4.0
+VERSIONS ?= 2.8.2 3.6.2 3.9.1 4.4.0
 # More than the cores, as the tests spend much of their time waiting for a broker.
 WORKERS ?= 4
 PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadgroup --no-loadscope-reorder

@@ -26,7 +26,7 @@ class DisksScreen(TableScreen[DiskLine]):
             "f",
             "free",
             "free space",
-            tooltip="Preview the shortest safe retention; so does Enter",
+            tooltip="Preview a retention that visible groups allow; so does Enter",
         ),
         Binding("t", "trim", "trim", tooltip="Trim the topic"),
         Binding("c", "config", "config", tooltip="View and change the topic's settings"),
