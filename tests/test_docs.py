@@ -63,7 +63,8 @@ def test_the_examples_run(shop, tmp_path, monkeypatch):
     examples = {tuple(words) for page in PAGES for words in commands(page, "sh")}
     assert len(examples) > 30
     for words in sorted(examples):
-        at_once = ["--settle", "0"] * (words[0] in ("reset", "delete-group", "undo"))
+        of_groups = words[0] in ("reset", "delete-group", "delete-offsets", "undo")
+        at_once = ["--settle", "0"] if of_groups else []
         assert shop.cli(*words, *at_once).text, words
 
 
@@ -105,6 +106,7 @@ def test_the_documented_json_keys_are_those_printed(shop, tmp_path):
         ("create-topic", "new"),
         ("delete-topic", doomed),
         ("delete-group", group, *at_once),
+        ("delete-offsets", "--group", group, "--topic", doomed, *at_once),
         ("history",),
     ):
         result = shop.cli(name, *arguments, "--json", stdin="d\n", code=2 * (name == "check"))

@@ -55,12 +55,16 @@ def _refuse_without_evidence(snapshot: Snapshot, topic: TopicView, retention: Re
     name, by_hand = topic.name, "To shorten it all the same, set retention.ms yourself."
     if topic.topic.internal:
         cause = f"'{name}' is one of Kafka's own topics, and the cluster needs its records."
+    elif retention.compacts:
+        cause = (
+            f"'{name}' holds state by key, and retention would delete keys that are still in use."
+        )
     elif retention.unlimited and not topic.groups:
         cause = (
             f"'{name}' is set to keep every record, and no visible group reads it, so kafkatui "
             "cannot know who needs it."
         )
-    elif joined := snapshot.joined_without_commit(name):
+    elif joined := snapshot.joined_without_commit.get(name):
         cause = f"{units.names(joined)} reads '{name}' without commits, so its place is not known."
     elif snapshot.groups_failed:
         cause = f"Some groups could not be read, so kafkatui cannot know who needs '{name}'."

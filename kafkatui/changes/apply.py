@@ -89,15 +89,16 @@ def apply_with(cluster: ClusterAccess, plan: Plan, summarise: Summarise) -> Outc
                     if entry is None:
                         entry = _new_entry(cluster, plan)
                         owned.enter_context(journal.owning(entry.id))
-                    journal.write(_with_steps(entry, [*sent, Written.whole(step)], summarise))
+                    intended = _with_steps(entry, [*sent, Written.whole(step)], summarise)
+                    journal.write(replace(intended, unanswered_ms=cluster.now()))
                 except Failure as failure:
                     results.append(Refused(step, failure.problem))
                     entry = entry if sent else None
                     continue
                 results.append(_written(cluster, step, fresh))
-        if entry is None:
-            return Outcome(results)
-        return _recorded(journal, plan, entry, results, summarise)
+        if entry:
+            entry = _ended(entry, results, summarise, cluster.now())
+        return _recorded(journal, plan, Outcome(results, entry))
 
 
 def _checked(
@@ -177,23 +178,29 @@ def _user() -> str:
         return str(os.getuid())
 
 
-def _recorded(
-    journal: Journal,
-    plan: Plan,
-    entry: JournalEntry,
-    results: Sequence[StepResult],
-    summarise: Summarise,
-) -> Outcome:
+def _ended(
+    entry: JournalEntry, results: Sequence[StepResult], summarise: Summarise, now_ms: int
+) -> JournalEntry:
     sent = [each for each in results if isinstance(each, Written)]
-    entry = _with_steps(entry, sent, summarise)
-    entry = replace(entry, state=combined(each.state for each in sent), note=_first_failure(sent))
-    outcome = Outcome(results, entry)
+    state = combined(each.state for each in sent)
+    return replace(
+        _with_steps(entry, sent, summarise),
+        state=state,
+        note=_first_failure(sent),
+        unanswered_ms=now_ms if state is EntryState.UNKNOWN else None,
+    )
+
+
+def _recorded(journal: Journal, plan: Plan, outcome: Outcome) -> Outcome:
+    """An undo that found nothing to write has no entry, and still closes the one it undoes."""
     try:
-        journal.write(entry)
-        if entry.undoes and outcome.ok and plan.closes_undone:
-            journal.write(replace(journal.entry(entry.undoes), state=EntryState.RESTORED))
+        if outcome.entry:
+            journal.write(outcome.entry)
+        if plan.undoes and outcome.ok and plan.closes_undone:
+            undone = journal.entry(plan.undoes)
+            journal.write(replace(undone, state=EntryState.RESTORED, unanswered_ms=None))
     except Failure as failure:
-        return Outcome(results, entry, journal_problem=failure.problem)
+        return Outcome(outcome.results, outcome.entry, journal_problem=failure.problem)
     return outcome
 
 
@@ -213,7 +220,7 @@ def _apply_temporary(cluster: ClusterAccess, plan: Plan, summarise: Summarise) -
         guarded = _hand_to_guardian(cluster, plan, ready, summarise) if ready else Outcome([])
     by_subject = {**results, **{each.step.subject: each for each in guarded.results}}
     in_order = [by_subject[step.subject] for step in plan.steps]
-    return Outcome(in_order, guarded.entry, guard=guarded.guard)
+    return Outcome(in_order, guarded.entry, guard=guarded.guard, watched=guarded.watched)
 
 
 def _hand_to_guardian(
@@ -234,7 +241,8 @@ def _hand_to_guardian(
     problem = Problem(Code.UNCONFIRMED, "The guardian process did not report.")
     if report:
         problem = Problem(report.error or Code.UNCONFIRMED, report.note)
-    return Outcome([Written.stopped(step, problem) for step in steps], guard.entry())
+    stopped = [Written.stopped(step, problem) for step in steps]
+    return Outcome(stopped, guard.entry(), watched=report is not None)
 
 
 def _start_guardian(settings: Settings, journal: Journal, entry: JournalEntry) -> Guard:

@@ -95,6 +95,9 @@ def write_moves(
     if dropped := [move.tp for move in moves if move.new is None]:
         refused |= _attempt(dropped, lambda: writes.delete_commits(brokers, group, dropped, ids))
     time.sleep(linger_s)
+    if len(refused) == len(moves) and not _in_doubt(moves, refused):
+        changes = (CommitChange.of(group, move.tp, move.old, move.new) for move in moves)
+        return [with_problem(change, refused[change.tp]) for change in changes]
     found = _read_back(brokers, group, moves, ids, refused)
     return [_result(group, move, found, refused.get(move.tp)) for move in moves]
 
@@ -114,13 +117,15 @@ def _attempt(tps: Iterable[TopicPartition], write: Callable[[], Refusals]) -> Re
         return dict.fromkeys(tps, failure.problem)
 
 
+def _in_doubt(moves: Sequence[Move], refused: Refusals) -> list[Move]:
+    return [m for m in moves if m.tp in refused and refused[m.tp].code is Code.UNCONFIRMED]
+
+
 def _read_back(
     brokers: Brokers, group: str, moves: Sequence[Move], ids: TopicIds, refused: Refusals
 ) -> Commits | Problem:
     """Goes on reading for a while if a commit that got no answer does not show yet."""
-    in_doubt = [m for m in moves if m.tp in refused and refused[m.tp].code is Code.UNCONFIRMED]
-    if not in_doubt and len(refused) == len(moves):
-        return {}
+    in_doubt = _in_doubt(moves, refused)
     readings: list[Commits] = []
 
     def settled() -> bool:

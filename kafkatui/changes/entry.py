@@ -187,7 +187,7 @@ class Terms(Struct, frozen=True):
         return sum(len(own) for own in self.targets.values())
 
 
-class Entry(Struct, Generic[C], frozen=True):
+class Entry(Struct, Generic[C], frozen=True, omit_defaults=True):
     kind: ChangeKind
     subjects: tuple[str, ...]
     """The groups or topics."""
@@ -202,6 +202,8 @@ class Entry(Struct, Generic[C], frozen=True):
     at_ms: int
     state: EntryState
     note: str
+    unanswered_ms: int | None = None
+    """When the last write was sent that has had no answer."""
 
     @property
     def pending(self) -> bool:
@@ -210,6 +212,8 @@ class Entry(Struct, Generic[C], frozen=True):
         return self.temporary is not None and not closed
 
     def may_yet_land(self, now_ms: int) -> bool:
+        if self.unanswered_ms is not None:
+            return now_ms - self.unanswered_ms < LATE_WRITE_MS
         unsettled = self.state in (EntryState.UNKNOWN, EntryState.INTENDED)
         return unsettled and now_ms - self.at_ms < LATE_WRITE_MS
 

@@ -62,7 +62,13 @@ def plan_reset(
     # One more than is shown, to tell whether there are more.
     skipped = _first_records(session, step.at_stake, step.most_skipped_shown + 1)
     coming = _first_records(session, step.to_read, SHOWN_RECORDS)
-    return replace(step, skipped_records=skipped, next_records=coming)
+    step = replace(step, skipped_records=skipped, next_records=coming)
+    if request.of_all_commits:
+        stored = (each for topic in known.values() for each in topic.partitions)
+        others = offsets.ranges(brokers, [each for each in stored if each not in ranges])
+        waiting = [tp for tp, at in others.items() if not isinstance(at, Range) or at.span]
+        step = replace(step, without_commit=sorted(waiting))
+    return step
 
 
 def _selections(request: ResetRequest, standing: Standing) -> Sequence[Selection]:
@@ -141,7 +147,7 @@ def write_delete_group(session: Session, step: DeleteGroupStep) -> Written:
     brokers, name = session.brokers, step.subject
     write_and_read_back(
         session.settings,
-        lambda: writes.delete_group(brokers, name),
+        lambda: writes.delete_group(brokers, name, step.topic_ids),
         lambda: not groups.look_up(brokers, name)[0].exists,
         "The deletion",
     )

@@ -83,7 +83,8 @@ class Guard:
         if report is None or entry.temporary is None:
             return entry
         is_final = finished and report.ended_by is not None
-        if not is_final and entry.state is not EntryState.INTENDED:
+        report_is_newer = is_final or entry.state is EntryState.INTENDED
+        if not report_is_newer:
             return entry
         terms = replace(entry.temporary, deadline_ms=report.deadline_ms, ended_by=report.ended_by)
         return replace(entry, state=report.state, note=report.note, temporary=terms)

@@ -37,7 +37,7 @@ from kafkatui.cluster import configs, metadata, offsets
 from kafkatui.model import units
 from kafkatui.model.config import Config, Retention, values_of
 from kafkatui.model.forecast import Certainty
-from kafkatui.model.problem import Failure, Problem, problem_of
+from kafkatui.model.problem import Code, Failure, Problem, problem_of
 from kafkatui.model.topology import Range, Selection
 from kafkatui.session.session import Session
 from kafkatui.session.topics import look_at_topic
@@ -45,6 +45,7 @@ from kafkatui.settings.settings import Settings
 
 POLL_S = 0.5
 RETRY_S = 2
+STARTING_S = 30
 KEEP_TRYING_S = LATE_WRITE_MS / units.SECOND
 LONGEST_REPORTED_NOTE = 2000
 CHECK_SLACK_MS = 3000
@@ -74,6 +75,7 @@ class Guardian:
         self._session, self._journal = Session(settings), Journal(settings)
         self._entry, self._terms = entry, entry.temporary
         self._landings = dict.fromkeys(entry.subjects, Landing.NOT_WRITTEN)
+        self._empty_since: float | None = None
         self._recorded = True
         self._signalled = False
         for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -203,6 +205,8 @@ class Guardian:
                     held_back[topic] = str(reason)
                 except Exception as error:
                     failed[topic] = problem_of(error)
+                    if failed[topic].code is Code.UNCONFIRMED:
+                        self._record(unanswered_ms=self._session.now())
             if not failed and not held_back and not watched:
                 self._record(state=EntryState.RESTORED, note=self._note(restored))
                 return
@@ -227,7 +231,7 @@ class Guardian:
         topic_id = self._entry.topic_ids[topic]
         if self._landings[topic] is Landing.NOT_WRITTEN:
             return "Nothing was written."
-        if metadata.deleted(brokers, {topic: topic_id}):
+        if self._is_gone(topic):
             if self._landings[topic] is Landing.IN_DOUBT:
                 raise HoldBack("The topic was deleted; the write could yet reach a new one.")
             return "The topic was deleted, so nothing was left to restore."
@@ -235,7 +239,8 @@ class Guardian:
         current = overrides_of(config, {change.name: change.new for change in changes})
         not_back = [each for each in changes if not same({each.name: each.old}, current)]
         others = [each.name for each in not_back if not same({each.name: each.new}, current)]
-        if self._landings[topic] is Landing.IN_DOUBT and len(others) == len(not_back):
+        shows_our_value = any(each.name not in others for each in not_back)
+        if self._landings[topic] is Landing.IN_DOUBT and not shows_our_value:
             raise NotLandedYet
         self._landings[topic] = Landing.LANDED
         # Also where the old value shows, for that may be a lagging broker's copy.
@@ -245,6 +250,19 @@ class Guardian:
         if others:
             raise HoldBack(f"Someone else changed {units.names(others)} meanwhile; that was left.")
         return "The old settings are back, and were read back."
+
+    def _is_gone(self, topic: str) -> bool:
+        """A new ZooKeeper controller announces the brokers first, and the topics only later."""
+        brokers, asked = self._session.brokers, {topic: self._entry.topic_ids[topic]}
+        if not metadata.deleted(brokers, asked):
+            self._empty_since = None
+            return False
+        if metadata.topology(brokers).topics:
+            return bool(metadata.deleted(brokers, asked))
+        self._empty_since = self._empty_since or time.monotonic()
+        if time.monotonic() - self._empty_since < STARTING_S:
+            raise Failure(Code.UNREACHABLE, "The cluster lists no topic. It may still be starting.")
+        return True
 
     def _refuse_loss(self, topic: str, config: Config, old: Overrides) -> None:
         try:

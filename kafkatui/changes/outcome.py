@@ -67,6 +67,8 @@ class Outcome:
     """Why the result could not be recorded."""
     guard: Guard | None = None
     """For a temporary change: the line to the guardian that will take it back."""
+    watched: bool = False
+    """A temporary change was not confirmed, and its guardian lives on to watch for it."""
 
     @property
     def ok(self) -> bool:
@@ -81,6 +83,9 @@ class Outcome:
         """The plan as it stands now, if nothing was sent because its preview was outdated."""
         if self.entry or not self.outdated:
             return None
+        for each in self.outdated:
+            if isinstance(each.reason, Objection) and not plan.can_follow(each.reason):
+                return None
         fresh = {each.step.subject: each.fresh for each in self.outdated}
         steps = tuple(fresh.get(step.subject) or step for step in plan.steps)
         return replace(plan, steps=steps, as_of_ms=now_ms)

@@ -116,10 +116,7 @@ def write_delete_topic(session: Session, step: DeleteTopicStep, fresh: DeleteTop
     topic = step.topic.topic
 
     def gone() -> bool:
-        found = _find(session, topic.name)
-        if found:
-            return found.id != topic.id
-        return topic.name not in metadata.topology(session.brokers, [topic.name]).denied
+        return bool(metadata.deleted(session.brokers, step.topic_ids))
 
     def delete() -> None:
         writes.delete_topic(session.brokers, topic.name, topic.id)

@@ -66,7 +66,7 @@ def _half_undone_by(last: JournalEntry, entries: Sequence[JournalEntry]) -> Jour
     """If the last change was an undo that left its entry open, the next undo goes on with that."""
     for entry in entries:
         if entry.id == last.undoes and entry.state is not EntryState.RESTORED:
-            return entry if _in_doubt(entry) or len(entry.subjects) > 1 else None
+            return entry
     return None
 
 
@@ -138,6 +138,12 @@ def plan_undo(session: Session, entry: JournalEntry, settle_ms: int = 0) -> Plan
 def _undoing(
     session: Session, entry: JournalEntry, steps: Sequence[Step], left_out: Mapping[str, Problem]
 ) -> Plan:
+    for step in steps:
+        for name, topic_id in step.topic_ids.items():
+            if entry.topic_ids.get(name, topic_id) != topic_id:
+                raise Failure(
+                    Code.CHANGED, f"'{name}' was deleted and made again since {entry.id}."
+                )
     by_subject, others = {step.subject: step for step in steps}, unsettled(session, steps)
     if all(_has_landed(change, by_subject) for change in _in_doubt(entry)):
         others = [each for each in others if each.id != entry.id]
@@ -177,8 +183,18 @@ def _refuse_without_way_back(journal: Journal, entry: JournalEntry) -> None:
         raise Failure(Code.REFUSED, f"{entry.id} ({entry.summary}) was already taken back.")
     if entry.state is EntryState.FAILED:
         raise Failure(Code.REFUSED, f"{entry.id} ({entry.summary}) wrote nothing.")
+    if entry.undoes and _was_temporary(journal, entry.undoes):
+        message = f"{entry.id} ended a temporary change, which undo would bring back for good."
+        raise Failure(Code.REFUSED, f"{message} To make it again, use set-config.")
     if entry.kind in _FINAL:
         raise Failure(Code.REFUSED, f"{entry.summary}: {_FINAL[entry.kind]}")
+
+
+def _was_temporary(journal: Journal, entry_id: str) -> bool:
+    try:
+        return journal.entry(entry_id).temporary is not None
+    except Failure:
+        return False  # Old entries may be deleted at will.
 
 
 def settings_to_restore(entry: JournalEntry, gone: Sequence[str]) -> list[ConfigRequest]:

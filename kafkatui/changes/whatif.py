@@ -26,4 +26,4 @@ def under(session: Session, look: TopicLook, retention: Retention, after_ms: int
             latest = view.range.latest
             bound = latest if answer.offset is None else min(answer.offset, latest)
         effects.append(retention_effect(view, retention, broker_ms[view.tp], bound))
-    return WhatIf.of(look.snapshot, look.topic, effects)
+    return WhatIf(look.snapshot, look.topic, effects)

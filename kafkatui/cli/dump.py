@@ -19,7 +19,7 @@ MOST_WARNINGS = 20
 @click.option("--records", "with_records", is_flag=True, help="Also print each batch's records.")
 @json_option
 def dump(file: str, with_records: bool, as_json: bool) -> int:
-    """Show the batches in a .log file, or the entries of an index. Needs no broker."""
+    """Show the batches in a .log file, or an index. Needs no broker."""
     from kafkatui.records.contents import index_kind
     from kafkatui.settings import logfile
 

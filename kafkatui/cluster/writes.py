@@ -14,8 +14,10 @@ from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.configs import TOPIC
 from kafkatui.cluster.connection import enforce_read_only
 from kafkatui.cluster.errors import (
+    MAY_YET_LAND,
     NOT_CONTROLLER,
     THROTTLING_QUOTA_EXCEEDED,
+    UNKNOWN_TOPIC_OR_PARTITION,
     broker_problem,
     write_problem,
 )
@@ -91,9 +93,9 @@ def delete_commits(
     return _refusals(answer)
 
 
-def delete_group(brokers: Brokers, group: str) -> None:
+def delete_group(brokers: Brokers, group: str, ids: TopicIds) -> None:
     broker = _coordinator(brokers, group)
-    answer = _send(brokers, broker, messages.DELETE_GROUPS, {}, groups_names=[group])
+    answer = _send(brokers, broker, messages.DELETE_GROUPS, ids, groups_names=[group])
     _accept(answer.results[0], f"Group '{group}'")
 
 
@@ -205,10 +207,18 @@ def delete_records(brokers: Brokers, offsets: Mapping[Partition, int], ids: Topi
             topics=topics,
             timeout_ms=_wait_ms(brokers),
         )
-        return {**dict.fromkeys(tps), **_refusals(answer)}
+        refusals = {tp: _of_a_trim(problem) for tp, problem in _refusals(answer).items()}
+        return {**dict.fromkeys(tps), **refusals}
 
     results = brokers.spread(leaders(offsets), ask)
     return {tp: problem for tp, problem in results.items() if problem}
+
+
+def _of_a_trim(problem: Problem) -> Problem:
+    """A replica that moves away after its log start was raised gives this (DelayedDeleteRecords)."""
+    if problem.broker_error == UNKNOWN_TOPIC_OR_PARTITION:
+        return Problem(Code.UNCONFIRMED, f"{problem.message} {MAY_YET_LAND}", problem.broker_error)
+    return problem
 
 
 def partition_for(key: bytes, partitions: int) -> int:

@@ -44,6 +44,10 @@ class _Look:
         elif not isinstance(scope.groups, Groups):
             commits = yield from groups.named_groups(sources, scope.groups)
 
+        described = self._live_groups() if depth.members else set()
+        # Before the partitions are chosen, because a member may read a topic without commits.
+        yield from groups.members(sources, self._brokers, known(), described)
+
         partitions = self._partitions()
         names = {partition.tp.topic for partition in partitions}
         detailed = names if depth.detailed else names.intersection(scope.detailed)
@@ -59,7 +63,8 @@ class _Look:
                 yield from topics.topology(sources, self._known(), [metadata.COMMITS_TOPIC])
             yield from brokers.commit_times(sources, known())
         # Before the offsets, because an outlook depends on whether the group is live.
-        yield from groups.members(sources, self._brokers, known(), self._described(detailed))
+        others = self._described(detailed) - described
+        yield from groups.members(sources, self._brokers, known(), others)
         if depth.offsets and partitions:
             survey = Survey(sources, self._brokers, known(), partitions)
             yield survey.run(depth, detailed, commits)
@@ -106,10 +111,11 @@ class _Look:
         names = set(scope.members_of)
         if detailed and self._depth.outlook:
             names |= snapshot.readers_of(detailed)
-        if self._depth.members:
-            live = (name for name, group in snapshot.groups.items() if group.live)
-            names |= {name for name in live if not scope.ignores(name)}
         return names
+
+    def _live_groups(self) -> set[str]:
+        live = (name for name, group in self._known().groups.items() if group.live)
+        return {name for name in live if not self._scope.ignores(name)}
 
     def _files(self, partitions: Sequence[Partition], detailed: set[str]) -> Iterator[Fact]:
         sources, depth, snapshot = self._sources, self._depth, self._known()
@@ -135,9 +141,9 @@ def _selections(scope: Scope, snapshot: Snapshot) -> list[Selection]:
         case Topics.NOT_INTERNAL:
             return [Selection(n) for n, view in snapshot.topics.items() if not view.topic.internal]
         case Topics.READ_BY_GROUPS:
-            return [
-                Selection(name) for name in sorted(snapshot.topics_of(_groups(scope, snapshot)))
-            ]
+            names = snapshot.topics_of(_groups(scope, snapshot))
+            names.update(snapshot.joined_without_commit)
+            return [Selection(name) for name in sorted(names)]
         case selections:
             return list(selections)
 

@@ -101,7 +101,8 @@ class Survey:
         request: CommitRequest = {}
         for topic, view in self._topics.items():
             own = list(range(len(view.partitions)))
-            for group in self._known.topic_groups.get(topic, ()):
+            joined = self._known.joined_without_commit.get(topic, ())
+            for group in (*self._known.topic_groups.get(topic, ()), *joined):
                 if group not in just_read:
                     request.setdefault(group, {})[topic] = own
         return request
@@ -132,11 +133,14 @@ class Survey:
             if not isinstance(own, Problem):
                 for topic in {tp.topic for tp in own}:
                     readers.setdefault(topic, set()).add(group)
+        for topic in self._topics:
+            for group in self._known.joined_without_commit.get(topic, ()):
+                if not isinstance(commits.get(group), Problem):
+                    readers.setdefault(topic, set()).add(group)
         for tp, at in self._ranges.items():
             if isinstance(at, Problem) or at.span:
-                for group in sorted(
-                    readers.get(tp.topic, set()) - self._committed.get(tp, {}).keys()
-                ):
+                missing = readers.get(tp.topic, set()) - self._committed.get(tp, {}).keys()
+                for group in sorted(missing):
                     self._committed.setdefault(tp, {})[group] = None
 
     def _is_known_loss(self, group: str, tp: TopicPartition, committed: int) -> bool:

@@ -62,6 +62,9 @@ def appraise(
             return Outlook.unknown(Caveat.NOT_READ)
         if log and log_is_newer and position.readable and reading.next_offset < log.first_offset:
             return Outlook.unknown(Caveat.LOG_START_MOVED)
+        uncommitted = found.status is Status.AT_RISK and reading.committed is None
+        if uncommitted and group and group.has_member_on(view.tp.topic):
+            return Outlook.unknown(Caveat.NO_COMMIT_WHILE_RUNNING)
         return found
 
     readings = {name: each._replace(outlook=outlook(each)) for name, each in view.readings.items()}

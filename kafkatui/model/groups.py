@@ -74,6 +74,20 @@ class Group:
     def resettable(self) -> bool:
         return self.type in ("classic", "consumer")
 
+    @property
+    def member_topics(self) -> set[str]:
+        topics: set[str] = set()
+        for member in self.members or ():
+            topics.update(member.subscribed or (), (tp.topic for tp in member.assigned))
+        return topics
+
+    @property
+    def hides_subscriptions(self) -> bool:
+        """It runs consumers, and what they read is not known. Connect's workers read nothing."""
+        if not self.live or self.protocol not in ("consumer", "streams"):
+            return False
+        return self.members is None or any(each.subscribed is None for each in self.members)
+
     def has_member_on(self, topic: str) -> bool:
         return any(member.reads(topic) for member in self.members or ())
 

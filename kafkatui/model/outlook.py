@@ -48,6 +48,8 @@ class Caveat(Enum):
     PACE_UNMEASURED = auto()
     WRITES_UNMEASURED = auto()
     BEYOND_END = auto()
+    NO_COMMIT_WHILE_RUNNING = auto()
+    """Records are about to go, and a member may have read them without committing."""
     RETENTION_UNKNOWN = auto()
     TIMESTAMPS_UNREADABLE = auto()
     TIME_QUERY_FAILED = auto()

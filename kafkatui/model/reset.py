@@ -86,7 +86,7 @@ def move(
     in_range = old is None or at.earliest <= old.offset <= at.latest
     if target.only_out_of_range and in_range:
         return Move(tp, old, old, at, asked, Adjustment.IN_RANGE)
-    if target.only_rewind and (old is None or offset > old.offset):
+    if target.only_rewind and (old is None or offset > first_unread(old.offset, at)):
         return Move(tp, old, old, at, asked, Adjustment.WOULD_SKIP)
     return Move(tp, old, Commit(offset), at, asked, adjustment)
 

@@ -16,6 +16,12 @@ _OF_THE_CLEANER = (
     "min.cleanable.dirty.ratio",
     "delete.retention.ms",
 )
+_DELAYS_CLEANING = (
+    "max.compaction.lag.ms",
+    "min.cleanable.dirty.ratio",
+    "segment.ms",
+    "segment.bytes",
+)
 _OF_TIERING = ("local.retention.ms", "local.retention.bytes", "remote.log.copy.disable")
 _OF_PRODUCER_TIME = (
     "message.timestamp.before.max.ms",
@@ -33,7 +39,9 @@ class Kind(Enum):
     """On a compacted topic, retention takes the newest record of a key too."""
     STOPS_KEEPING_ALL = auto()
     COMPACTS_YOUNGER = auto()
+    CLEANS_SOONER = auto()
     TOMBSTONES_GO_SOONER = auto()
+    PRODUCERS_SET_AGE = auto()
     REMOTE_DATA_DELETED = auto()
     UNCLEAN_ELECTION = auto()
     WRITES_STOP = auto()
@@ -82,8 +90,13 @@ def _on_records(before: Values, after: Values) -> Iterator[SideEffect]:
     if old.compacts and new.compacts:
         if _falls("min.compaction.lag.ms", before, after):
             yield SideEffect(Kind.COMPACTS_YOUNGER)
+        elif any(_falls(key, before, after) for key in _DELAYS_CLEANING):
+            yield SideEffect(Kind.CLEANS_SOONER)
         if _falls("delete.retention.ms", before, after):
             yield SideEffect(Kind.TOMBSTONES_GO_SOONER)
+    stamped_by = before.get("message.timestamp.type"), after.get("message.timestamp.type")
+    if stamped_by == ("LogAppendTime", "CreateTime") and new.ms is not None:
+        yield SideEffect(Kind.PRODUCERS_SET_AGE)
     if old.tiered and not new.tiered:
         yield SideEffect(Kind.REMOTE_DATA_DELETED)
 
@@ -120,9 +133,12 @@ def _is_on(key: str, values: Values) -> bool:
     return values.get(key, "").strip().lower() == "true"
 
 
-def _number(key: str, values: Values) -> int:
+def _number(key: str, values: Values) -> float:
     """0 for a value that is no number: the broker may not have validated a proposed one."""
-    return int(values[key]) if values.get(key, "").isdecimal() else 0
+    try:
+        return float(values.get(key, ""))
+    except ValueError:
+        return 0
 
 
 def _falls(key: str, before: Values, after: Values) -> bool:

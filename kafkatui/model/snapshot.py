@@ -1,6 +1,7 @@
 """Everything known of a cluster at one moment. Nothing in it is changed once published."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -36,7 +37,7 @@ class Reading(NamedTuple):
     group: str
     tp: TopicPartition
     committed: int | None
-    """None where the group has commits on other partitions of the topic, and none here."""
+    """None where the group reads the topic, and has no commit on this partition."""
     range: Range | None
     outlook: Outlook
     at_ms: int
@@ -128,6 +129,10 @@ class PartitionView(NamedTuple):
             for each in self.readings.values()
         )
 
+    def unread(self) -> dict[str, int]:
+        positions = {name: each.position for name, each in self.readings.items()}
+        return {name: at.readable for name, at in positions.items() if at and at.readable}
+
     @property
     def bytes_per_s(self) -> float | None:
         """The write rate, at the size that an offset has in the newest segments."""
@@ -184,6 +189,13 @@ class TopicView:
         """All that can be read, on each partition that holds anything."""
         views = self.partitions
         return [OffsetRange(v.partition, *v.range) for v in views if v.range and v.range.span]
+
+    def unread(self) -> dict[str, int]:
+        """How many offsets each group has yet to read."""
+        total: Counter[str] = Counter()
+        for partition in self.partitions:
+            total.update(partition.unread())
+        return dict(total.most_common())
 
     @cached_property
     def offsets_at_ms(self) -> int | None:
@@ -311,13 +323,23 @@ class Snapshot:
         codes = {problem.code for problem in self.group_problems.values()}
         return self.coverage is Coverage.PARTIAL or bool(codes - {Code.NOT_AUTHORIZED})
 
-    def joined_without_commit(self, topic: str) -> list[str]:
-        """The groups whose members read this topic and have committed nothing of it."""
-        committed = self.topic_groups.get(topic, ())
-        groups = (each for each in self.groups.values() if each.has_member_on(topic))
-        return sorted(each.name for each in groups if each.name not in committed)
+    @cached_property
+    def joined_without_commit(self) -> Mapping[str, Sequence[str]]:
+        """By topic, the groups whose members read it and have committed nothing of it."""
+        found: dict[str, list[str]] = {}
+        for name, group in self.groups.items():
+            if group.members:
+                for topic in group.member_topics.difference(self.group_topics.get(name, ())):
+                    found.setdefault(topic, []).append(name)
+        return found
+
+    @property
+    def unplaced_groups(self) -> list[str]:
+        """They are running and have no commits, and we have not seen which topics they read."""
+        groups = (each for each in self.groups.values() if each.hides_subscriptions)
+        return [each.name for each in groups if not self.group_topics.get(each.name)]
 
     @property
     def blind(self) -> bool:
         """Some group may read without our seeing it, so that no deletion can be called harmless."""
-        return self.misses_groups or bool(self.share_groups)
+        return self.misses_groups or bool(self.share_groups or self.unplaced_groups)

@@ -1,7 +1,7 @@
 """What a retention change or a trim does to each partition of a topic."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kafkatui.model.config import Retention
@@ -20,8 +20,6 @@ class Effect(NamedTuple):
     """Higher, where more segments become old enough before the check, or sizes are guessed."""
     gone: Sequence[Segment] = ()
     bytes_freed: int | None = None
-    joined: Sequence[str] = ()
-    """Groups with members on the topic and no commit, for which every record is unread."""
 
     @property
     def at_stake(self) -> OffsetRange | None:
@@ -43,7 +41,6 @@ class Effect(NamedTuple):
             # Transaction markers and compaction's gaps are no records to lose.
             if reading.unread is None or reading.unread.offset < after
         }
-        losses |= dict.fromkeys(self.joined, after - at.earliest)
         return {name: count for name, count in losses.items() if count > 0}
 
 
@@ -51,11 +48,6 @@ class WhatIf(NamedTuple):
     snapshot: Snapshot
     topic: TopicView
     effects: Sequence[Effect]
-
-    @classmethod
-    def of(cls, snapshot: Snapshot, topic: TopicView, effects: Iterable[Effect]) -> "WhatIf":
-        joined = snapshot.joined_without_commit(topic.name)
-        return cls(snapshot, topic, [effect._replace(joined=joined) for effect in effects])
 
     @property
     def offsets_at_stake(self) -> int:

@@ -56,6 +56,12 @@ class GroupLine(NamedTuple):
         ages = (each.outlook.behind_ms for each in self.readings)
         return max((age for age in ages if age is not None), default=None)
 
+    @property
+    def may_have_lost(self) -> bool:
+        """Records are gone from a partition on which no commit tells what the group had read."""
+        uncommitted = (each.range for each in self.readings if each.committed is None)
+        return any(at and at.earliest > 0 for at in uncommitted)
+
     def total(self, figure: Callable[[Position], int]) -> int | None:
         known = [figure(at) for each in self.readings if (at := each.position)]
         return sum(known) if known else None
@@ -118,7 +124,8 @@ def commit_column(title: str = "Committed") -> Column[GroupLine]:
 
 def lag_columns() -> list[Column[GroupLine]]:
     return [
-        _total_column("Lag", lambda position: position.lag, rank=1),
+        # A commit beyond the end has a negative lag, which must not cancel another partition's.
+        _total_column("Lag", lambda position: max(position.lag, position.readable), rank=1),
         _total_column("Readable", lambda position: position.readable, rank=5),
         _total_column("Lost", lambda position: position.lost, rank=2, is_loss=True),
     ]
@@ -147,6 +154,8 @@ def _total_column(
         value = line.total(figure)
         if value is None:
             return UNKNOWN if line.readings or line.problem else NOTHING
+        if is_loss and not value and line.may_have_lost:
+            return UNKNOWN
         tone = Tone.PLAIN if value else Tone.DIM
         if is_loss and value and line.outlook and line.outlook.status is Status.LOST:
             tone = Tone.BAD
@@ -189,6 +198,20 @@ def _outlook(line: GroupLine, freshness: Freshness) -> Cell:
     if age_ms is not None and not found.in_trouble:
         return old_cell(age_ms)
     return outlooks.outlook_cell(found, freshness.now_ms)
+
+
+def outlook_note(line: GroupLine, freshness: Freshness, horizon_ms: int) -> Cell | None:
+    """The worst outlook in a sentence. Good news needs a recent answer."""
+    worst = line.worst
+    if worst is None:
+        return None
+    if not worst.outlook.in_trouble:
+        if line.problem:
+            return Cell(f"No verdict: {line.problem.message}", Tone.WARN)
+        if age_ms := freshness.age_if_old(min(each.at_ms for each in line.readings)):
+            words = f"No verdict: {line.name} was last read {units.age(age_ms)} ago."
+            return Cell(words, Tone.WARN)
+    return outlooks.sentence(worst, line.group, freshness.now_ms, horizon_ms)
 
 
 def group_row(line: GroupLine, *, outlook: bool) -> Json:
@@ -259,5 +282,8 @@ def blind_spots(snapshot: Snapshot) -> list[Cell]:
     notes = missed_groups(snapshot)
     if shares := snapshot.share_groups:
         words = f"Share groups have no commits to judge by: {units.names(shares)}."
+        notes.append(Cell(words, Tone.WARN))
+    if unplaced := snapshot.unplaced_groups:
+        words = f"Running without commits, on topics that are not known: {units.names(unplaced)}."
         notes.append(Cell(words, Tone.WARN))
     return notes

@@ -24,6 +24,9 @@ _CAVEATS = {
     Caveat.PACE_UNMEASURED: "its pace has not been measured yet.",
     Caveat.WRITES_UNMEASURED: "the write rate has not been measured yet.",
     Caveat.BEYOND_END: "the commit is beyond the end of the log, so it covers no record.",
+    Caveat.NO_COMMIT_WHILE_RUNNING: (
+        "retention is about to delete records, and whether it has read them is not known."
+    ),
     Caveat.RETENTION_UNKNOWN: "the topic's retention is not known.",
     Caveat.TIMESTAMPS_UNREADABLE: "a segment's timestamps cannot be read.",
     Caveat.TIME_QUERY_FAILED: "the timestamp query failed.",
@@ -118,7 +121,12 @@ def sentence(reading: Reading, group: Group | None, now_ms: int, horizon_ms: int
 
 def _circumstances(reading: Reading, group: Group | None) -> Iterator[str]:
     outlook, topic = reading.outlook, reading.tp.topic
-    if reading.committed is None:
+    if outlook.caveat is Caveat.NO_COMMIT_WHILE_RUNNING:
+        yield (
+            "It is running and has no commit here: it may have started at the end, or never "
+            "commit. If it needs these records, stop it and reset it to earliest."
+        )
+    elif reading.committed is None:
         yield "It has no commit on this partition, so every record here counts as unread."
     elif outlook.trend is Trend.STUCK and outlook.status is not Status.SKIPPED:
         member = group.owner(reading.tp) if group else None

@@ -7,6 +7,7 @@ from kafkatui.model import units
 from kafkatui.model.config import Config, Origin
 from kafkatui.model.explanation import PartitionCase
 from kafkatui.model.forecast import Reason
+from kafkatui.model.health import Freshness
 from kafkatui.model.outlook import Status
 from kafkatui.model.records import looks_like_seconds
 from kafkatui.model.segments import Log, Stamp
@@ -17,10 +18,6 @@ from kafkatui.present.groups import among, blind_spots
 from kafkatui.present.panes import error_of
 from kafkatui.present.table import Cell, Json, Tone
 
-_UNBLOCK = (
-    "Trim past it or set retention.bytes; message.timestamp.after.max.ms keeps such records out."
-)
-
 
 class Section(NamedTuple):
     key: str
@@ -28,7 +25,8 @@ class Section(NamedTuple):
     notes: list[Cell]
 
 
-def explain(case: PartitionCase) -> list[Section]:
+def explain(case: PartitionCase, freshness: Freshness | None = None) -> list[Section]:
+    """A command needs no `freshness`, as it has only just looked."""
     at = case.view.range
     if at is None or case.view.problem:
         words = case.view.problem.message if case.view.problem else "It has not been read yet."
@@ -37,7 +35,7 @@ def explain(case: PartitionCase) -> list[Section]:
         ("policy", "The rule", _policy(case)),
         ("next", "What goes next", _next(case, at)),
         ("oldest", "Why the oldest record is still here", _oldest(case, at)),
-        ("groups", "Who loses by it", _groups(case)),
+        ("groups", "Who loses by it", _groups(case, freshness or Freshness(case.now_ms))),
     ]
     return [
         Section(key, title, [Cell(each) if isinstance(each, str) else each for each in notes])
@@ -184,7 +182,7 @@ def _by_compaction(case: PartitionCase) -> Iterator[Cell | str]:
         yield cleaner_sentence(case.cleaning)
     else:
         yield "The cleaner skips the active segment. Without the files, its share is not known."
-    if log is None or 2 * log.live[-1].size > log.size:
+    if retention.unlimited and (log is None or 2 * log.live[-1].size > log.size):
         yield (
             f"segment.bytes is {units.size(retention.segment_bytes)} and segment.ms is "
             f"{units.duration(retention.segment_ms)}. With lower values, the cleaner gets to the "
@@ -200,6 +198,13 @@ def _stamped(stamp_ms: int, now_ms: int) -> str:
     return words
 
 
+def _unblock(case: PartitionCase) -> str:
+    prevention = "message.timestamp.after.max.ms keeps such records out."
+    if case.retention.compacts:
+        return f"A trim would also delete the newest record of a key; {prevention}"
+    return f"Trim past it or set retention.bytes; {prevention}"
+
+
 def _sooner(case: PartitionCase) -> str:
     if case.retention.compacts:
         return "A lower value would also delete the newest record of a key."
@@ -212,7 +217,7 @@ def _by_timestamps(case: PartitionCase, limit: int, age: int | None) -> Iterator
         yield Cell(
             f"The record at offset {case.newest.offset:,} is "
             f"{_stamped(case.newest.timestamp_ms, now)} It holds back its segment and all later "
-            f"ones from retention.ms. {_UNBLOCK}",
+            f"ones from retention.ms. {_unblock(case)}",
             Tone.WARN,
         )
         if age is not None and age < 0:
@@ -236,7 +241,7 @@ def _by_segments(
         yield Cell(
             f"Segment {ahead.base_offset:,} holds a record {_stamped(ahead.largest_ms, now)} "
             f"It holds back itself and the {units.count(len(later), 'later segment')} "
-            f"({units.size(sum(each.size for each in later))}) from retention.ms. {_UNBLOCK}",
+            f"({units.size(sum(each.size for each in later))}) from retention.ms. {_unblock(case)}",
             Tone.WARN,
         )
     if first is ahead:
@@ -276,7 +281,7 @@ def _offer_segment_ms(case: PartitionCase, limit: int) -> str:
     )
 
 
-def _groups(case: PartitionCase) -> Iterator[Cell | str]:
+def _groups(case: PartitionCase, freshness: Freshness) -> Iterator[Cell | str]:
     readings = sorted(case.view.readings.values(), key=lambda each: each.urgency, reverse=True)
     troubled = [each for each in readings if each.outlook.status is not Status.SAFE]
     for reading in troubled[:12]:
@@ -288,11 +293,11 @@ def _groups(case: PartitionCase) -> Iterator[Cell | str]:
         yield f"{len(troubled) - 12:,} more groups are not known to be safe."
     if not readings:
         yield "No visible group has a commit here. Readers that never commit cannot be seen."
+    elif age_ms := freshness.age_if_old(min(each.at_ms for each in readings)):
+        yield Cell(f"No verdict: the commits were last read {units.age(age_ms)} ago.", Tone.WARN)
     elif not troubled:
-        groups, within = (
-            among(len(readings), case.snapshot),
-            units.duration(case.snapshot.horizon_ms),
-        )
+        groups = among(len(readings), case.snapshot)
+        within = units.duration(case.snapshot.horizon_ms)
         tone = Tone.PLAIN if case.snapshot.blind else Tone.GOOD
         yield Cell(f"Nothing is lost within {within} by {groups} reading it.", tone)
     yield from blind_spots(case.snapshot)

@@ -57,7 +57,7 @@ def look_at_topic(
 def cases_of(
     session: Session, selection: Selection, *, sample: bool = False
 ) -> list[PartitionCase]:
-    snapshot, topic = look_at_topic(session, selection, sample=sample)
+    snapshot, topic = look_at_topic(session, selection, members=True, sample=sample)
     return details.cases(session.sources, snapshot, topic)
 
 

@@ -8,7 +8,7 @@ from kafkatui.model.appraise import FRESH_LOG_MS, listed_range
 from kafkatui.model.config import Retention
 from kafkatui.model.events import Event, EventKind, Reported
 from kafkatui.model.forecast import Reason, check
-from kafkatui.model.outlook import Status
+from kafkatui.model.outlook import Status, Trend
 from kafkatui.model.segments import Log, Segment
 from kafkatui.model.snapshot import PartitionView
 from kafkatui.model.topology import Range
@@ -151,10 +151,11 @@ def _unlinked(old: Log, new: Log, event: partial[Event]) -> Iterator[Event]:
 
 
 def _losers(view: PartitionView, start: int, end: int) -> dict[str, int]:
-    """Only groups whose outlook is `lost`, so that an event never disagrees with a pane."""
-    counts = {
-        name: end - max(start, reading.next_offset)
-        for name, reading in view.readings.items()
-        if reading.outlook.status is Status.LOST
-    }
+    """Those that are out of range, and those that are known to have had no commit to cover it."""
+    counts = {}
+    for name, reading in view.readings.items():
+        if reading.outlook.status is Status.LOST:
+            counts[name] = end - max(start, reading.next_offset)
+        elif reading.committed is None and reading.outlook.trend is Trend.STOPPED:
+            counts[name] = end - start
     return {name: count for name, count in counts.items() if count > 0}

@@ -361,3 +361,18 @@ def test_ctrl_z_does_nothing_where_no_shell_could_resume(kafka, orders):
         until(lambda: screen.raw.count(b"\x1b[?1049h") == 2)
         screen.press("n")
         screen.see("Create a topic")
+
+
+async def test_ctrl_d_on_a_group_deletes_its_commits_on_that_topic(kafka):
+    topic = kafka.topic()
+    kafka.produce(topic, ["x"] * 3)
+    group = kafka.commit(topic, {0: 1})
+    async with open_app(kafka.address) as person:
+        await select(person, topic, group)
+        await person.press("4", "enter")
+        await person.see(f"{group} on {topic}-0")
+        await person.press("ctrl+d")
+        await person.previewed()
+        await person.see("It has not read 2 offsets there")
+        await person.apply()
+    assert kafka.committed(group, topic) == [None]

@@ -134,6 +134,10 @@ FEATURES = {
     "create-topic": ("create-topic {t}-new", ["Create Topic"]),
     "delete-topic": ("delete-topic {t}", ["Delete Topic"]),
     "delete-group": ("delete-group {g}", ["Delete Group"]),
+    "delete-offsets": (
+        "delete-offsets --group {g} --topic {t} --settle 0s",
+        ["Read Topic", "Delete Group"],
+    ),
 }
 
 

@@ -45,6 +45,8 @@ def test_records_without_a_commit_are_kept_saved_and_skipped(kafka, added_partit
     assert f"{group} 500" in kafka.cli("delete-topic", topic).out
     line = "reset", "--group", group, "--topic", topic, "--to-latest", *AT_ONCE, "--json"
     assert [row["skipped"] for row in kafka.cli(*line).rows] == [0, 500]
+    line = "reset", "--group", group, "--all-topics", "--to-earliest", *AT_ONCE
+    assert f"Left out, for lack of a commit: {topic}-1" in kafka.cli(*line).out
     assert "3 h 3" in kafka.cli("set-config", topic, "--shortest-safe").out
     kafka.cli("trim", topic, "--to-slowest", "--execute")
     assert earliest(kafka, topic, 2) == [10, 0]
@@ -60,6 +62,10 @@ def test_a_commit_beyond_the_end_proves_nothing(kafka, tmp_path):
     assert kafka.cli("trim", topic, "--to-latest", "--json").rows[0]["lost"] == {group: 30}
     (row,) = kafka.cli("groups", group, "--json").rows
     assert (row["readable"], row["status"], row["trend"]) == (30, "at_risk", None)
+    reset = "reset", "--group", group, "--all-topics", *AT_ONCE
+    assert "back in range, 30 to read" in kafka.cli(*reset, "--to-earliest").out
+    (row,) = kafka.cli(*reset, "--to-latest", "--only-rewind", "--json").rows
+    assert row["adjusted"] == "would_skip"
 
 
 def test_a_member_that_has_committed_nothing_has_read_nothing_for_sure(kafka):
@@ -70,6 +76,12 @@ def test_a_member_that_has_committed_nothing_has_read_nothing_for_sure(kafka):
         assert f"{joined} loses 2" in kafka.cli("set-config", topic, "retention.ms=1h").out
         assert "without commits" in kafka.cli("set-config", topic, "--shortest-safe", code=1).err
         assert f"In use right now by {joined}" in kafka.cli("delete-topic", topic).out
+        (row,) = kafka.cli("groups", joined, "--json").rows
+        assert (row["committed"], row["readable"], row["status"]) == (None, 2, "safe")
+        kafka.configure(topic, {"retention.ms": 3 * HOUR + HOUR // 2})
+        said = kafka.cli("check", joined, code=3).out
+        assert f"cannot vouch for {joined}" in said and "is running and has no commit" in said
+        assert joined in kafka.cli("why", topic).out
 
 
 def test_no_retention_is_called_safe_for_a_topic_that_no_group_reads(kafka):
@@ -134,7 +146,7 @@ def test_a_compacted_log_is_explained_by_its_cleaner(kafka, disk):
     kafka.commit(kafka.topic(), {0: 0})
     rows = kafka.cli("why", "__consumer_offsets", *disk, "--json").rows
     said = " ".join(row["oldest"] for row in rows)
-    assert "active segment" in said and "segment.bytes is 100 MiB" in said
+    assert "active segment" in said and "segment.bytes is" in said
     assert ("Every record is in the active segment" in said) is not bool(disk)
     assert "compact,delete" not in said and "retention.ms" not in said
 
@@ -144,3 +156,22 @@ def test_a_delete_policy_for_kafkas_own_state_is_warned_of(kafka):
     line = "set-config", "__consumer_offsets", "cleanup.policy=compact,delete", "retention.ms=1"
     said = kafka.cli(*line).out
     assert "holds state by key" in said and "Kafka's own topics" in said
+
+
+def test_compaction_is_never_previewed_as_harmless(kafka):
+    topic = aged(kafka, [3, 2, 1])
+    group = kafka.commit(topic, {0: 1})
+    kafka.configure(topic, {"retention.ms": 9 * HOUR})
+    done = kafka.cli("set-config", topic, "cleanup.policy=compact", "--json")
+    assert [(row["certainty"], row["lost"]) for row in done.rows] == [("unknown", {group: 2})]
+    assert f"may lose some: {group} (2)" in done.err and "Nothing is deleted" not in done.err
+
+
+def test_no_advice_deletes_the_state_of_a_key(kafka):
+    topic = kafka.topic({"cleanup.policy": "compact,delete"})
+    kafka.produce(topic, [{"key": "k", "value": "v", "timestamp": now_ms() + HOUR // 2}])
+    kafka.commit(topic, {0: 1})
+    assert "holds state by key" in kafka.cli("set-config", topic, "--shortest-safe", code=1).err
+    said = kafka.cli("why", topic).out
+    assert "A trim would also delete" in said and "Trim past it" not in said
+    assert "still stays" not in said

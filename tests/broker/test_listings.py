@@ -48,7 +48,7 @@ def test_groups_agrees_with_kafkas_tool_and_tells_lost_from_readable(kafka, shop
     assert [(row["lag"], row["lost"], row["readable"]) for row in result.rows] == [
         (990, 990, 0),
         (20, 0, 20),
-        (None, None, None),
+        (None, None, 7),
     ]
     assert "auto.offset.reset=earliest resumes at 1,000" in result.err
     lines = [line for line in kafka.cli("groups").out.splitlines() if group in line]

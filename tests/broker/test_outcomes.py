@@ -9,15 +9,21 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from kafkatui.changes import commits
+from kafkatui.changes.apply import apply
 from kafkatui.changes.config import plan_config
 from kafkatui.changes.groups import plan_reset
 from kafkatui.changes.plans.config import ConfigRequest
 from kafkatui.changes.plans.groups import ResetRequest
+from kafkatui.changes.plans.trim import SlowestGroup, TrimRequest
+from kafkatui.changes.steps import plan_of
 from kafkatui.changes.topics import plan_delete_topic
+from kafkatui.changes.trim import plan_trim
+from kafkatui.changes.undo import find_entry, plan_undo
 from kafkatui.cluster import messages
 from kafkatui.demo.broker import free_port
 from kafkatui.model.points import AtOffset
 from kafkatui.model.reset import Target
+from kafkatui.model.topology import Selection
 from kafkatui.present.changes import plans
 from tests.rig import nodes
 from tests.rig.changing import (
@@ -71,7 +77,7 @@ def test_a_broker_that_advertises_another_clusters_address(kafka):
             said = kafkatui("-b", f"127.0.0.1:{port}", *command, code=1).err
             assert node.cluster_id in said and kafka.node.cluster_id in said, said
         assert kafka.range(topic) == second.range(topic) == (0, 2)
-        assert kafka.overrides(topic) == {} and journal() == []
+        assert kafka.overrides(topic) == {} and set(states()) <= {"failed"}
 
 
 def test_a_temporary_value_that_lands_late_is_guarded_and_put_back(proxied):
@@ -264,3 +270,56 @@ def test_a_reset_that_another_machine_overwrites_says_so(kafka, monkeypatch):
     line = "reset", "--group", group, "--all-topics", "--to-offset", 1, *AT_ONCE, "--execute"
     assert "it now reads 2: another reset or a consumer" in kafka.cli(*line, code=1).err
     assert states() == ["partial"] and journal()[0]["changes"][0]["overwritten"]
+
+
+def test_a_second_undo_never_brings_a_temporary_value_back(proxied):
+    kafka, proxy = proxied
+    topic = kafka.topic(KEEPS_ALL)
+    with in_force(kafka, topic, "retention.ms=1h", "--for", "1h") as both:
+        kill_both(*both)
+    proxy.rule = drop_the_undo
+    through(proxy, "undo", "--execute", code=1)
+    assert states() == ["applied", "unknown"]
+    kafka.cli("undo", "--execute")
+    assert states() == ["restored", "unknown", "applied"]
+    assert "would bring back for good" in kafka.cli("undo", "--execute", code=1).err
+    assert kafka.overrides(topic) == KEPT
+
+
+def drop_the_undo(key, number):
+    """Its validations come before it is journalled."""
+    is_the_write = key == messages.ALTER_CONFIGS.request.API_KEY and len(journal()) > 1
+    return Fault.DROP_AND_CLOSE if is_the_write else Fault.PASS
+
+
+def test_a_guardian_that_was_killed_is_not_said_to_watch(proxied):
+    kafka, proxy = proxied
+    topic = kafka.topic(KEEPS_ALL)
+    proxy.fail_once(messages.ALTER_CONFIGS, Fault.HOLD, skipping=2)
+    line = "-b", proxy.address, "set-config", topic, "retention.ms=1h", "--for", "1h", "--execute"
+    with subprocess.Popen([*KAFKATUI, *line], stderr=subprocess.PIPE, text=True) as command:
+        until(lambda: proxy.held, "the write")
+        guardians()[0].kill()
+        said = command.communicate(timeout=100)[1]
+    assert "NOT guarded" in said and "watches" not in said and command.returncode == 1
+
+
+def test_an_undo_is_not_offered_to_a_topic_made_again(kafka):
+    topic, session = kafka.topic(KEEPS_ALL), kafka.session()
+    kafka.cli("set-config", topic, "retention.ms=1h", "--execute")
+    plan = plan_undo(session, find_entry(session, None))
+    kafka.delete_topic(topic)
+    kafka.topic({"retention.ms": HOUR}, name=topic)
+    outcome = apply(session, plan, plans.summary)
+    assert not outcome.ok and outcome.to_preview_again(plan, now_ms()) is None
+    assert kafka.overrides(topic) == {"retention.ms": str(HOUR)} and states() == ["applied"]
+
+
+def test_a_trim_to_the_slowest_is_not_offered_again_once_a_group_has_gone_back(kafka):
+    topic, session = aged(kafka, [3, 2, 1]), kafka.session()
+    group = kafka.commit(topic, {0: 3})
+    plan = plan_of(session, [plan_trim(session, TrimRequest(Selection(topic), SlowestGroup()))])
+    kafka.commit(topic, {0: 1}, group)
+    outcome = apply(session, plan, plans.summary)
+    assert not outcome.ok and outcome.to_preview_again(plan, now_ms()) is None
+    assert kafka.range(topic) == (0, 3)

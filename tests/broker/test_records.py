@@ -105,7 +105,7 @@ def test_reading_from_a_commit_joins_nothing_and_commits_nothing(spare_kafka):
         return [(each.group_id, each.state) for each in groups], commits, topics
 
     before = state()
-    assert numbers(kafka.cli("records", topic, "--from-group", group, "--json")) == [2, 3]
+    assert numbers(kafka.cli("records", topic, "--from-group", group, "--json")) == [2, 3, 4, 5]
     assert "no commit" in kafka.cli("records", topic, "--from-group", "nobody", code=1).err
     assert "absent" in kafka.cli("records", "absent", code=1).err
     assert state() == before

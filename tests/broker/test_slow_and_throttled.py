@@ -35,12 +35,11 @@ def test_offsets_go_on_while_a_size_is_awaited(proxied):
     topic = aged(kafka, [1])
     proxy.rule = lambda key, _: Fault.HOLD if key == LOG_DIRS else Fault.PASS
     subscription = Session(resolve(Options(proxy.address, no_disk=True))).subscribe(0.25)
-    subscription.look_at(Focus(detailed=(topic,)))
 
     def view():
         return subscription.snapshot.partition(TopicPartition(topic, 0))
 
-    with running(subscription):
+    with running(subscription, Focus(detailed=(topic,))):
         until(lambda: view() and view().awaits_figures and proxy.held >= 2, "two slow requests")
         kafka.produce(topic, ["new"])
         until(lambda: view().latest == 2, "the new offset")

@@ -107,7 +107,7 @@ def test_an_invalid_setting_changes_nothing(kafka, pair, code, said):
 def test_retention_has_no_effect_under_compact(kafka):
     topic = aged(kafka, AGES, {"cleanup.policy": "compact"})
     said = kafka.cli("set-config", topic, "retention.ms=1h", "--execute").out
-    assert "no effect under cleanup.policy=compact alone" in said and "for good" not in said
+    assert "no effect under cleanup.policy=compact" in said and "for good" not in said
     assert kafka.overrides(topic) == {
         **KEPT,
         "cleanup.policy": "compact",

@@ -70,8 +70,9 @@ def test_a_policy_without_delete_is_why_old_records_stay(kafka, policy):
     topic = kafka.topic({"cleanup.policy": policy, "retention.ms": 1})
     kafka.produce(topic, [{"key": "k", "value": "v", "timestamp": 1000}])
     row = why(kafka, topic)
-    assert row["next"].startswith("Nothing") and "retention.ms" not in row["policy"]
-    assert "Age and size delete nothing under this policy" in row["oldest"]
+    assert row["next"].startswith("No") and "retention.ms" not in row["policy"]
+    cause = "Age and size delete nothing here" if policy else "no time or size limit applies"
+    assert cause in row["oldest"]
 
 
 def test_a_size_limit_says_how_much_more_it_takes(kafka):

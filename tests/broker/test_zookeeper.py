@@ -20,7 +20,8 @@ def test_each_broker_can_be_the_way_in_to_create_and_delete(pair):
         at, name = ("-b", node.address), unique("topic")
         line = "create-topic", name, "--partitions", 2, "--replication-factor", 2, "--execute"
         kafkatui(*at, *line)
-        assert len(pair.admin.list_topics(timeout=30).topics[name].partitions) == 2
+        made = until(lambda name=name: pair.admin.list_topics(timeout=30).topics.get(name), "it")
+        assert len(made.partitions) == 2
         kafkatui(*at, "delete-topic", name, "--execute")
         until(lambda name=name: name not in pair.admin.list_topics(timeout=30).topics, "it to go")
     assert [entry["state"] for entry in journal()] == ["applied"] * 4

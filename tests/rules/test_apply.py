@@ -205,3 +205,12 @@ def test_one_preview_covers_every_step(cluster):
 @pytest.mark.parametrize("breach", [each for each in Breach if each is not Breach.BLOCKED])
 def test_every_breach_has_words(breach):
     assert plans.objection_words(Objection(breach, ["audit"], TP, 1)).endswith(".")
+
+
+def test_an_undo_with_nothing_to_write_still_closes_its_entry(cluster):
+    cluster.answers["a"] = UNANSWERED
+    entry = cluster.apply(reset("a")).entry
+    assert entry.unanswered_ms == NOW and entry.may_yet_land(NOW)
+    assert cluster.apply(reset("a", only_out_of_range=True), undoes=entry.id).entry is None
+    (closed,) = cluster.entries
+    assert closed.state == "restored" and not closed.may_yet_land(NOW)

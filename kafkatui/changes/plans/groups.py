@@ -10,7 +10,7 @@ from kafkatui.changes.plans.plan import Breach, Objection, Step
 from kafkatui.model import units
 from kafkatui.model.groups import Commit, Group
 from kafkatui.model.outlook import COMMIT_INTERVAL_MS
-from kafkatui.model.points import Answers
+from kafkatui.model.points import Answers, AtOffsets
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.records import Record
 from kafkatui.model.reset import Move, Target, move
@@ -60,7 +60,8 @@ class Standing(NamedTuple):
             return Problem(
                 Code.GROUP_ACTIVE,
                 f"'{group.name}' looks Empty, but its commit is moving: someone else has reset it, "
-                "or a consumer reads through assign() and would overwrite this. Stop that first.",
+                "or a consumer reads through assign(), and this would be overwritten. Stop that "
+                "first.",
             )
         return None
 
@@ -83,6 +84,13 @@ class ResetRequest:
     """Empty means every partition that has a commit."""
     save_skipped: Path | None = None
 
+    @property
+    def of_all_commits(self) -> bool:
+        """Neither the user, nor a file, nor a journal entry has named the partitions."""
+        if self.selections or isinstance(self.target, Restore):
+            return False
+        return not isinstance(self.target.point, AtOffsets)
+
 
 @dataclass(frozen=True)
 class ResetStep(Step):
@@ -97,6 +105,8 @@ class ResetStep(Step):
     skipped_records: Sequence[Record] = ()
     next_records: Sequence[Record] = ()
     """The first few of each, if the account may read them."""
+    without_commit: Sequence[TopicPartition] = ()
+    """They hold records, and are left out only because the request names no topic."""
 
     @property
     def subject(self) -> str:

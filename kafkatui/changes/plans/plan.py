@@ -71,6 +71,10 @@ class Step(ABC):
     def objection(self, fresh: Self) -> Objection | None:
         """Its preconditions: how the same step, planned again just now, must not differ."""
 
+    def can_follow(self, objection: Objection) -> bool:
+        """Whether the step that `objection` compared it with still does what was asked."""
+        return True
+
     @property
     def blocker(self) -> Problem | None:
         """Why it cannot be applied as things stand."""
@@ -135,6 +139,12 @@ class Plan:
     @property
     def at_stake(self) -> list[OffsetRange]:
         return [offsets for step in self.steps for offsets in step.at_stake]
+
+    def can_follow(self, objection: Objection) -> bool:
+        """Whether it can be previewed again. Old values mean nothing to a topic made since."""
+        if self.undoes and objection.breach in (Breach.TOPIC_REPLACED, Breach.OTHER_TOPICS):
+            return False
+        return all(step.can_follow(objection) for step in self.steps)
 
     def objection(self, fresh: "Plan") -> Objection | None:
         pairs = zip(self.steps, fresh.steps, strict=True)

@@ -82,7 +82,7 @@ class DeleteTopicStep(Step):
 
     @property
     def readers(self) -> set[str]:
-        return {*self.topic.groups, *self.snapshot.joined_without_commit(self.subject)}
+        return {*self.topic.groups, *self.snapshot.joined_without_commit.get(self.subject, ())}
 
     @property
     def stored(self) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from kafkatui.changes.entry import ChangeKind, TrimChange
-from kafkatui.changes.plans.plan import Objection, Step, further_loss
+from kafkatui.changes.plans.plan import Breach, Objection, Step, further_loss
 from kafkatui.model import units
 from kafkatui.model.groups import first_unread
 from kafkatui.model.points import Answers, AtOffset, AtTime, Latest, offset_or_latest
@@ -66,6 +66,11 @@ class TrimStep(Step):
     def objection(self, fresh: Self) -> Objection | None:
         return further_loss(self.what_if, fresh.what_if)
 
+    def can_follow(self, objection: Objection) -> bool:
+        """The fresh step keeps the offsets, which fit neither a new topic nor a slower group."""
+        replaced = objection.breach is Breach.TOPIC_REPLACED
+        return not replaced and not isinstance(self.request.to, SlowestGroup)
+
 
 def trim_step(
     request: TrimRequest,
@@ -90,14 +95,14 @@ def trim_step(
         if isinstance(request.to, AtOffset):
             _refuse_unwritten(request.to.offset, ranges)
     effects = [trim_effect(v, ranges[v.tp], targets.get(v.tp, 0)) for v in topic.partitions]
-    return TrimStep(request, targets, WhatIf.of(snapshot, topic, effects))
+    return TrimStep(request, targets, WhatIf(snapshot, topic, effects))
 
 
 def _why_blind(snapshot: Snapshot) -> str:
     if snapshot.listing_problem:
         return snapshot.listing_problem.message
-    unread = [*snapshot.group_problems, *snapshot.share_groups]
-    return f"The commits of {units.names(unread)} could not be read."
+    unread = [*snapshot.group_problems, *snapshot.share_groups, *snapshot.unplaced_groups]
+    return f"What {units.names(unread)} has read is not known."
 
 
 def _range(view: PartitionView) -> Range:
@@ -119,7 +124,7 @@ def _slowest_commits(
     readers = snapshot.readers_of([topic.name])
     if not readers:
         raise Failure(Code.REFUSED, f"No group has a commit on '{topic.name}'.")
-    readers.update(snapshot.joined_without_commit(topic.name))
+    readers.update(snapshot.joined_without_commit.get(topic.name, ()))
     targets = {}
     for view in topic.partitions:
         at, readings = ranges[view.tp], view.readings

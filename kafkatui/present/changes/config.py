@@ -10,12 +10,13 @@ from kafkatui.changes.plans.config import (
     TopicGoneStep,
 )
 from kafkatui.model import units
+from kafkatui.model.forecast import Certainty
 from kafkatui.present import catalogue
 from kafkatui.present.changes import whatif
 from kafkatui.present.changes.preview import Preview, tool_command
 from kafkatui.present.changes.side_effects import side_effect_note
 from kafkatui.present.groups import among
-from kafkatui.present.table import Cell, Tone
+from kafkatui.present.table import Cell, Json, Tone
 from kafkatui.present.traps import trap_sentence
 from kafkatui.settings.settings import Settings
 
@@ -25,11 +26,26 @@ def config_preview(step: ConfigStep, settings: Settings) -> Preview:
     return Preview(
         title=f"{verb} the settings of {step.subject}",
         notes=list(_notes(step)),
-        table=whatif.effect_table(step.what_if) if step.changes_limits else None,
-        rows=whatif.effect_rows(step.what_if),
+        table=whatif.effect_table(step.what_if) if _has_what_if(step) else None,
+        rows=_rows(step),
         commands=[_command(step, settings)],
         picture=whatif.picture_of(step.what_if),
     )
+
+
+def _has_what_if(step: ConfigStep) -> bool:
+    """That retention deletes nothing is no news to give, if a side effect removes records."""
+    return step.changes_limits and (bool(step.what_if.at_stake) or not step.may_destroy_any)
+
+
+def _rows(step: ConfigStep) -> list[Json]:
+    rows = whatif.effect_rows(step.what_if)
+    if not step.may_destroy_any:
+        return rows
+    return [
+        {**row, "certainty": Certainty.UNKNOWN, "lost": effect.view.unread()}
+        for row, effect in zip(rows, step.what_if.effects, strict=True)
+    ]
 
 
 def topic_gone_preview(step: TopicGoneStep) -> Preview:
@@ -56,7 +72,7 @@ def _notes(step: ConfigStep) -> Iterator[Cell]:
     yield from _purpose(step)
     if step.already_set:
         yield Cell("The topic already has these settings.", Tone.DIM)
-    if step.changes_limits:
+    if _has_what_if(step):
         yield from whatif.retention_notes(step.what_if, step.retention_after)
     if step.later and step.later_losers:
         words = (
@@ -65,6 +81,9 @@ def _notes(step: ConfigStep) -> Iterator[Cell]:
         )
         yield Cell(words, Tone.WARN)
     yield from map(side_effect_note, step.side_effects)
+    if step.may_destroy_any and (unread := step.topic.unread()):
+        counts = units.names(f"{name} ({count:,})" for name, count in unread.items())
+        yield Cell(f"These groups have unread offsets, and may lose some: {counts}.", Tone.BAD)
     if step.topic.topic.internal and step.irreversible:
         yield Cell("This is one of Kafka's own topics: the cluster's state is in it.", Tone.BAD)
     if step.pending_id and not step.request.temporary and not restores:

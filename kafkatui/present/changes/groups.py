@@ -79,6 +79,8 @@ def _effect(move: Move) -> Cell:
         return Cell(f"reads {move.replayed:,} again", Tone.WARN)
     if move.old is None and move.new and not move.strands:
         return Cell(f"{Position(move.new.offset, move.range).readable:,} to read")
+    if move.old and move.new and not move.strands and move.old.offset > move.range.latest:
+        return Cell(f"back in range, {Position(move.new.offset, move.range).readable:,} to read")
     if move.old and move.new and move.old.offset < move.range.earliest <= move.new.offset:
         return Cell("back in range", Tone.GOOD)
     return Cell("none", Tone.DIM)
@@ -132,6 +134,9 @@ def _consequences(step: ResetStep) -> Iterator[Cell]:
         yield Cell(f"Group '{group}' does not exist yet; this creates it.", Tone.WARN)
     elif not step.blocker:
         yield Cell(f"'{group}' is Empty: it has no members.", Tone.DIM)
+    if step.without_commit:
+        words = f"Left out, for lack of a commit: {units.names(map(str, step.without_commit))}."
+        yield Cell(f"{words} Records wait there; name the topic to reset them too.", Tone.WARN)
     if ended := [str(m.tp) for m in moves if m.adjustment is Adjustment.NO_RECORD_AFTER]:
         words = f"No record is that late on {units.names(ended)}: the group goes to the END there."
         yield Cell(words, Tone.BAD)
@@ -258,6 +263,9 @@ def delete_offsets_preview(step: DeleteOffsetsStep, settings: Settings) -> Previ
         Cell(f"{goes}; no record does.", Tone.WARN),
         Cell(f"If '{name}' reads {topics} again, it starts where its auto.offset.reset says."),
     ]
+    if unread := sum(Position(m.old.offset, m.range).readable for m in step.moves if m.old):
+        waiting = f"It has not read {units.count(unread, 'offset')} there, which are still stored."
+        notes.append(Cell(waiting, Tone.WARN))
     undo = "The commits are journalled, and undo puts them back."
     if step.standing.group.live and not step.blocker:
         notes.insert(0, Cell(f"'{name}' is running, and no member subscribes to {topics}."))

@@ -210,9 +210,14 @@ def closing_notes(outcome: Outcome) -> list[Cell]:
     entry = outcome.entry
     if entry and entry.temporary and not outcome.guard and entry.state is not EntryState.FAILED:
         words = (
-            f"The guardian watches for {units.duration(LATE_WRITE_MS)}, and puts the old settings "
-            "back as soon as it sees the new ones. Until then `kafkatui history` shows it pending."
+            f"It is NOT guarded. To put the old settings back: kafkatui undo {entry.id} --execute"
         )
+        if outcome.watched:
+            words = (
+                f"The guardian watches for {units.duration(LATE_WRITE_MS)}, and puts the old "
+                "settings back as soon as it sees the new ones. Until then `kafkatui history` "
+                "shows it pending."
+            )
         notes.append(Cell(words, Tone.WARN))
     elif entry and entry.state is EntryState.UNKNOWN:
         words = "The outcome is unknown, and is journalled so. Look again before you repeat it."

@@ -21,6 +21,13 @@ _SENTENCES = {
         "The cleaner may then remove younger superseded records, also those that a group has "
         "not read yet."
     ),
+    Kind.CLEANS_SOONER: (
+        "The cleaner then runs sooner. Each key's newest record stays, but a group that is behind "
+        "sees fewer of the older ones."
+    ),
+    Kind.PRODUCERS_SET_AGE: (
+        "Retention then goes by the producers' timestamps: a new record with an old one goes early."
+    ),
     Kind.TOMBSTONES_GO_SOONER: (
         "Tombstones then go sooner. A reader that is further behind than that never learns that "
         "their keys were deleted."

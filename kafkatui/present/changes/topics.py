@@ -57,10 +57,11 @@ def _deletion_notes(step: DeleteTopicStep) -> Iterator[Cell]:
     if topic.unreadable:
         stored = f"at least {stored}"
     if topic.size is not None:
-        stored += f" ({units.size(topic.size)} on each replica)"
+        sign = "≥" if topic.size_partial else ""
+        stored += f" ({sign}{units.size(topic.size)} on each replica)"
     yield Cell(f"Its settings and {stored} go for good.", Tone.BAD)
-    if topic.groups:
-        yield Cell(f"So do the commits of {units.names(sorted(topic.groups))}.", Tone.BAD)
+    if committers := step.snapshot.readers_of([topic.name]):
+        yield Cell(f"So do the commits of {units.names(sorted(committers))}.", Tone.BAD)
     if step.live_readers:
         yield Cell(f"In use right now by {units.names(step.live_readers)}.", Tone.BAD)
     yield from blind_spots(step.snapshot)
@@ -68,14 +69,10 @@ def _deletion_notes(step: DeleteTopicStep) -> Iterator[Cell]:
 
 
 def _line(view: PartitionView) -> list[Cell | str]:
-    unread = [
-        f"{group} {reading.position.readable:,}"
-        for group, reading in view.readings.items()
-        if reading.position and reading.position.readable
-    ]
+    unread = ", ".join(f"{group} {count:,}" for group, count in view.unread().items())
     return [
         str(view.tp.partition),
         units.offsets(*view.range) if view.range else UNKNOWN,
         UNKNOWN if view.size is None else units.size(view.size),
-        ", ".join(unread),
+        UNKNOWN if view.problem else unread,
     ]

@@ -17,6 +17,7 @@ MOST_LOSERS = 8
 
 
 def effect_rows(what_if: WhatIf) -> list[Json]:
+    groups_partial = what_if.snapshot.blind
     return [
         {
             **effect.view.tp._asdict(),
@@ -27,6 +28,7 @@ def effect_rows(what_if: WhatIf) -> list[Json]:
             "segments": [segment.base_offset for segment in effect.gone],
             "certainty": effect.certainty,
             "lost": dict(effect.losses),
+            "groups_partial": groups_partial,
             **error_of(effect.view.problem),
         }
         for effect in what_if.effects
@@ -109,6 +111,8 @@ def retention_notes(what_if: WhatIf, retention: Retention) -> Iterator[Cell]:
 
 def _what_goes(what_if: WhatIf) -> str:
     words = units.count(what_if.offsets_at_stake, "offset goes", "offsets go")
+    if what_if.certainty is Certainty.UNKNOWN:
+        return f"on the partitions that could be seen, up to {words}"
     return words if what_if.certainty is Certainty.EXACT else f"up to {words}"
 
 
@@ -137,8 +141,8 @@ def _without_valid_commit(what_if: WhatIf) -> list[str]:
     names = set()
     for effect in what_if.effects:
         for name in effect.losses:
-            reading = effect.view.readings.get(name)
-            if reading is None or reading.first_unread != reading.committed:
+            reading = effect.view.readings[name]
+            if reading.first_unread != reading.committed:
                 names.add(name)
     return sorted(names)
 

@@ -15,7 +15,7 @@ from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.model.topology import Selection, TopicPartition, selections_of
 from kafkatui.present import groups as group_lines
 from kafkatui.present import outlooks, strip
-from kafkatui.present.groups import GroupLine, blind_spots, summed
+from kafkatui.present.groups import GroupLine, blind_spots, outlook_note, summed
 from kafkatui.present.panes import (
     SegmentLine,
     partition_columns,
@@ -329,22 +329,16 @@ class Panes:
         roomy = height - len(self.groups.rows) > 3
         if line is None or spare < 1 or not (self.groups.has_focus or roomy):
             return []
-        notes = [_problem(line.problem)] if line.problem else []
         worst = line.worst
-        age_ms = self._group_freshness.age_if_old(
-            min((r.at_ms for r in line.readings), default=None)
-        )
-        if worst and age_ms and not worst.outlook.in_trouble and not line.problem:
-            notes.append(
-                Cell(f"No verdict: {line.name} was last read {units.age(age_ms)} ago.", Tone.WARN)
-            )
-        elif worst:
-            notes.append(
-                outlooks.sentence(worst, line.group, self.now_ms, self.snapshot.horizon_ms)
-            )
+        outlook = outlook_note(line, self._group_freshness, self.snapshot.horizon_ms)
+        notes = [outlook] if outlook else []
+        if line.problem and (worst is None or worst.outlook.in_trouble):
+            notes.insert(0, _problem(line.problem))
+        if worst and worst.outlook.in_trouble:
             if restart := outlooks.on_restart(worst):
                 notes.append(Cell(restart, Tone.DIM))
-            if worst.outlook.in_trouble and line.group and line.group.has_left(worst.tp.topic):
+            has_left = line.group and line.group.has_left(worst.tp.topic)
+            if worst.outlook.status is Status.LOST and has_left:
                 notes.append(
                     Cell("Press Enter, then Ctrl+D, to delete those commits.", Tone.ACCENT)
                 )

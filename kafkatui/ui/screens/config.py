@@ -24,7 +24,9 @@ class ConfigScreen(TableScreen[Setting]):
             "e", "change", "change", tooltip="Change the setting, after a preview; so does Enter"
         ),
         Binding("x", "remove", "remove override", tooltip="Remove the override, after a preview"),
-        Binding("f", "free", "free space", tooltip="Free space by a retention that visible groups allow"),
+        Binding(
+            "f", "free", "free space", tooltip="Free space by a retention that visible groups allow"
+        ),
         Binding("a", "everything", "all", tooltip="Every setting, or only those that people tune"),
     ]
 

@@ -65,10 +65,13 @@ class GroupScreen(TableScreen[GroupLine]):
 
     def notes(self) -> list[Cell]:
         line, session = self.list.selected, self.session
-        if line is None or not line.readings:
-            return [Cell(line.problem.message, Tone.WARN)] if line and line.problem else []
-        reading = line.readings[0]
-        notes = [outlooks.sentence(reading, line.group, session.now(), session.horizon_ms)]
+        if line is None:
+            return []
+        freshness = self.subscription.swept_freshness()
+        outlook = group_lines.outlook_note(line, freshness, session.horizon_ms)
+        if outlook is None:
+            return [Cell(line.problem.message, Tone.WARN)] if line.problem else []
+        reading, notes = line.readings[0], [outlook]
         if restart := outlooks.on_restart(reading):
             notes.append(Cell(restart))
         if line.group and (member := line.group.owner(reading.tp)):

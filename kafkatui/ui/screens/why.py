@@ -7,6 +7,7 @@ from textual.binding import Binding, BindingType
 
 from kafkatui.model.explanation import PartitionCase
 from kafkatui.model.problem import Problem
+from kafkatui.model.snapshot import PartitionView, TopicView
 from kafkatui.model.topology import TopicPartition
 from kafkatui.present import strip
 from kafkatui.present.table import Cell, Tone
@@ -33,11 +34,11 @@ class WhyScreen(View):
         yield self.prose
 
     def tick(self) -> None:
-        """The words follow the snapshot; the broker is asked again when the log start moves."""
+        """The words follow the snapshot; the broker is asked again when the log changes shape."""
         session = self.session
         snapshot, now = self.subscription.snapshot, session.now()
         view, topic = snapshot.partition(self._tp), snapshot.topics.get(self._tp.topic)
-        about = (view.earliest, view.span == 0, topic.retention) if view and topic else ()
+        about = _asked_about(view, topic) if view and topic else ()
         if about != self._asked_about and not self.jobs.busy:
             self._asked_about = about
             self.jobs.run(lambda: cases_of(session, self._tp.selection), self._take)
@@ -46,7 +47,7 @@ class WhyScreen(View):
         elif view and not self.jobs.busy:
             case = self._case._replace(snapshot=snapshot, view=view, now_ms=now)
             blocks: list[Block] = [lambda width: strip.draw(view, width, now) or []]
-            for _, title, notes in explain(case):
+            for _, title, notes in explain(case, self.subscription.selected_freshness()):
                 blocks += [Cell(""), Cell(title, Tone.ACCENT), *notes]
             self.prose.show(blocks)
         super().tick()
@@ -61,3 +62,10 @@ class WhyScreen(View):
 
     def action_config(self) -> None:
         self.app.push_screen(ConfigScreen(self._tp.topic))
+
+
+def _asked_about(view: PartitionView, topic: TopicView) -> object:
+    """The cleaner's state changes with each closed segment, and with the topic's settings."""
+    closed = [(each.base_offset, each.size) for each in view.log.live[:-1]] if view.log else []
+    compacts = topic.retention is not None and topic.retention.compacts
+    return view.earliest, view.span == 0, topic.retention, compacts and (closed, topic.values)

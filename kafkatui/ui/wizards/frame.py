@@ -228,7 +228,10 @@ class Wizard(Dialog[None]):
         if not self._previewing or plan is None:
             return
         objection = plan.objection(fresh)
-        if self._unchecked or fresh.blockers != plan.blockers or (objection and fresh.blockers):
+        if objection and not plan.can_follow(objection):
+            words = f"This cannot be applied any more: {plans.objection_words(objection)}"
+            self._finish([Cell(words, Tone.BAD)])
+        elif self._unchecked or fresh.blockers != plan.blockers or (objection and fresh.blockers):
             self._preview(fresh)
         elif objection:
             words = f"Previewed again: {plans.objection_words(objection)}"
