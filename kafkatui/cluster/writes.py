@@ -215,7 +215,7 @@ def delete_records(brokers: Brokers, offsets: Mapping[Partition, int], ids: Topi
 
 
 def _of_a_trim(problem: Problem) -> Problem:
-    """A replica that moves away after its log start was raised gives this (DelayedDeleteRecords)."""
+    """DelayedDeleteRecords gives this if the replica moves after its log start was raised."""
     if problem.broker_error == UNKNOWN_TOPIC_OR_PARTITION:
         return Problem(Code.UNCONFIRMED, f"{problem.message} {MAY_YET_LAND}", problem.broker_error)
     return problem

@@ -1,7 +1,5 @@
 """The panes, the reset wizard's guards, and what the screen says when things go wrong."""
 
-import os
-
 import pytest
 from confluent_kafka import TopicPartition
 from textual.widgets import Button, Checkbox
@@ -10,7 +8,7 @@ from kafkatui.demo.broker import free_port
 from kafkatui.ui.main.screen import MainScreen
 from kafkatui.ui.routes import ROUTES
 from tests.rig.app import open_app
-from tests.rig.kafka import repeating, unique
+from tests.rig.kafka import is_before, repeating, unique
 from tests.rig.waiting import eventually
 
 HOSTILE = "[/] [b]\x1b]52;c;QQ==\x07\x1b[2J\u202e 주문 🙂"
@@ -81,7 +79,7 @@ async def test_trouble_is_counted_and_found_and_a_jump_is_no_recovery(kafka):
 
 @pytest.mark.parametrize("protocol", ["classic", "consumer"])
 async def test_the_wizard_names_members_and_waits_for_them_to_leave(kafka, protocol):
-    if protocol == "consumer" and os.environ.get("KAFKA_VERSION", "").startswith("3."):
+    if protocol == "consumer" and is_before("4.0"):
         pytest.skip("KIP-848 groups need Kafka 4")
     topic = kafka.topic()
     kafka.produce(topic, ["x"] * 5)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from kafkatui.changes import commits
@@ -299,7 +300,7 @@ def test_a_guardian_that_was_killed_is_not_said_to_watch(proxied):
     line = "-b", proxy.address, "set-config", topic, "retention.ms=1h", "--for", "1h", "--execute"
     with subprocess.Popen([*KAFKATUI, *line], stderr=subprocess.PIPE, text=True) as command:
         until(lambda: proxy.held, "the write")
-        guardians()[0].kill()
+        psutil.Process(command.pid).children()[0].kill()
         said = command.communicate(timeout=100)[1]
     assert "NOT guarded" in said and "watches" not in said and command.returncode == 1
 

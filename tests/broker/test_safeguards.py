@@ -103,9 +103,10 @@ def test_read_only_holds_below_the_plans(kafka):
         assert caught.value.problem.code is Code.READ_ONLY
     assert writes.delete_records(brokers, {partition: 3}, ids)[partition.tp].code is Code.READ_ONLY
     subject.assert_untouched()
-    # A kind of write that is added later must be added above.
-    apis = [each for each in vars(messages).values() if isinstance(each, messages.Api)]
-    assert {api.name for api in apis if api.writes} <= brokers.sent.keys()
+    for api in vars(messages).values():
+        if isinstance(api, messages.Api) and api.writes:
+            with pytest.raises(Failure, match="read-only"):
+                brokers.call(1, api)
 
 
 def test_nothing_changes_where_the_journal_cannot_be_written(kafka, tmp_path):

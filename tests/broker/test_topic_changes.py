@@ -196,6 +196,7 @@ def test_on_random_partitions_the_preview_is_what_happens(kafka):
                 "segments": sorted(sizes[p].keys() - left.keys()),
                 "certainty": "exact",
                 "lost": lost,
+                "groups_partial": False,
             }
             bound = blind.rows[p]
             assert bound["certainty"] != "exact" and bound["earliest_at_most"] >= after

@@ -4,6 +4,7 @@ import signal
 from unittest import mock
 
 import pytest
+from msgspec.structs import replace
 
 from kafkatui.changes import guardian
 from kafkatui.changes.journal import Journal
@@ -16,7 +17,7 @@ from tests.rules.test_journal import TEMPORARY, VERSION_1
 @pytest.fixture
 def watching(scripted_cluster):
     entry = Journal(Settings((), journal=VERSION_1)).entry(TEMPORARY)
-    ours = guardian.replace(entry, cluster_id=scripted_cluster.cluster_id)
+    ours = replace(entry, cluster_id=scripted_cluster.id)
     with mock.patch.object(signal, "signal"):
         return guardian.Guardian(settings_for(scripted_cluster), ours)
 
