@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kafkatui.cluster.brokers import Brokers
-from kafkatui.cluster.errors import broker_problem
+from kafkatui.cluster.errors import CLUSTER_AUTHORIZATION_FAILED, broker_problem
 from kafkatui.cluster.messages import DESCRIBE_LOG_DIRS
 from kafkatui.cluster.metadata import by_topic, leaders
-from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.problem import Failure, Problem
 from kafkatui.model.topology import Partition, TopicPartition
 
 
@@ -32,7 +32,8 @@ def report(brokers: Brokers, broker: int, tps: Iterable[TopicPartition] | None) 
     if answer.error_code:
         raise Failure.of(broker_problem(answer.error_code, subject))
     if not answer.results and topics != []:
-        raise Failure(Code.NOT_AUTHORIZED, f"{subject}: it was withheld.")
+        # Before Kafka 3.2, a refusal is an empty answer.
+        raise Failure.of(broker_problem(CLUSTER_AUTHORIZATION_FAILED, subject))
     reports = []
     for each in answer.results:
         found = Report(

@@ -49,6 +49,8 @@ class _Partition:
     directory: str
     metadata: File | None
     topic_id: str | None = None
+    readable: bool | None = None
+    """Whether `witness` could be read. None until it has been tried."""
     files: list[File] = field(default_factory=list)
     groups: dict[tuple[int, bool], dict[str, File]] = field(default_factory=dict)
     """Each segment's files by kind. The key is the base offset and whether it is deleted."""
@@ -56,6 +58,12 @@ class _Partition:
     newest_ctime_ms: int | None = None
     listed_ms: int = 0
     """Our clock just before the files were last listed."""
+
+    @property
+    def witness(self) -> File | None:
+        """The file with the topic's id or, where topics have none, the newest with records."""
+        logs = [by_kind["log"] for by_kind in self.groups.values() if by_kind["log"].size]
+        return self.metadata or (logs[-1] if logs else None)
 
 
 class LogReader:
@@ -128,8 +136,12 @@ class LogReader:
 
     def _serve(self, partitions: Sequence[_Partition]) -> bool:
         """One round of reads. False if none was needed."""
-        unnamed = [each for each in partitions if each.metadata and not each.topic_id]
-        reads = [Read(f"{each.directory}/{_METADATA}", 0, 200) for each in unnamed]
+        untried = [
+            (each, witness)
+            for each in partitions
+            if not each.readable and (witness := each.witness)
+        ]
+        reads = [Read(f"{each.directory}/{witness.name}", 0, 200) for each, witness in untried]
         served, size = [], 0
         for partition in partitions:
             for known in partition.known.values():
@@ -138,9 +150,13 @@ class LogReader:
                     reads += known.waiting
                     size += sum(read.length for read in known.waiting)
         answers = iter(self.source.read(reads) if reads else ())
-        for partition in unnamed:
-            named = re.search(rb"topic_id: *(\S+)", next(answers))
-            partition.topic_id = named[1].decode(errors="replace") if named else None
+        for partition, _ in untried:
+            content = next(answers)
+            partition.readable = bool(content)
+            if partition.metadata:
+                named = re.search(rb"topic_id: *(\S+)", content)
+                partition.topic_id = named[1].decode(errors="replace") if named else None
+                partition.readable = named is not None
         for known in served:
             known.resume([next(answers) for _ in known.waiting])
         return bool(served)
@@ -148,7 +164,7 @@ class LogReader:
     def _log(
         self, tp: TopicPartition, partition: _Partition, want: Wanted, coarse: bool
     ) -> Log | Problem:
-        if partition.metadata and not partition.topic_id:
+        if partition.readable is False:
             return Problem(Code.DISK_ERROR, f"Cannot read the files in {partition.directory}.")
         if partition.topic_id and want.topic_id and partition.topic_id != want.topic_id:
             message = f"{partition.directory} belongs to another topic of the same name."

@@ -1,6 +1,6 @@
 """Topic configuration, and the part of it that decides what is deleted."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -115,3 +115,9 @@ class Retention:
             return mine is not None and (theirs is None or mine < theirs)
 
         return tighter(self.ms, other.ms) or tighter(self.bytes, other.bytes)
+
+
+def timestamp_limit_key(keys: Container[str], side: str) -> str:
+    """`side` is `before` or `after`. Until Kafka 3.6, one setting limited both."""
+    own, of_both = f"message.timestamp.{side}.max.ms", "message.timestamp.difference.max.ms"
+    return of_both if own not in keys and of_both in keys else own

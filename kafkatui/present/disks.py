@@ -31,7 +31,7 @@ def summary(directory: LogDir) -> Cell:
         parts.append(f"{units.size(directory.free)} free of {units.size(directory.total)}")
         tone = Tone.WARN if directory.free < directory.total * _LOW else tone
     else:
-        parts.append("free space unknown")
+        parts.append("free space unknown: that needs Kafka 3.3")
     if (full_in := directory.full_in_ms) is not None:
         parts.append(
             f"full in ~{units.age(full_in)} if it goes on at {growth(directory.growth or 0)}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kafkatui.model import units
-from kafkatui.model.config import Config, Origin
+from kafkatui.model.config import Config, Origin, timestamp_limit_key
 from kafkatui.model.explanation import PartitionCase
 from kafkatui.model.forecast import Reason
 from kafkatui.model.health import Freshness
@@ -199,7 +199,7 @@ def _stamped(stamp_ms: int, now_ms: int) -> str:
 
 
 def _unblock(case: PartitionCase) -> str:
-    prevention = "message.timestamp.after.max.ms keeps such records out."
+    prevention = f"{timestamp_limit_key(case.config, 'after')} keeps such records out."
     if case.retention.compacts:
         return f"A trim would also delete the newest record of a key; {prevention}"
     return f"Trim past it or set retention.bytes; {prevention}"

@@ -9,7 +9,7 @@ import pytest
 
 from tests.rig.batches import NAME, batch, old_batch, plain
 from tests.rig.docker import MOUNT
-from tests.rig.kafka import java, kafkatui, unique
+from tests.rig.kafka import is_before, java, kafkatui, unique
 from tests.rig.records import COMPACT_AT_ONCE, Transactor, consume, directory_of
 from tests.rig.waiting import now_ms, until
 
@@ -120,7 +120,7 @@ def their_batch(line):
     def known(name):
         return None if said[name] == "-1" else int(said[name])
 
-    horizon = re.search(r"\d+", said["deleteHorizonMs"])
+    horizon = re.search(r"\d+", said.get("deleteHorizonMs", ""))
     return {
         "base_offset": int(said["baseOffset"]),
         "last_offset": int(said["lastOffset"]),
@@ -205,7 +205,7 @@ def test_transactions(world):
 def test_after_compaction(world):
     batches = agreed_batches(world, "compacted")
     assert sum(row["count"] for row in batches) == 8 and batches[-1]["last_offset"] == 39
-    assert batches[-1]["delete_horizon_ms"] > now_ms()
+    assert is_before("3.1") or batches[-1]["delete_horizon_ms"] > now_ms()
 
 
 def test_times_set_by_the_broker(world):

@@ -12,12 +12,15 @@ from kafkatui.model.units import DAY, HOUR, MINUTE
 from kafkatui.session.scheduler import Focus
 from kafkatui.session.topics import look_at_topic
 from tests.conftest import lone_broker
+from tests.rig.kafka import is_before
 from tests.rig.lanes import running
 from tests.rig.waiting import now_ms, until
 from tests.rig.watching import ANY_TIMESTAMP, aged, watching
 
 TOPICS, PARTITIONS = 30, range(4)
-HELD_BACK = "log.initial.task.delay.ms"
+CAN_DELAY = not is_before("3.8")
+"""Before that, the first check comes after 30 s, and only a long interval holds back the next."""
+HELD_BACK = "log.initial.task.delay.ms" if CAN_DELAY else "log.retention.check.interval.ms"
 
 
 def random_topic(chance, name):
@@ -79,8 +82,13 @@ def predictions(kafka, names):
 def restart_with_checks(node):
     node.stop(clean=True)
     with (node.directory / "server.properties").open("a") as properties:
-        properties.write(f"{HELD_BACK}=500\n")
+        properties.write(f"{HELD_BACK}=1000\n")
     node.start()
+
+
+def wait_for_a_check(kafka):
+    canary = aged(kafka, [2 * DAY], {"retention.ms": DAY}, each=1)
+    until(lambda: kafka.range(canary) == (1, 1), "a check")
 
 
 def earliest(kafka, names):
@@ -94,16 +102,17 @@ def earliest(kafka, names):
 @pytest.fixture(scope="module")
 def trial():
     with lone_broker({HELD_BACK: str(DAY)}) as kafka:
+        if not CAN_DELAY:
+            wait_for_a_check(kafka)
         late = aged(kafka, [2 * DAY, 0], {"retention.ms": DAY})
         with watching(kafka, late) as stream:
             names = build(kafka)
             predicted = list(predictions(kafka, names))
-            stream.expect("overdue")
+            stream.expect("overdue" if CAN_DELAY else "eligible")
         restart_with_checks(kafka.node)
         # Each needs a check of its own, so the second check has run from start to end.
         for _ in range(3):
-            canary = aged(kafka, [2 * DAY], {"retention.ms": DAY}, each=1)
-            until(lambda topic=canary: kafka.range(topic) == (1, 1), "a check")
+            wait_for_a_check(kafka)
         yield kafka, predicted, earliest(kafka, names), stream
 
 
@@ -131,6 +140,7 @@ def test_no_group_that_was_called_safe_lost_a_record(trial):
     assert [each for each in losers if each.outlook.status == "safe"] == []
 
 
+@pytest.mark.skipif(not CAN_DELAY, reason="this broker cannot be made to miss a check")
 def test_watch_says_when_a_deletion_is_overdue(trial):
     stream = trial[3]
     assert [row["end_offset"] for row in stream.of("overdue", reason="time")] == [10]

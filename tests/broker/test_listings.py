@@ -7,7 +7,8 @@ import pytest
 
 from kafkatui.model.units import DAY
 from kafkatui.session.disks import DiskMeter
-from tests.rig.kafka import is_before, unique
+from tests.rig.kafka import is_before, java, unique
+from tests.rig.nodes import WITH_ZOOKEEPER
 from tests.rig.waiting import until
 
 
@@ -30,8 +31,9 @@ def stored(kafka, topic, partition):
 def test_partitions_agrees_with_get_offset_shell(kafka, shop):
     topic, _ = shop
     rows = kafka.cli("partitions", topic, "--json").rows
-    for key in ("earliest", "latest"):
-        theirs = kafka.tool("GetOffsetShell", "--topic", topic, "--time", key).stdout.split()
+    at = "--broker-list" if is_before("3.0") else "--bootstrap-server", kafka.address
+    for key, time in (("earliest", -2), ("latest", -1)):
+        theirs = java("GetOffsetShell", *at, "--topic", topic, "--time", time).stdout.split()
         assert [f"{row['topic']}:{row['partition']}:{row[key]}" for row in rows] == sorted(theirs)
     assert [row["records"] for row in rows] == [0, 30, 7]
     (blind,) = kafka.cli("partitions", f"{topic}:1", "--json", "--no-disk").rows
@@ -116,9 +118,12 @@ def test_disks_agrees_with_the_log_dirs_tool_with_and_without_files(kafka, shop)
         assert {f"{topic}-{row['partition']}": row["size_bytes"] for row in own} == theirs
         places = {(row["broker"], row["log_dir"], row["role"]) for row in own}
         assert places == {(1, directory["logDir"], "leader")}
-        assert 0 < own[0]["free_bytes"] < own[0]["total_bytes"]
+        if is_before("3.3"):
+            assert "needs Kafka 3.3" in kafka.cli("disks", "--sample", "0s", *flags).text
+        else:
+            assert 0 < own[0]["free_bytes"] < own[0]["total_bytes"]
         assert any(row["topic"] == "__consumer_offsets" and row["internal"] for row in rows)
-        assert any(row["role"] == "metadata" for row in rows) == (not flags)
+        assert any(row["role"] == "metadata" for row in rows) == (not flags and not WITH_ZOOKEEPER)
 
 
 @pytest.mark.parametrize("access", ["local", "docker"])
@@ -143,6 +148,7 @@ def test_disks_says_when_the_files_that_were_asked_for_cannot_be_read(kafka, sho
     assert "Strays cannot be seen" in result.err and shop[0] in result.out
 
 
+@pytest.mark.skipif(is_before("3.3"), reason="brokers report free space from Kafka 3.3 on")
 def test_growth_dates_a_full_disk(kafka):
     topic, meter = kafka.topic(), DiskMeter(kafka.session(no_disk=True))
     assert meter.measure().directories[0].full_in_ms is None

@@ -12,8 +12,11 @@ from kafkatui.cluster import writes
 from kafkatui.present.changes.plans import step_result
 from kafkatui.records.loading import Format
 from tests.rig.changing import journal, planned_by
+from tests.rig.kafka import is_before
 from tests.rig.records import consume
 from tests.rig.waiting import now_ms, until
+
+BEFORE, AFTER = ("difference", "difference") if is_before("3.6") else ("before", "after")
 
 
 def send(kafka, topic, form, text, *options, code=0):
@@ -79,7 +82,7 @@ def test_keys_land_where_javas_producer_puts_them(kafka):
 @pytest.fixture(scope="module")
 def strict(kafka):
     hour = 3_600_000
-    limits = {"message.timestamp.before.max.ms": hour, "message.timestamp.after.max.ms": hour}
+    limits = {f"message.timestamp.{side}.max.ms": hour for side in (BEFORE, AFTER)}
     return kafka.topic({"cleanup.policy": "compact", "max.message.bytes": 1000, **limits})
 
 
@@ -89,8 +92,8 @@ def strict(kafka):
         ('{"key": "k", "value": "v"', "not JSON"),
         ('{"key": "k", "value": "v", "partition": 1}', "no partition 1"),
         ('{"value": "v"}', "without a key"),
-        ('{"key": "k", "value": "v", "timestamp_ms": -5}', "before.max.ms"),
-        ('{"key": "k", "value": "v", "timestamp_ms": 1767225600000000}', "after.max.ms"),
+        ('{"key": "k", "value": "v", "timestamp_ms": -5}', f"{BEFORE}.max.ms"),
+        ('{"key": "k", "value": "v", "timestamp_ms": 1767225600000000}', f"{AFTER}.max.ms"),
         (f'{{"key": "k", "value": "{"v" * 930}"}}', "max.message.bytes"),
     ],
     ids=lambda value: value[:40],

@@ -42,6 +42,7 @@ from tests.rig.changing import (
     settled_overrides,
 )
 from tests.rig.kafka import KAFKATUI, unique
+from tests.rig.secured import AUTHORIZER
 
 KEPT = settled_overrides(KEEPS_ALL)
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "journal-v1"
@@ -233,7 +234,7 @@ def test_undo_does_not_reach_past_a_damaged_entry(kafka):
 def guarded():
     """Allows whatever a test does not deny."""
     properties = {
-        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "authorizer.class.name": AUTHORIZER,
         "allow.everyone.if.no.acl.found": "true",
         "log.retention.hours": "48",
         "log.cleaner.delete.retention.ms": "1000",

@@ -18,7 +18,7 @@ from kafkatui.cluster import metadata
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.settings.options import Options, resolve
 from tests.rig.docker import need
-from tests.rig.kafka import java, kafkatui
+from tests.rig.kafka import is_before, java, kafkatui
 from tests.rig.secured import (
     CLIENT_SECRET,
     KEY_PASSWORD,
@@ -260,6 +260,8 @@ def test_cacerts_connects_without_a_warning(secured, written):
     "name", ["scram with jks", "mutual pem inline", "providers and comments", "kafka_opts"]
 )
 def test_these_are_files_that_kafkas_tools_accept(secured, written, name, monkeypatch):
+    if name == "providers and comments" and is_before("3.5"):
+        pytest.skip("the environment provider came with Kafka 3.5")
     path = written(name)
     # Kafka's scripts hand KAFKA_OPTS to the JVM, and this test starts one without them.
     monkeypatch.setenv("JDK_JAVA_OPTIONS", os.environ["KAFKA_OPTS"], prepend=" ")
@@ -370,10 +372,9 @@ def test_a_scram_login_may_hold_any_character(secured, written):
     info = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096)
     user = UserScramCredentialUpsertion("a=b,c", info, password.encode())
     secured.admin.alter_user_scram_credentials([user])["a=b,c"].result()
-    until(lambda: "a=b,c" in secured.admin.describe_user_scram_credentials().result(), "the user")
     path = written("kcat scram")
     path.write_text(path.read_text().replace("=admin", "=a=b,c").replace(PASSWORD, password))
-    assert secured.orders in metadata.topology(connect(path)).topics
+    until(lambda: secured.orders in kafkatui("--command-config", path, "topics", code=None).out)
 
 
 @pytest.mark.parametrize(("endpoint", "fetches"), [("token", 1), ("brief", 3)])

@@ -12,6 +12,7 @@ from kafkatui.model.topology import Selection, TopicPartition
 from kafkatui.model.units import DAY, HOUR, MINUTE
 from kafkatui.session.session import Session
 from kafkatui.settings.options import Options, resolve
+from tests.rig.kafka import is_before
 from tests.rig.waiting import now_ms, until
 from tests.rig.watching import ANY_TIMESTAMP, aged, remembering, view_of
 
@@ -161,6 +162,8 @@ def test_timestamps_outside_any_calendar_break_no_command(kafka):
 @pytest.mark.parametrize("wrong_by", [-3 * HOUR, 3 * HOUR])
 @pytest.mark.parametrize("access", ["local", "docker", "none"])
 def test_a_wrong_clock_is_measured_and_allowed_for(kafka, request, monkeypatch, access, wrong_by):
+    if access == "none" and is_before("3.0"):
+        pytest.skip("the newest timestamp can be asked for from Kafka 3.0 on")
     topic = aged(kafka, [30 * MINUTE, 0], {"retention.ms": HOUR})
     group = kafka.commit(topic, {0: 0})
     container = request.getfixturevalue("container") if access == "docker" else None

@@ -71,5 +71,5 @@ def test_a_topic_is_created_under_a_controller_mutation_quota(kafka):
     kafka.cli(*limited, *line)
     kafka.cli(*limited, *line, "--execute")
     assert len(kafka.admin.list_topics(name, timeout=30).topics[name].partitions) == 120
-    said = kafka.cli(*limited, "create-topic", unique("next"), code=1).err
+    said = kafka.cli(*limited, "create-topic", unique("next"), "--execute", code=1).err
     assert "over its quota" in said and "Try again in" in said

@@ -133,7 +133,18 @@ class Kafka:
         name = name or unique("topic")
         values = {key: str(value) for key, value in (config or {}).items()}
         new = NewTopic(name, partitions, config=values, **placement)
-        self.admin.create_topics([new])[name].result()
+
+        def created():
+            try:
+                self.admin.create_topics([new], request_timeout=20)[name].result()
+            except KafkaException as error:
+                # With ZooKeeper, a deletion frees the name late, and a controller starts late.
+                if error.args[0].name() not in ("TOPIC_ALREADY_EXISTS", "_TIMED_OUT"):
+                    raise
+                return name in self.admin.list_topics(timeout=30).topics
+            return True
+
+        until(created, f"{name} to be created")
 
         def serving():
             with contextlib.suppress(KafkaException):

@@ -8,10 +8,10 @@ import threading
 
 from kafkatui.model.topology import Selection
 from kafkatui.session.topics import look_at_topic
-from tests.rig.kafka import KAFKATUI
+from tests.rig.kafka import KAFKATUI, is_before
 from tests.rig.waiting import now_ms, until
 
-ANY_TIMESTAMP = {"message.timestamp.after.max.ms": 2**63 - 1}
+ANY_TIMESTAMP = {} if is_before("3.6") else {"message.timestamp.after.max.ms": 2**63 - 1}
 
 
 def aged(kafka, ages, config=None, each=10):

@@ -23,7 +23,6 @@ def watching(scripted_cluster):
 
 
 def test_a_cluster_that_lists_no_topic_may_be_starting(scripted_cluster, watching, monkeypatch):
-    del scripted_cluster.topics["orders"]
     with pytest.raises(Failure, match="may still be starting"):
         watching._is_gone("orders")
     monkeypatch.setattr(guardian, "STARTING_S", 0)

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple, Self
 from kafkatui.changes.entry import ChangeKind, ProduceChange
 from kafkatui.changes.plans.plan import Breach, Objection, Step
 from kafkatui.model import units
-from kafkatui.model.config import Retention
+from kafkatui.model.config import Retention, timestamp_limit_key
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Draft, Headers, looks_like_seconds
 from kafkatui.model.topology import Topic
@@ -100,8 +100,9 @@ def take_census(
     """Refuses the first record that the broker would refuse."""
     retention, largest = Retention.of(values), largest_batch(values)
     own_time, typed = not broker_sets_timestamps(values), form.name != "records"
-    oldest = now_ms - int(values.get("message.timestamp.before.max.ms", 1 << 64))
-    newest = now_ms + int(values.get("message.timestamp.after.max.ms", 1 << 63))
+    before_key, after_key = (timestamp_limit_key(values, side) for side in ("before", "after"))
+    oldest = now_ms - int(values.get(before_key, 1 << 64))
+    newest = now_ms + int(values.get(after_key, 1 << 63))
     census = Census()
     for line, partition, draft in records:
         stamp = draft.timestamp_ms or 0
@@ -113,7 +114,7 @@ def take_census(
         if draft.key is None and retention.compacts:
             raise bad_line(line, "a compacted topic takes no record without a key")
         if own_time and stamp != NO_TIMESTAMP and not oldest <= stamp <= newest:
-            key = f"message.timestamp.{'before' if stamp < oldest else 'after'}.max.ms"
+            key = before_key if stamp < oldest else after_key
             raise bad_line(line, f"its timestamp, {units.instant(stamp)}, is beyond {key}")
         census.counts[partition] += 1
         if len(census.samples) < SAMPLES:
