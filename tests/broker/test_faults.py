@@ -224,4 +224,10 @@ def test_a_fault_at_each_request_in_turn(proxied, make_case, record_property):
     clean = clean_trial(proxied, make_case)
     ends = run(proxied, make_case, clean, schedules(clean, random.Random(SEED)))
     record_property("schedules", dict(ends))
-    assert (ends.total() - ends["fault not reached"]) * len(CASES) >= 500
+    assert ends["fault not reached"] <= ends.total() // 10
+
+
+@pytest.mark.long
+def test_there_are_at_least_500_schedules(proxied):
+    cleans = [clean_trial(proxied, make_case) for make_case in CASES]
+    assert sum(len(schedules(clean, random.Random(SEED))) for clean in cleans) >= 500
