@@ -19,9 +19,10 @@ from kafkatui.changes.plans.groups import (
 )
 from kafkatui.changes.reading_back import write_and_read_back
 from kafkatui.cluster import groups, metadata, offsets, points, writes
+from kafkatui.cluster.link import read_timeout_s
+from kafkatui.model.decoded import DecodedRecord
 from kafkatui.model.points import Answers, AtCommit, AtOffsets
 from kafkatui.model.problem import Code, Failure, require
-from kafkatui.model.records import Record
 from kafkatui.model.reset import Move
 from kafkatui.model.topology import OffsetRange, Partition, Range, Selection, selections_of
 from kafkatui.records import export
@@ -42,8 +43,12 @@ def plan_resets(
 
 
 def plan_reset(
-    session: Session, request: ResetRequest, before: Standing | None = None
+    session: Session,
+    request: ResetRequest,
+    before: Standing | None = None,
+    previewed: ResetStep | None = None,
 ) -> ResetStep:
+    """The records that were `previewed` are not fetched again, unless the reset has shifted."""
     brokers = session.brokers
     standing = commits.standing(session, request.group, before)
     selections = _selections(request, standing)
@@ -59,9 +64,12 @@ def plan_reset(
     step = reset_step(request, standing, topic_ids, ranges, answers)
     if export_of_skipped := _export_of_skipped(session, step):
         export_of_skipped.refuse_bad_target()
-    # One more than is shown, to tell whether there are more.
-    skipped = _first_records(session, step.at_stake, step.most_skipped_shown + 1)
-    coming = _first_records(session, step.to_read, SHOWN_RECORDS)
+    if previewed and _starts(previewed) == _starts(step):
+        skipped, coming = previewed.skipped_records, previewed.next_records
+    else:
+        # One more than is shown, to tell whether there are more.
+        skipped = _first_records(session, step.at_stake, step.most_skipped_shown + 1)
+        coming = _first_records(session, step.to_read, SHOWN_RECORDS)
     step = replace(step, skipped_records=skipped, next_records=coming)
     if request.of_all_commits:
         stored = (each for topic in known.values() for each in topic.partitions)
@@ -69,6 +77,11 @@ def plan_reset(
         waiting = [tp for tp, at in others.items() if not isinstance(at, Range) or at.span]
         step = replace(step, without_commit=sorted(waiting))
     return step
+
+
+def _starts(step: ResetStep) -> object:
+    skipped = [(each.partition.tp, each.start) for each in step.at_stake]
+    return step.ids, skipped, [(each.partition.tp, each.start) for each in step.to_read]
 
 
 def _selections(request: ResetRequest, standing: Standing) -> Sequence[Selection]:
@@ -93,17 +106,23 @@ def _answers(
     return points.ask(session.brokers, request.target.point, partitions)
 
 
-def _first_records(session: Session, ranges: Sequence[OffsetRange], count: int) -> list[Record]:
+def _first_records(
+    session: Session, ranges: Sequence[OffsetRange], count: int
+) -> list[DecodedRecord]:
     """Empty if they cannot be read: a reset does not depend on them."""
     if not ranges:
         return []
-    limits = {each.partition: Range(each.start, each.end) for each in ranges[:SAMPLED_PARTITIONS]}
+    selection = ranges[0].partition.tp.selection
+    own = [each for each in ranges if each.partition.tp.topic == selection.topic]
+    limits = {each.partition: Range(each.start, each.end) for each in own[:SAMPLED_PARTITIONS]}
     starts = {partition: at.earliest for partition, at in limits.items()}
-    browser = session.browser(ranges[0].partition.tp.selection, committed=False)
+    patience_s = read_timeout_s(session.settings)
     try:
-        return browser.forward(limits, starts, count).records
+        with session.browser(selection, committed=False, patience_s=patience_s) as browser:
+            records = browser.forward(limits, starts, count).records
     except Failure:
         return []
+    return list(map(session.decoder(selection.topic).decode, records))
 
 
 def _export_of_skipped(session: Session, step: ResetStep) -> Export | None:
@@ -111,7 +130,9 @@ def _export_of_skipped(session: Session, step: ResetStep) -> Export | None:
         return None
     topic, parts = step.at_stake[0].partition.tp.topic, [ExportPart(each) for each in step.at_stake]
     path = Path(os.path.expanduser(step.request.save_skipped))
-    return Export(topic, parts, path, committed=False, log_dirs=local_log_dirs(session))
+    found = metadata.topic(session.brokers, topic)
+    shape = step.ids[topic], len(found.partitions)
+    return Export(topic, *shape, parts, path, committed=False, log_dirs=local_log_dirs(session))
 
 
 def write_reset(session: Session, step: ResetStep, linger_s: float) -> Written:

@@ -29,7 +29,7 @@ def refreshed(session: Session, plan: Plan) -> Plan:
 def plan_again(session: Session, step: Step) -> Step:
     match step:
         case ResetStep():
-            return groups.plan_reset(session, step.request, step.standing)
+            return groups.plan_reset(session, step.request, step.standing, step)
         case DeleteGroupStep():
             return groups.plan_delete_group(session, step.subject, step.standing)
         case DeleteOffsetsStep():

@@ -6,6 +6,7 @@ import click
 
 from kafkatui.cli import output
 from kafkatui.cli.options import command, given_options, json_option
+from kafkatui.model.decoded import DecodedRecord
 from kafkatui.model.problem import Failure
 from kafkatui.present.table import Tone
 from kafkatui.settings.options import log_path, resolve_disk
@@ -78,7 +79,7 @@ def _dump_batches(disk: Disk, path: str, with_records: bool, as_json: bool) -> i
         elif as_json:
             output.json_line({"type": "record", **to_json(found), "partition": file.partition})
         else:
-            output.record(found, indent="  ")
+            output.record(DecodedRecord(found), indent="  ")
     if faults > MOST_WARNINGS:
         output.warn(f"{faults:,} faults in all; --json has each.")
     return 1 if faults else 0

@@ -9,7 +9,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from kafkatui.model.records import Record
+from kafkatui.model.decoded import DecodedRecord
 from kafkatui.present.gate import visible
 from kafkatui.present.layout import GAP, fit
 from kafkatui.present.records import brief, stamp
@@ -88,14 +88,14 @@ def table(data: Table[Any], stream: TextIO | None = None) -> None:
         print((" " * GAP).join(fields).rstrip(), file=stream)
 
 
-def record(shown: Record, indent: str = "") -> None:
+def record(found: DecodedRecord, indent: str = "") -> None:
     """On one line, and in full."""
-    whole = sys.maxsize
+    shown, whole = found.record, sys.maxsize
     cells = [
         Cell(f"{indent}{shown.partition}@{shown.offset}", Tone.ACCENT),
         stamp(shown.timestamp_ms),
-        brief(shown.key, whole),
-        brief(shown.value, whole),
+        brief(shown.key, whole, found.key),
+        brief(shown.value, whole, found.value),
     ]
     for name, value in shown.headers:
         cells.append(Cell(f"{name}={brief(value, whole).text}", Tone.DIM))

@@ -1,8 +1,7 @@
 """The commands that read records from the broker: to the terminal, and into a file."""
 
+import contextlib
 import sys
-from collections.abc import Iterator
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import click
@@ -11,9 +10,8 @@ from kafkatui.cli import output
 from kafkatui.cli.options import SELECTION, command, connect, json_option
 from kafkatui.cli.points import OFFSET, TIME, start_point, warn_of_caveats
 from kafkatui.model import units
-from kafkatui.model.points import AtOffset, AtTime, Latest
+from kafkatui.model.points import AtOffset, AtTime, Earliest, Latest
 from kafkatui.model.problem import Code, Failure
-from kafkatui.model.records import Record
 from kafkatui.model.topology import Selection
 from kafkatui.present.table import Tone
 
@@ -44,6 +42,12 @@ isolation_option = click.option(
 @click.option("--grep", metavar="TEXT", help="Only records with this in a key, value or header.")
 @click.option("--regex", is_flag=True, help="Take TEXT as a regular expression.")
 @click.option("--ignore-case", is_flag=True, help="Match upper and lower case alike.")
+@click.option(
+    "--where",
+    metavar="EXPR",
+    help="Only records for which this JMESPath holds: value.city == 'Oslo'.",
+)
+@click.option("--key", metavar="KEY", help="Only this key's records; it also tells the latest.")
 @click.option("--follow", is_flag=True, help="Go on as records arrive.")
 @isolation_option
 @json_option
@@ -57,6 +61,8 @@ def records(
     grep: str | None,
     regex: bool,
     ignore_case: bool,
+    where: str | None,
+    key: str | None,
     follow: bool,
     isolation_level: str | None,
     as_json: bool,
@@ -65,9 +71,12 @@ def records(
 
     As with Kafka's console consumer, the isolation level is read_uncommitted unless given.
     """
-    from kafkatui.records import stream
+    from kafkatui.cli.record_printer import RecordPrinter
+    from kafkatui.present.keys import key_verdict
     from kafkatui.records.matching import Pattern
-    from kafkatui.records.shape import to_json
+    from kafkatui.records.query import Filter, Query
+    from kafkatui.records.stream import Stream
+    from kafkatui.records.where import Where
 
     if last and (offset or from_datetime or from_group):
         raise click.UsageError("--last is a start of its own; give no other.")
@@ -75,7 +84,11 @@ def records(
         raise click.UsageError("--regex and --ignore-case go with --grep TEXT.")
     pattern = Pattern(grep, regex, ignore_case) if grep is not None else None
     start = start_point(offset, from_datetime, from_group)
-    browser = connect().browser(topic, committed=isolation_level == "read_committed")
+    query = Query(pattern, None if where is None else Where(where), key)
+    session, context = connect(), click.get_current_context()
+    wanted = Filter(query, session.decoder(topic.topic))
+    committed = isolation_level == "read_committed"
+    browser = context.with_resource(session.browser(topic, committed=committed))
     extent = browser.extent()
     limits, missed = extent.limits, list(extent.offline.values())
     for partition, problem in extent.offline.items():
@@ -87,26 +100,33 @@ def records(
             holds = units.offsets(*at)
             output.warn(f"{partition.tp} holds {holds}; starting at {cursor[partition]:,}.")
 
-    def found() -> Iterator[Record]:
-        for each in stream.read(browser, extent, cursor, pattern, follow=follow):
-            if isinstance(each, Record):
-                yield each
-            elif each is None:
-                sys.stdout.flush()
-            else:
-                missed.append(each)
-                output.warn(each.message)
-
-    output.buffer()
+    printer = RecordPrinter(as_json)
+    stream = Stream(browser, extent, cursor, wanted).read(follow=follow)
+    stream = context.with_resource(contextlib.closing(stream))
     try:
-        for record in islice(found(), max_messages):
-            if as_json:
-                output.json_line(to_json(record))
-            else:
-                output.record(record)
+        for found in stream if max_messages != 0 else ():
+            if found.gap:
+                missed.append(found.gap)
+                printer.warn(found.gap.message)
+            room = None if max_messages is None else max_messages - printer.count
+            printer.print(found.records[:room])
+            if printer.count == max_messages:
+                break
+            printer.show_progress(found)
     except KeyboardInterrupt:
         if not follow:
             raise
+    except Failure as failure:
+        printed = units.count(printer.count, "record")
+        raise Failure(failure.problem.code, f"{failure} Stopped after {printed}.") from None
+    finally:
+        printer.clear_progress()
+    if key is not None:
+        from_start = start == Earliest() and not last
+        unfiltered = not (pattern or where or missed) and printer.count != max_messages
+        whole = from_start and unfiltered and topic.partitions is None
+        sys.stdout.flush()
+        output.notes([key_verdict(key, printer.latest, printer.count, whole=whole)], sys.stderr)
     return 1 if missed else 0
 
 
@@ -166,9 +186,7 @@ def export(
     isolation level is read_uncommitted.
     """
     from kafkatui.present.export import export_notes, export_row, progress_words, space_warning
-    from kafkatui.records.export import run
-    from kafkatui.session.export import plan_export, ranges_between
-    from kafkatui.session.topics import look_at_topic
+    from kafkatui.session.export import look_to_export, plan_export, ranges_between, run_export
 
     if to_offset is not None and to_datetime is not None:
         raise click.UsageError("Give --to-offset or --to-datetime, not both.")
@@ -176,19 +194,19 @@ def export(
     end = to_offset or to_datetime or Latest()
     warn_of_caveats(end)
     session = connect()
-    view = look_at_topic(session, topic, readers=False).topic
+    view = look_to_export(session, topic)
     ranges = ranges_between(session, view, start, end)
     committed = isolation_level != "read_uncommitted"
     order = plan_export(session, view, ranges, path, committed=committed, overwrite=overwrite)
     if order.tight and not force:
         raise Failure(Code.REFUSED, f"{space_warning(order)} Save it elsewhere, or add --force.")
-    for done in run(session.settings, order):
+    for done in run_export(session, order):
         output.progress(progress_words(done))
     output.progress("")
     output.notes(export_notes(order, done), sys.stderr)
     if as_json:
         output.json_array([export_row(order, done)])
-    return 1 if done.missed else 0
+    return 1 if done.missed or order.left_out else 0
 
 
 COMMANDS = (records, export)

@@ -42,7 +42,7 @@ class Credentials:
         return context
 
     @cached_property
-    def _tokens(self) -> Any:
+    def tokens(self) -> Any:
         from kafkatui.cluster.oauth import Tokens
 
         assert self.settings.sasl
@@ -56,5 +56,5 @@ class Credentials:
             sasl_mechanism=sasl.mechanism,
             sasl_plain_username=username,
             sasl_plain_password=sasl.password,
-            sasl_oauth_token_provider=self._tokens if sasl.token_url else None,
+            sasl_oauth_token_provider=self.tokens if sasl.token_url else None,
         )

@@ -1,6 +1,5 @@
-"""Raw record batches from a leader. No group is joined and nothing is committed."""
+"""Raw batches from a leader, for small probes. Records move through `cluster.consumer`."""
 
-import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ from kafkatui.cluster.messages import FETCH
 from kafkatui.cluster.metadata import by_topic, leaders
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Partition, TopicPartition
-from kafkatui.model.units import SECOND
 
 LARGEST_ANSWER = 8 << 20
 _THROTTLED = Problem(
@@ -33,21 +31,14 @@ def fetch(
     size: int,
     *,
     committed: bool,
-    patience_s: float = 0,
 ) -> dict[TopicPartition, Fetched | Problem]:
-    """About `size` bytes of each partition. Only a lone partition is sure to get a whole batch.
-
-    A client over its quota gets an empty answer and a time to wait, which may take `patience_s`.
-    """
-    deadline, wait_s = time.monotonic() + patience_s, 0.0
+    """About `size` bytes of each partition. Only a lone partition is sure to get a whole batch."""
     topic_entry = FETCH.request.FetchTopic
     entry = topic_entry.FetchPartition
     wanted = {partition.tp: offset for partition, offset in offsets.items()}
 
     def ask(broker: int, tps: list[TopicPartition]) -> dict[TopicPartition, Fetched | Problem]:
-        nonlocal wait_s
-        if throttled_s := brokers.link(broker).throttled_s(FETCH):
-            wait_s = max(wait_s, throttled_s)
+        if brokers.link(broker).throttled_s(FETCH):
             return dict.fromkeys(tps, _THROTTLED)
         topics = [
             topic_entry(
@@ -72,7 +63,6 @@ def fetch(
         if answer.error_code:
             raise Failure.of(broker_problem(answer.error_code, f"Reading from broker {broker}"))
         if answer.throttle_time_ms and not answer.responses:
-            wait_s = max(wait_s, answer.throttle_time_ms / SECOND)
             return dict.fromkeys(tps, _THROTTLED)
         found: dict[TopicPartition, Fetched | Problem] = {}
         for topic in answer.responses:
@@ -87,9 +77,4 @@ def fetch(
                 )
         return found
 
-    while True:
-        results = brokers.spread(leaders(offsets), ask, FETCH)
-        if not wait_s or time.monotonic() + wait_s > deadline:
-            return results
-        time.sleep(wait_s)
-        wait_s = 0.0
+    return brokers.spread(leaders(offsets), ask, FETCH)

@@ -30,7 +30,7 @@ class Roster:
         """Live and down brokers. Replaced, never changed, so that any thread may iterate it."""
         self.coordinators: dict[str, int] = {}
         self._bootstrap = settings.bootstrap
-        self._credentials = Credentials(settings)
+        self.credentials = Credentials(settings)
         self._sent = sent
         self._lock = threading.Lock()
         self._live: Mapping[int, Broker] = {}
@@ -96,4 +96,4 @@ class Roster:
         return self._links[host, port]
 
     def _new_link(self, host: str, port: int) -> Link:
-        return Link(host, port, self._credentials, self.identity, self._sent)
+        return Link(host, port, self.credentials, self.identity, self._sent)

@@ -93,9 +93,9 @@ class Scene:
         return Position(view.readings[self.group].committed or 0, view.range)
 
     def records(self, partition: int = 0) -> list[Record]:
-        browser = self._session.browser(Selection(self.topic, (partition,)), committed=False)
-        limits = browser.extent().limits
-        return browser.forward(limits, dict.fromkeys(limits, 0), 100).records
+        with self._session.browser(Selection(self.topic, (partition,)), committed=False) as browser:
+            limits = browser.extent().limits
+            return browser.forward(limits, dict.fromkeys(limits, 0), 100).records
 
     def newest(self) -> Record:
         if not (records := self.records()):

@@ -1,14 +1,12 @@
 """The records inside a batch."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from kafkatui.disk.batches import HEADER, Batch, Bytes, Damage, header
 from kafkatui.disk.codecs import expand
 from kafkatui.model.records import Record
 
-Sieve = Callable[[bytes], Iterator[int]]
-"""Given a batch's expanded bytes, the rising positions at which a record may be of interest."""
 MOST_HEADERS = 100_000
 """For one record. A header can take 2 bytes in a batch but 60 in memory."""
 _MARKERS = {0: "abort", 1: "commit"}
@@ -20,18 +18,15 @@ _SHIFTS = tuple(range(7, 70, 7))
 """For the bytes after the first. A varint has at most ten."""
 
 
-def records(
-    batch: Batch, whole: Bytes, partition: int = 0, sieve: Sieve | None = None
-) -> Iterator[Record]:
-    """Decodes one record at a time. With a sieve, only the records that it points to."""
+def records(batch: Batch, whole: Bytes, partition: int = 0) -> Iterator[Record]:
+    """Decodes one record at a time."""
     try:
         if batch.magic < 2:
             yield from _legacy(batch, bytes(whole), partition)
             return
         data = expand(batch, whole[HEADER.size :])
-        spans = _spans(data, batch.record_count) if sieve is None else _sieved(data, sieve(data))
         append_time = batch.max_timestamp if batch.log_append_time else None
-        for start, end in spans:
+        for start, end in _spans(data, batch.record_count):
             yield _record(batch, data, start, end, partition, append_time)
     except (IndexError, ValueError, struct.error):
         raise Damage(batch.position, "a record in this batch is malformed") from None
@@ -77,26 +72,6 @@ def _spans(data: bytes, count: int) -> Iterator[tuple[int, int]]:
         yield start, end
     if end != len(data):
         raise ValueError
-
-
-def _sieved(data: bytes, hits: Iterator[int]) -> Iterator[tuple[int, int]]:
-    start = end = 0
-    for hit in hits:
-        if hit < end:
-            continue
-        while end <= hit:
-            # The inner loop of every search: for speed, short lengths are read without a call.
-            low = data[end]
-            if low < 128:
-                start = end + 1
-                end = start + (low >> 1)
-            elif (high := data[end + 1]) < 128:
-                start = end + 2
-                end = start + ((low & _NUMBER_BITS) >> 1 | high << 6)
-            else:
-                length, start = _varint(data, end)
-                end = start + abs(length)
-        yield start, end
 
 
 def _blob(data: bytes, at: int, end: int) -> tuple[bytes | None, int]:

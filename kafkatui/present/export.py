@@ -28,8 +28,14 @@ def export_notes(export: Export, done: Progress) -> Iterator[Cell]:
         yield Cell(words, Tone.WARN)
     if more := len(done.missed[MOST_LISTED:]):
         yield Cell(f"The file's last line lists {more:,} more such ranges.", Tone.WARN)
-    if done.missed:
-        yield Cell("Such offsets are deleted, damaged, or behind an open transaction.", Tone.DIM)
+    for problem in done.reasons[:MOST_LISTED]:
+        yield Cell(problem.message, Tone.DIM)
+    if done.missed and not done.reasons:
+        yield Cell("They were deleted, and no file holds them whole.", Tone.DIM)
+    for tp, problem in export.left_out[:MOST_LISTED]:
+        yield Cell(f"{tp} is left out. {problem.message}", Tone.WARN)
+    if more := len(export.left_out[MOST_LISTED:]):
+        yield Cell(f"The file's last line lists {more:,} more such partitions.", Tone.WARN)
 
 
 def export_row(export: Export, done: Progress) -> Json:
@@ -38,4 +44,5 @@ def export_row(export: Export, done: Progress) -> Json:
         "path": str(export.path),
         "records": done.records,
         "missed": sum(each.length for each in done.missed),
+        "left_out": [each.tp.partition for each in export.left_out],
     }

@@ -4,8 +4,11 @@ import json
 import re
 
 from kafkatui.model import units
+from kafkatui.model.decoded import Decoded, DecodedRecord
 from kafkatui.model.records import Record
-from kafkatui.present.table import Cell, Column, Tone, figure
+from kafkatui.present.table import Cell, Column, Json, Tone, figure
+from kafkatui.records.shape import to_json
+from kafkatui.records.texts import unescaped
 
 LONGEST_LINE = 300
 LONGEST_DETAIL = 1 << 16
@@ -23,18 +26,39 @@ def _as_text(data: bytes, limit: int) -> str | None:
     return None if _BINARY.search(data, 0, limit) else text
 
 
-def brief(data: bytes | None, limit: int = LONGEST_LINE) -> Cell:
+def brief(data: bytes | None, limit: int = LONGEST_LINE, decoded: Decoded | None = None) -> Cell:
+    if decoded and not decoded.problem:
+        words = decoded.text
+        return Cell(f"{words[:limit]}…" if len(words) > limit else words)
     if not data:
         return Cell("(null)" if data is None else "(empty)", Tone.DIM)
     if (text := _as_text(data, limit)) is not None:
+        text = unescaped(text)
         return Cell(f"{text}…" if len(data) > limit else text)
     shown = data[: limit // 2]
     ellipsis = "…" if len(shown) < len(data) else ""
-    return Cell(f"0x{shown.hex()}{ellipsis}", Tone.ACCENT)
+    source = f"({decoded.source}) " if decoded else ""
+    return Cell(f"{source}0x{shown.hex()}{ellipsis}", Tone.ACCENT)
 
 
-def one_line(record: Record) -> str:
-    key, value = brief(record.key, 30), brief(record.value, 60)
+def decoded_row(found: DecodedRecord) -> Json:
+    """The record as an export has it, and what could be decoded."""
+    row = to_json(found.record)
+    for name, decoded in (("key", found.key), ("value", found.value)):
+        row[f"decoded_{name}"] = decoded.data if decoded else None
+        if decoded and decoded.problem:
+            row[f"{name}_not_decoded"] = why_raw(decoded)
+    return row
+
+
+def why_raw(decoded: Decoded) -> str:
+    assert decoded.problem
+    return f"{decoded.source}: {decoded.problem.message}"
+
+
+def one_line(found: DecodedRecord) -> str:
+    record = found.record
+    key, value = brief(record.key, 30, found.key), brief(record.value, 60, found.value)
     return f"{record.partition}@{record.offset:,}  {key.text}  {value.text}"
 
 

@@ -1,10 +1,8 @@
 """Pages of records, forward and back, over one partition or several."""
 
-import heapq
-from collections import deque
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from typing import NamedTuple
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
 from kafkatui.cluster import metadata, offsets, points
 from kafkatui.cluster.brokers import Brokers
@@ -12,10 +10,12 @@ from kafkatui.model.points import Point, offset_or_latest
 from kafkatui.model.problem import Failure, Problem, require
 from kafkatui.model.records import Record
 from kafkatui.model.topology import OffsetRange, Partition, Range, Selection
-from kafkatui.records import reader
-from kafkatui.records.matching import Pattern
-from kafkatui.records.reader import BULK_BYTES, PAGE_BYTES, Chunk, Gap, weight
+from kafkatui.records import paging
+from kafkatui.records.lanes import Gap, GapCause
+from kafkatui.records.paging import Merged
+from kafkatui.records.reader import BULK, Reader
 
+PAGE_BYTES, LEAST_FETCH_BYTES = 256 << 10, 16 << 10
 PAGE_MEMORY = 24 << 20
 LONGEST_STEP = 10_000
 Cursor = Mapping[Partition, int]
@@ -28,6 +28,8 @@ class Extent(NamedTuple):
     topic_id: str
     limits: Limits
     offline: Mapping[Partition, Problem]
+    partitions: int
+    """Of the whole topic."""
 
 
 class Page(NamedTuple):
@@ -35,24 +37,38 @@ class Page(NamedTuple):
     """Oldest first."""
     start: Cursor
     end: Cursor
-
-
-class _Share(NamedTuple):
-    """What each partition may hold ready for a page."""
-
-    records: int
-    memory: int
-
-    @classmethod
-    def of(cls, count: int, partitions: int) -> "_Share":
-        return cls(max(8, count // max(1, partitions)), PAGE_MEMORY // max(1, partitions))
+    gaps: Sequence[Problem] = ()
+    """What could not be read on the way."""
 
 
 class Browser:
-    """Reads some partitions of one topic. No group is joined and nothing is committed."""
+    """Reads some partitions of one topic. Close it, as it keeps a consumer between pages."""
 
-    def __init__(self, brokers: Brokers, selection: Selection, committed: bool) -> None:
+    def __init__(
+        self,
+        brokers: Brokers,
+        selection: Selection,
+        committed: bool,
+        patience_s: float | None = None,
+    ) -> None:
         self._brokers, self.selection, self.committed = brokers, selection, committed
+        self._patience_s = patience_s
+        self._topic_id: str | None = None
+        self._idle: list[Reader] = []
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """It may take a moment. A page that is being read is finished first."""
+        self._closed = True
+        with contextlib.suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def extent(self, *, may_be_offline: bool = False) -> Extent:
         """Fails if no partition answers, unless the whole topic `may_be_offline`."""
@@ -63,7 +79,8 @@ class Browser:
         offline = {p: why for p in partitions if isinstance(why := found[p.tp], Problem)}
         if not limits and not may_be_offline:
             raise Failure.of(offline[partitions[0]])
-        return Extent(topic.id, limits, offline)
+        self._topic_id = topic.id
+        return Extent(topic.id, limits, offline, len(topic.partitions))
 
     def is_held_back(self, partition: Partition) -> bool:
         """For a partition with nothing to read: whether an open transaction is the cause."""
@@ -76,35 +93,26 @@ class Browser:
         answers = points.ask_to_read(self._brokers, point, list(limits))
         return {p: at.clamp(offset_or_latest(point, p.tp, at, answers)) for p, at in limits.items()}
 
-    def read(
-        self, wanted: OffsetRange, pattern: Pattern | None = None, size: int = BULK_BYTES
-    ) -> Iterator[Chunk | Gap]:
-        committed = self.committed
-        return reader.read(self._brokers, wanted, committed=committed, pattern=pattern, size=size)
+    def bulk_reader(self, extent: Extent) -> Reader:
+        return Reader(
+            self._brokers, self.selection.topic, extent.topic_id, committed=self.committed
+        )
 
     def forward(self, limits: Limits, cursor: Cursor, count: int) -> Page:
         start = {partition: limits[partition].clamp(offset) for partition, offset in cursor.items()}
-        share = _Share.of(count, len(start))
-        streams = [
-            self._read_on(OffsetRange(partition, offset, limits[partition].latest), share)
-            for partition, offset in start.items()
-        ]
-        records = _take(heapq.merge(*streams, key=_when), count, PAGE_MEMORY)
+        ranges = [OffsetRange(each, offset, limits[each].latest) for each, offset in start.items()]
+        records, gaps = self._merged(ranges, count, backward=False)
         reached = {record.partition: record.offset + 1 for record in records}
         end = {each: reached.get(each.tp.partition, offset) for each, offset in start.items()}
-        return Page(records, start, end)
+        return Page(records, start, end, [gap.problem for gap in gaps])
 
     def backward(self, limits: Limits, cursor: Cursor, count: int) -> Page:
         end = {partition: limits[partition].clamp(offset) for partition, offset in cursor.items()}
-        share = _Share.of(count, len(end))
-        streams = [
-            self._read_back(OffsetRange(partition, limits[partition].earliest, offset), share)
-            for partition, offset in end.items()
-        ]
-        records = _take(heapq.merge(*streams, key=_when, reverse=True), count, PAGE_MEMORY)
+        ranges = [OffsetRange(each, limits[each].earliest, offset) for each, offset in end.items()]
+        records, gaps = self._merged(ranges, count, backward=True)
         reached = {record.partition: record.offset for record in records}
         start = {each: reached.get(each.tp.partition, offset) for each, offset in end.items()}
-        return Page(records[::-1], start, end)
+        return Page(records[::-1], start, end, _joined(gaps))
 
     def last(self, limits: Limits, count: int) -> Cursor:
         """Where the newest `count` records start, however many pages they fill."""
@@ -116,51 +124,39 @@ class Browser:
             cursor, count = page.start, count - len(page.records)
         return cursor
 
-    def _records(self, wanted: OffsetRange) -> Iterator[Record]:
-        for found in self.read(wanted, size=PAGE_BYTES):
-            if isinstance(found, Chunk):
-                yield from found.records
+    def _merged(self, ranges: Sequence[OffsetRange], count: int, *, backward: bool) -> Merged:
+        """A page that was given up may still be under way, so each takes a reader for itself."""
+        if self._topic_id is None:
+            self._topic_id = metadata.topic(self._brokers, self.selection.topic).id
+        try:
+            reader = self._idle.pop()
+        except IndexError:
+            reader = self._page_reader(self._topic_id, len(ranges))
+        if reader.topic_id != self._topic_id:
+            reader.close()
+            reader = self._page_reader(self._topic_id, len(ranges))
+        try:
+            return paging.merged(reader, ranges, count, PAGE_MEMORY, backward=backward)
+        finally:
+            self._idle.append(reader)
+            if self._closed:
+                self.close()
 
-    def _read_on(self, wanted: OffsetRange, share: _Share) -> Iterator[Record]:
-        """Keeps a few records between fetches, not the batches that they came in."""
-        step = share.records
-        while found := _take(self._records(wanted), step, share.memory):
-            yield from found
-            wanted, step = wanted._replace(start=found[-1].offset + 1), step * 4
-
-    def _read_back(self, wanted: OffsetRange, share: _Share) -> Iterator[Record]:
-        """Kafka reads forward only, so this steps back, further each time that it finds a gap."""
-        partition, earliest, end = wanted
-        reach = share.records
-        while end > earliest:
-            start = max(earliest, end - reach)
-            found: deque[Record] = deque()
-            size, overflowed = 0, False
-            for record in self._records(OffsetRange(partition, start, end)):
-                found.append(record)
-                size += weight(record)
-                while len(found) > share.records or (size > share.memory and len(found) > 1):
-                    size -= weight(found.popleft())
-                    overflowed = True
-            yield from reversed(found)
-            without_gaps = len(found) == reach and reach == share.records
-            if overflowed:
-                end, reach = found[0].offset, len(found)
-            elif without_gaps:
-                end = start
-            else:
-                end, reach = start, reach * 4
+    def _page_reader(self, topic_id: str, partitions: int) -> Reader:
+        share = max(LEAST_FETCH_BYTES, PAGE_BYTES // max(1, partitions))
+        return Reader(
+            self._brokers,
+            self.selection.topic,
+            topic_id,
+            committed=self.committed,
+            appetite=BULK._replace(bytes_per_partition=share, queued_records=1),
+            patience_s=self._patience_s,
+        )
 
 
-def _when(record: Record) -> int:
-    return record.timestamp_ms or 0
-
-
-def _take(records: Iterator[Record], count: int, room: int) -> list[Record]:
-    taken, size = [], 0
-    for record in islice(records, count):
-        taken.append(record)
-        size += weight(record)
-        if size > room:
-            break
-    return taken
+def _joined(gaps: Sequence[Gap]) -> list[Problem]:
+    """Going back, several steps can meet the same gap. The first to meet it speaks for them."""
+    first: dict[tuple[Partition, GapCause], Problem] = {}
+    for gap in gaps:
+        first.setdefault((gap.partition, gap.cause), gap.problem)
+    return list(first.values())

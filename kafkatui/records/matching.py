@@ -1,13 +1,14 @@
 """Searching keys, values and headers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from kafkatui.disk.decode import Sieve
 from kafkatui.model.problem import Code, Failure
-from kafkatui.model.records import Record
+
+_ESCAPE_START = b"\\"
+_ESCAPE = re.compile(rb"\\[u/]")
 
 
 def _literal_start(regex: str) -> str:
@@ -51,24 +52,28 @@ class Pattern:
         text = max(text.split("\ufffd"), key=len)
         return text.encode(errors="surrogateescape")
 
-    @property
-    def sieve(self) -> Sieve | None:
-        """Lets a reader skip records, and whole batches, without decoding them."""
-        return self._hits if self._needle else None
+    def search(self, text: str) -> re.Match[str] | None:
+        return self._compiled.search(text)
 
-    def matches(self, record: Record) -> bool:
-        fields = [record.value, record.key]
-        for name, value in record.headers:
-            fields += (name.encode(), value)
-        search = self._compiled.search
-        return any(
-            field is not None and search(field.decode(errors="surrogateescape")) for field in fields
-        )
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        return [found.span() for found in self._compiled.finditer(text) if found[0]]
 
-    def _hits(self, data: bytes) -> Iterator[int]:
-        if self.ignore_case:
-            data = data.lower()
-        at = data.find(self._needle)
-        while at >= 0:
-            yield at
-            at = data.find(self._needle, at + 1)
+    def candidates(self, columns: Sequence[Sequence[bytes | None]]) -> list[int] | None:
+        """The rows in which some column may match, or None if the bytes cannot tell.
+
+        A whole column is tested at once, which is what makes a plain search fast.
+        """
+        needle = self._needle
+        if not needle:
+            return None
+        rows: set[int] = set()
+        for column in columns:
+            joined = b"".join(filter(None, column))
+            # JSON may spell any character as an escape.
+            if _ESCAPE_START in joined and _ESCAPE.search(joined):
+                rows.update(n for n, each in enumerate(column) if each and _ESCAPE.search(each))
+            if self.ignore_case and needle in joined.lower():
+                rows.update(n for n, each in enumerate(column) if each and needle in each.lower())
+            elif not self.ignore_case and needle in joined:
+                rows.update(n for n, each in enumerate(column) if each and needle in each)
+        return sorted(rows)

@@ -1,45 +1,39 @@
-"""Reads a partition's records from its leader. Browsing, search and export all read here."""
+"""Reads ranges of one topic's records. Browsing, search and export all read here."""
 
 import time
-from collections.abc import Iterator
-from enum import Enum, auto
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self, TypeVar
 
 from kafkatui.cluster import configs, metadata, offsets
 from kafkatui.cluster.brokers import Brokers
-from kafkatui.cluster.fetch import Fetched, fetch
-from kafkatui.collect.peek import data_batches
-from kafkatui.disk import decode
-from kafkatui.disk.batches import Batch, Damage
-from kafkatui.model.config import Retention
-from kafkatui.model.problem import Code, Failure, Problem, require
-from kafkatui.model.records import Record
-from kafkatui.model.topology import OffsetRange, Partition
-from kafkatui.records.matching import Pattern
+from kafkatui.cluster.clients import LONGEST_TRANSFER_S
+from kafkatui.cluster.consumer import Appetite, Feed, Fetched, Halt, Halted
+from kafkatui.model import units
+from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.records import Headers, Record
+from kafkatui.model.topology import OffsetRange, Partition, Range, Topic
+from kafkatui.records import probes
+from kafkatui.records.lanes import Gap, GapCause, Lane, Lanes, Piece
 
-PAGE_BYTES, BULK_BYTES = 1 << 17, 4 << 20
-LEADER_WAIT_S, QUOTA_WAIT_S = 6, 120
+T = TypeVar("T")
+BULK = Appetite(bytes_per_partition=1 << 20, bytes_per_fetch=4 << 20, queued_records=20_000)
 PASSING = (Code.NO_LEADER, Code.UNREACHABLE, Code.TIMEOUT)
+LEADER_WAIT_S = 15.0
+QUIET_S = 2.0
+"""After this long without a record, we ask the leaders whether they are there."""
+ROUND_S, ROUND_BYTES = 0.2, 8 << 20
+"""Records are handed on in rounds, each after a check of the topic's id."""
+POLL_S = 0.05
+REMOTE_WAIT_MS = 5000
+Digest = Callable[[Fetched], tuple[T, int]]
+"""Makes of some records what is wanted of them, and says how much memory that takes."""
 
 
-class Chunk(NamedTuple):
-    records: Iterator[Record]
-    next_offset: int
+class Enough(NamedTuple):
+    """Reading a partition ends once it has given either."""
 
-
-class GapCause(Enum):
-    DELETED = auto()
-    OPEN_TRANSACTION = auto()
-    COMPACTION = auto()
-    """The broker serves nothing more, and the topic is or may be compacted."""
-
-
-class Gap(NamedTuple):
-    """Offsets that were asked for, and that the broker does not serve."""
-
-    start: int
-    next_offset: int
-    cause: GapCause
+    records: int
+    memory: int
 
 
 def weight(record: Record) -> int:
@@ -48,97 +42,222 @@ def weight(record: Record) -> int:
     return len(record.key or b"") + len(record.value or b"") + headers + 200
 
 
-def read(
-    brokers: Brokers,
-    wanted: OffsetRange,
-    *,
-    committed: bool,
-    pattern: Pattern | None = None,
-    size: int = BULK_BYTES,
-) -> Iterator[Chunk | Gap]:
-    """A batch at a time, decoded only on demand. It goes on past what retention deletes."""
-    partition, start, end = wanted
-    while start < end:
-        partition, fetched = _fetch(brokers, partition, start, size, committed)
-        if fetched is None:
-            gap = _deleted(brokers, partition, start, end)
-            yield gap
-            start = gap.next_offset
-            continue
-        before = start
-        for batch, whole in data_batches(fetched):
-            if batch.base_offset >= end and not batch.opaque:
-                yield Chunk(iter(()), end)
-                return
-            if batch.last_offset >= start:
-                unread, start = range(start, end), min(batch.last_offset + 1, end)
-                found = _records(batch, whole, partition, unread, pattern) if whole else iter(())
-                yield Chunk(found, start)
-                if start == end:
-                    return
-        if start == before:
-            yield _unserved(brokers, OffsetRange(partition, start, end), fetched.end)
+def whole_records(fetched: Fetched) -> tuple[list[Record], int]:
+    records = fetched.records()
+    return records, sum(map(weight, records))
+
+
+class Reader:
+    """Nothing is handed on before the topic has been seen, later, to have the same id.
+
+    It keeps its consumer from one read to the next, and is not safe to share between threads.
+    """
+
+    def __init__(
+        self,
+        brokers: Brokers,
+        topic: str,
+        topic_id: str,
+        *,
+        committed: bool,
+        appetite: Appetite = BULK,
+        patience_s: float | None = None,
+    ) -> None:
+        """With `patience_s`, whatever has been silent for that long becomes a gap."""
+        self._brokers, self._topic, self.topic_id = brokers, topic, topic_id
+        self._committed, self._appetite = committed, appetite
+        self._leader_wait_s = patience_s or LEADER_WAIT_S
+        self._silence_s = patience_s or LONGEST_TRANSFER_S
+        self._feed: Feed | None = None
+        self._fetching: dict[int, Lane[Any]] = {}
+        self._partitions: dict[int, Partition] = {}
+        self._probed_headers: tuple[int, Mapping[int, Headers]] = (0, {})
+        self._heard_at = self._asked_at = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._feed:
+            self._feed.close()
+        self._feed, self._fetching = None, {}
+
+    def read(
+        self, wanted: Sequence[OffsetRange], digest: Digest[T], enough: Enough | None = None
+    ) -> Iterator[Piece[T] | Gap]:
+        """In the order of `wanted`, which names each partition once. It goes on past each gap."""
+        self._partitions |= {each.partition.tp.partition: each.partition for each in wanted}
+        lanes, self._heard_at = Lanes[T](wanted), time.monotonic()
+        try:
+            while lanes:
+                if self._round(lanes, digest, enough):
+                    self._prove_topic()
+                    yield from lanes.hand_on()
+                    self._heard_at = time.monotonic()
+                else:
+                    self._ask_why_quiet()
+        finally:
+            self._fetch_only({})
+
+    def _round(self, lanes: Lanes[T], digest: Digest[T], enough: Enough | None) -> bool:
+        """Fetches for a moment. False if nothing came."""
+        self._fetch_only(lanes.to_fetch())
+        deadline, size, heard = time.monotonic() + ROUND_S, 0, False
+        while self._fetching and size < ROUND_BYTES and time.monotonic() < deadline:
+            assert self._feed
+            halted: set[int] = set()
+            for event in self._feed.poll(POLL_S):
+                lane = self._fetching.get(event.partition)
+                if lane is None or lane.done or event.partition in halted:
+                    continue
+                heard = True
+                if isinstance(event, Halted):
+                    halted.add(event.partition)
+                    self._take_halt(lane, event)
+                else:
+                    size += _take_records(lane, event, digest, enough)
+            going_on = {n: lane for n, lane in self._fetching.items() if not lane.done}
+            # After a halt the consumer is told anew where to go on.
+            self._fetch_only({n: lane for n, lane in going_on.items() if n not in halted})
+            self._fetch_only(going_on)
+        return heard or not self._fetching
+
+    def _fetch_only(self, lanes: Mapping[int, Lane[Any]]) -> None:
+        before, self._fetching = self._fetching, dict(lanes)
+        if lanes and self._feed is None:
+            leaders = {self._partitions[n].leader for n in lanes}
+            self._feed = Feed(
+                self._brokers,
+                self._topic,
+                [each for each in leaders if each is not None],
+                self._appetite,
+                self._headers_at,
+                committed=self._committed,
+            )
+        if self._feed:
+            self._feed.stop(n for n, lane in before.items() if lanes.get(n) is not lane)
+            fresh = {n: lane for n, lane in lanes.items() if before.get(n) is not lane}
+            self._feed.start({n: lane.position for n, lane in fresh.items()})
+
+    def _take_halt(self, lane: Lane[Any], halted: Halted) -> None:
+        tp, end = lane.wanted.partition.tp, lane.wanted.end
+        # What lies between the last record and the halt is markers, or was aborted or compacted.
+        if halted.reason is not Halt.OUT_OF_RANGE:
+            lane.position = min(max(lane.position, halted.offset), end)
+        if lane.done:
             return
+        if halted.reason is Halt.DAMAGE:
+            after = probes.end_of_batch(self._brokers, self._partitions[lane.index], lane.position)
+            missed = units.offsets(lane.position, min(after or end, end))
+            problem = Problem(Code.DAMAGED, f"{tp}: {missed} is damaged, and cannot be read.")
+            lane.skip(after or end, GapCause.DAMAGED, problem)
+        elif halted.reason is Halt.OUT_OF_RANGE:
+            self._skip_deleted(lane)
+        elif self._committed:
+            message = f"{tp}: an open transaction holds back all from {lane.position:,} on."
+            lane.skip(end, GapCause.OPEN_TRANSACTION, Problem(Code.REFUSED, message))
+        else:
+            _skip_truncated(lane)
+
+    def _skip_deleted(self, lane: Lane[Any]) -> None:
+        """The one recovery from an offset that is out of range: go on at the log start."""
+        tp = lane.wanted.partition.tp
+        at = offsets.ranges(self._brokers, [self._prove_topic().partitions[lane.index]])[tp]
+        if isinstance(at, Problem):
+            self._take_problem(lane, at)
+        elif at.earliest > lane.position:
+            gone = units.offsets(lane.position, min(at.earliest, lane.wanted.end))
+            message = f"{tp}: {gone} was deleted before it could be read."
+            lane.skip(at.earliest, GapCause.DELETED, Problem(Code.OUT_OF_RANGE, message))
+        else:
+            _skip_truncated(lane)
+
+    def _prove_topic(self) -> Topic:
+        deadline = time.monotonic() + self._leader_wait_s
+        while True:
+            try:
+                topic = metadata.same_topics(self._brokers, {self._topic: self.topic_id})[
+                    self._topic
+                ]
+            except Failure as failure:
+                if failure.problem.code not in PASSING or time.monotonic() > deadline:
+                    raise
+                time.sleep(ROUND_S)
+            else:
+                self._partitions |= {each.tp.partition: each for each in topic.partitions}
+                return topic
+
+    def _ask_why_quiet(self) -> None:
+        """A slow link and a dead leader sound the same to the consumer. Our own requests tell."""
+        assert self._feed
+        now = time.monotonic()
+        self._heard_at = max(self._heard_at, min(now, self._feed.reports.throttled_until))
+        if now - max(self._heard_at, self._asked_at) < min(QUIET_S, self._silence_s):
+            return
+        self._prove_topic()
+        lanes = list(self._fetching.values())
+        found = offsets.ranges(self._brokers, [self._partitions[lane.index] for lane in lanes])
+        for lane in lanes:
+            tp = lane.wanted.partition.tp
+            if not isinstance(at := found[tp], Range):
+                self._take_problem(lane, at)
+            elif now - self._heard_at > self._silence_s:
+                message = (
+                    f"{tp}: nothing came from offset {lane.position:,} for {self._silence_s:g} s."
+                )
+                advice = "The link or the remote store is too slow, or the segment is damaged."
+                problem = Problem(Code.TIMEOUT, f"{message} {advice}")
+                lane.skip(lane.wanted.end, GapCause.UNAVAILABLE, problem)
+            else:
+                lane.failing_since = None
+        self._asked_at = time.monotonic()
+        if self._appetite.wait_ms < REMOTE_WAIT_MS and self._is_tiered():
+            # Kafka 3.6 gives a remote read only as long as the fetch itself waits.
+            self._appetite = self._appetite._replace(wait_ms=REMOTE_WAIT_MS)
+            self.close()
+
+    def _take_problem(self, lane: Lane[Any], problem: Problem) -> None:
+        now = time.monotonic()
+        lane.failing_since = lane.failing_since or now - QUIET_S
+        if now - lane.failing_since >= self._leader_wait_s:
+            missed = units.offsets(lane.position, lane.wanted.end)
+            message = f"{lane.wanted.partition.tp}: {missed} cannot be read. {problem.message}"
+            lane.skip(lane.wanted.end, GapCause.UNAVAILABLE, Problem(problem.code, message))
+
+    def _is_tiered(self) -> bool:
+        key = "remote.storage.enable"
+        try:
+            values = configs.topic_values(self._brokers, [self._topic], [key])[self._topic]
+        except Failure:
+            return False
+        return not isinstance(values, Problem) and values.get(key) == "true"
+
+    def _headers_at(self, partition: int, offset: int) -> Headers:
+        probed, headers = self._probed_headers
+        if probed != partition or offset not in headers:
+            headers = probes.headers_in_batch(self._brokers, self._partitions[partition], offset)
+            self._probed_headers = partition, headers
+        if offset not in headers:
+            raise Failure(Code.CHANGED, f"Offset {offset:,} went while it was being read.")
+        return headers[offset]
 
 
-def _deleted(brokers: Brokers, partition: Partition, start: int, end: int) -> Gap:
-    """The one recovery from an offset that is out of range: go on at the log start."""
-    earliest = require(offsets.ranges(brokers, [partition])[partition.tp]).earliest
-    if earliest <= start:  # So it lies beyond the end: the log was truncated or made again.
-        message = f"Offset {start:,} of {partition.tp} is no longer in the log."
-        raise Failure(Code.OUT_OF_RANGE, message)
-    return Gap(start, min(earliest, end), GapCause.DELETED)
+def _take_records(lane: Lane[T], fetched: Fetched, digest: Digest[T], enough: Enough | None) -> int:
+    end, most = lane.wanted.end, enough.records - lane.records_read if enough else None
+    wanted, size = fetched.within(lane.position, end, most), 0
+    if wanted:
+        found, size = digest(wanted)
+        lane.add(found, size, len(wanted), wanted.next_offset)
+    if enough and (lane.records_read >= enough.records or lane.bytes_read >= enough.memory):
+        lane.has_enough = True
+    elif fetched.next_offset >= end:
+        lane.position = end
+    return size
 
 
-def _unserved(brokers: Brokers, rest: OffsetRange, readable_end: int) -> Gap:
-    partition, start, end = rest
-    if start >= readable_end:
-        return Gap(start, end, GapCause.OPEN_TRANSACTION)
-    if _may_have_gaps(brokers, partition.tp.topic):
-        return Gap(start, end, GapCause.COMPACTION)
-    raise Failure(
-        Code.DAMAGED,
-        f"The broker serves nothing at offset {start:,} of {partition.tp}, though its log goes "
-        "on. Start at a later offset, or look for damage in that segment.",
-    )
-
-
-def _may_have_gaps(brokers: Brokers, topic: str) -> bool:
-    values = configs.topic_values(brokers, [topic], ["cleanup.policy"])[topic]
-    return isinstance(values, Problem) or Retention.of(values).compacts
-
-
-def _records(
-    batch: Batch, whole: memoryview, partition: Partition, wanted: range, pattern: Pattern | None
-) -> Iterator[Record]:
-    tp = partition.tp
-    try:
-        if not batch.crc_ok(whole):
-            raise Damage(0, "its CRC is wrong")
-        sieve = pattern.sieve if pattern else None
-        for record in decode.records(batch, whole, tp.partition, sieve):
-            if record.offset in wanted and (pattern is None or pattern.matches(record)):
-                yield record
-    except Damage as damage:
-        where = f"The batch at offset {batch.base_offset:,} of {tp}"
-        message = f"{where} cannot be read: {damage.what}."
-        raise Failure(Code.DAMAGED, message) from None
-
-
-def _fetch(
-    brokers: Brokers, partition: Partition, offset: int, size: int, committed: bool
-) -> tuple[Partition, Fetched | None]:
-    """Follows the leader if it moves. None if the offset is out of range."""
-    deadline, tp = time.monotonic() + LEADER_WAIT_S, partition.tp
-    while True:
-        found = fetch(
-            brokers, {partition: offset}, size, committed=committed, patience_s=QUOTA_WAIT_S
-        )[tp]
-        if not isinstance(found, Problem):
-            return partition, found
-        if found.code is Code.OUT_OF_RANGE:
-            return partition, None
-        if found.code not in PASSING or time.monotonic() > deadline:
-            raise Failure.of(found)
-        time.sleep(0.3)
-        partition = metadata.topic(brokers, tp.topic).partitions[tp.partition]
+def _skip_truncated(lane: Lane[Any]) -> None:
+    message = f"Offset {lane.position:,} of {lane.wanted.partition.tp} is no longer in the log."
+    lane.skip(lane.wanted.end, GapCause.UNAVAILABLE, Problem(Code.OUT_OF_RANGE, message))

@@ -1,40 +1,40 @@
-"""Searches a range of records, saying how far it has got."""
+"""The app's searches, as jobs for a child process. They say how far they have got."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kafkatui.cluster import metadata
 from kafkatui.cluster.brokers import Brokers
-from kafkatui.model.problem import Failure
-from kafkatui.model.records import Record
-from kafkatui.model.topology import OffsetRange, Range, Selection, TopicPartition
-from kafkatui.records import reader
-from kafkatui.records.browse import PAGE_MEMORY, Browser, Limits
-from kafkatui.records.matching import Pattern
-from kafkatui.records.reader import Gap, weight
+from kafkatui.decoding.decoder import Decoder
+from kafkatui.model.decoded import DecodedRecord
+from kafkatui.model.problem import Problem
+from kafkatui.model.topology import Selection, TopicPartition
+from kafkatui.records.browse import PAGE_MEMORY, Browser, Extent, Limits
+from kafkatui.records.query import Filter, Query
+from kafkatui.records.stream import Stream, decoded_weight
 from kafkatui.settings.settings import Settings
 
 MOST_MATCHES = 1000
 REPORT_S = 0.2
-FOLLOW_S = 0.5
 Ends = Mapping[TopicPartition, int]
 
 
 class Matches(NamedTuple):
-    records: list[Record]
+    records: list[DecodedRecord]
     """Those found since the last report."""
     share: float
     cut_short: bool = False
+    gaps: Sequence[Problem] = ()
+    """What could not be searched since the last report."""
 
 
 class Arrivals(NamedTuple):
     """The matches among records that are newer than the search."""
 
-    records: list[Record]
+    records: list[DecodedRecord]
     ends: Ends
     """Where to go on."""
-    cut_short: bool
+    gaps: Sequence[Problem] = ()
 
 
 def ends_of(limits: Limits) -> Ends:
@@ -42,55 +42,53 @@ def ends_of(limits: Limits) -> Ends:
 
 
 def search(
-    settings: Settings, limits: Limits, pattern: Pattern, committed: bool
+    settings: Settings, selection: Selection, extent: Extent, query: Query, committed: bool
 ) -> Iterator[Matches]:
-    """What retention deletes during the search can no longer be found, and is passed over."""
-    brokers = Brokers(settings)
-    metadata.topology(brokers, [])
-    yield from _scan(brokers, limits, pattern, committed)
+    """It stops at a limit, except for a key: there the last match is the one that counts."""
+    starts = {partition.tp: at.earliest for partition, at in extent.limits.items()}
+    fresh: list[DecodedRecord] = []
+    gaps: list[Problem] = []
+    count, size, reported = 0, 0, time.monotonic()
+    for found in _stream(settings, selection, extent, starts, query, committed).read(follow=False):
+        if found.gap:
+            gaps.append(found.gap)
+        for record in found.records:
+            fresh.append(record)
+            count, size = count + 1, size + decoded_weight(record)
+            if query.key is None and (count >= MOST_MATCHES or size > PAGE_MEMORY):
+                yield Matches(fresh, found.share, True, gaps)
+                return
+        if found.caught_up or len(fresh) >= MOST_MATCHES or time.monotonic() - reported > REPORT_S:
+            yield Matches(fresh, found.share, False, gaps)
+            fresh, gaps, reported = [], [], time.monotonic()
 
 
 def follow(
-    settings: Settings, selection: Selection, ends: Ends, pattern: Pattern, committed: bool
+    settings: Settings,
+    selection: Selection,
+    extent: Extent,
+    ends: Ends,
+    query: Query,
+    committed: bool,
 ) -> Iterator[Arrivals]:
     """Searches what is written from `ends` on. It waits out a leader that is away."""
-    brokers = Brokers(settings)
-    browser = Browser(brokers, selection, committed)
-    while True:
-        try:
-            unread = {
-                partition: Range(at.clamp(ends.get(partition.tp, at.earliest)), at.latest)
-                for partition, at in browser.extent().limits.items()
-            }
-            reports = list(_scan(brokers, unread, pattern, committed))
-        except Failure as failure:
-            if failure.problem.code not in reader.PASSING:
-                raise
-        else:
-            ends = {**ends, **ends_of(unread)}
-            if records := [record for each in reports for record in each.records]:
-                yield Arrivals(records, ends, reports[-1].cut_short)
-        time.sleep(FOLLOW_S)
+    stream = _stream(settings, selection, extent, ends, query, committed)
+    for found in stream.read(follow=True):
+        if found.records or found.gap:
+            yield Arrivals(found.records, dict(stream.positions), [found.gap] if found.gap else [])
 
 
-def _scan(brokers: Brokers, limits: Limits, pattern: Pattern, committed: bool) -> Iterator[Matches]:
-    total, done = sum(at.span for at in limits.values()) or 1, 0
-    fresh: list[Record] = []
-    count, size, reported = 0, 0, time.monotonic()
-    for partition, at in limits.items():
-        wanted = OffsetRange(partition, *at)
-        for chunk in reader.read(brokers, wanted, committed=committed, pattern=pattern):
-            if isinstance(chunk, Gap):
-                continue
-            share = (done + chunk.next_offset - at.earliest) / total
-            for record in chunk.records:
-                fresh.append(record)
-                count, size = count + 1, size + weight(record)
-                if count >= MOST_MATCHES or size > PAGE_MEMORY:
-                    yield Matches(fresh, share, cut_short=True)
-                    return
-            if time.monotonic() - reported > REPORT_S:
-                yield Matches(fresh, share)
-                fresh, reported = [], time.monotonic()
-        done += at.span
-    yield Matches(fresh, 1.0)
+def _stream(
+    settings: Settings,
+    selection: Selection,
+    extent: Extent,
+    starts: Ends,
+    query: Query,
+    committed: bool,
+) -> Stream:
+    browser = Browser(Brokers(settings), selection, committed)
+    browser.extent(may_be_offline=True)  # This learns the brokers, and proves the leaders.
+    cursor = {each: starts[each.tp] for each in extent.limits}
+    return Stream(
+        browser, extent, cursor, Filter(query, Decoder(settings.decoding, selection.topic))
+    )

@@ -1,71 +1,114 @@
-"""Records as one stream, partition after partition, and then as they arrive."""
+"""The records that a query wants, partition after partition, and then as they arrive."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from typing import NamedTuple
 
-from kafkatui.model import units
+from kafkatui.cluster.consumer import Fetched
+from kafkatui.cluster.partitioner import partition_for
+from kafkatui.model.decoded import DecodedRecord
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.model.records import Record
 from kafkatui.model.topology import OffsetRange, TopicPartition
 from kafkatui.records.browse import Browser, Cursor, Extent, Limits
-from kafkatui.records.matching import Pattern
-from kafkatui.records.reader import PASSING, Chunk, GapCause
+from kafkatui.records.lanes import Gap, GapCause
+from kafkatui.records.query import Filter
+from kafkatui.records.reader import PASSING, Reader, weight
 
 FOLLOW_S = 0.5
+DECODED_WEIGHT = 8
+"""Decoded data takes about this many times its bytes."""
 
 
-def read(
-    browser: Browser, extent: Extent, cursor: Cursor, pattern: Pattern | None, *, follow: bool
-) -> Iterator[Record | Problem | None]:
-    """A problem tells of records that could not be read. None comes before each wait."""
-    positions = {partition.tp: offset for partition, offset in cursor.items()}
-    limits = extent.limits
-    while True:
-        for partition, at in limits.items():
-            if partition.tp not in positions:
-                continue
-            wanted = OffsetRange(partition, positions[partition.tp], at.latest)
-            try:
-                yield from _advance(browser, wanted, pattern, positions)
-            except Failure as failure:
-                if failure.problem.code is Code.OUT_OF_RANGE:
-                    _limits_now(browser, extent.topic_id)  # A topic made again is the likely cause.
-                if not follow or failure.problem.code not in (*PASSING, Code.OUT_OF_RANGE):
-                    raise
-        if not follow:
-            return
-        yield None
-        time.sleep(FOLLOW_S)
-        limits = _limits_now(browser, extent.topic_id)
+class Found(NamedTuple):
+    records: list[DecodedRecord]
+    share: float
+    """How much has been read of what there was at the start."""
+    gap: Problem | None = None
+    caught_up: bool = False
+    """All that there is has been read. While following, a wait comes next."""
 
 
-def _advance(
-    browser: Browser,
-    wanted: OffsetRange,
-    pattern: Pattern | None,
-    positions: dict[TopicPartition, int],
-) -> Iterator[Record | Problem]:
-    tp = wanted.partition.tp
-    for found in browser.read(wanted, pattern):
-        if isinstance(found, Chunk):
-            yield from found.records
-        elif found.cause is GapCause.DELETED:
-            gone = units.offsets(found.start, found.next_offset)
-            yield Problem(Code.OUT_OF_RANGE, f"{tp}: {gone} was deleted before it could be read.")
-        else:
-            return
-        positions[tp] = found.next_offset
+def decoded_weight(found: DecodedRecord) -> int:
+    is_decoded = any(each and not each.problem for each in (found.key, found.value))
+    return weight(found.record) * (DECODED_WEIGHT if is_decoded else 1)
 
 
-def _limits_now(browser: Browser, topic_id: str) -> Limits:
-    """Empty while the brokers are away."""
-    try:
-        extent = browser.extent(may_be_offline=True)
-    except Failure as failure:
-        if failure.problem.code not in PASSING:
-            raise
-        return {}
-    if extent.topic_id != topic_id:
-        name = browser.selection.topic
-        raise Failure(Code.CHANGED, f"'{name}' was deleted and made again while being read.")
-    return extent.limits
+class Stream:
+    def __init__(self, browser: Browser, extent: Extent, cursor: Cursor, wanted: Filter) -> None:
+        self._browser, self._extent, self._filter = browser, extent, wanted
+        self.positions = {partition.tp: offset for partition, offset in cursor.items()}
+        """Where each partition goes on."""
+        self._total = sum(each.length for each in self._unread(extent.limits)) or 1
+        self._read = self._matches = 0
+
+    def read(self, *, follow: bool) -> Generator[Found, None, None]:
+        with self._browser.bulk_reader(self._extent) as reader:
+            yield from self._stored(reader, follow=follow)
+            yield Found([], 1.0, caught_up=True)
+            while follow:
+                time.sleep(FOLLOW_S)
+                yield from self._pass(reader, self._unread(self._limits_now()), follow=True)
+                yield Found([], 1.0, caught_up=True)
+
+    def _stored(self, reader: Reader, *, follow: bool) -> Iterator[Found]:
+        """A key is sought where Java's producer puts it. Only if it is not there, everywhere."""
+        unread, key = self._unread(self._extent.limits), self._filter.key
+        if key is not None:
+            own = partition_for(key, self._extent.partitions)
+            likely = [each for each in unread if each.partition.tp.partition == own]
+            unread = [each for each in unread if each not in likely]
+            yield from self._pass(reader, likely, follow=follow)
+            if self._matches:
+                self.positions |= {each.partition.tp: each.end for each in unread}
+                return
+        yield from self._pass(reader, unread, follow=follow)
+
+    def _pass(self, reader: Reader, unread: list[OffsetRange], *, follow: bool) -> Iterator[Found]:
+        """While following, what is unavailable now is tried again in the next pass."""
+        unavailable: set[TopicPartition] = set()
+        try:
+            for piece in reader.read(unread, self._digest):
+                tp = piece.partition.tp
+                if follow and isinstance(piece, Gap) and piece.cause is GapCause.UNAVAILABLE:
+                    unavailable.add(tp)
+                    continue
+                self._read += piece.next_offset - self.positions[tp]
+                self.positions[tp] = piece.next_offset
+                share = min(1.0, self._read / self._total)
+                if isinstance(piece, Gap):
+                    yield Found([], share, piece.problem)
+                else:
+                    self._matches += len(piece.found)
+                    yield Found(piece.found, share)
+            for each in unread:
+                if each.partition.tp not in unavailable:
+                    self.positions[each.partition.tp] = (
+                        each.end
+                    )  # Markers at the end give no piece.
+        except Failure as failure:
+            if not follow or failure.problem.code not in PASSING:
+                raise
+
+    def _digest(self, fetched: Fetched) -> tuple[list[DecodedRecord], int]:
+        found = self._filter.matches_in(fetched)
+        return found, sum(map(decoded_weight, found))
+
+    def _unread(self, limits: Limits) -> list[OffsetRange]:
+        return [
+            OffsetRange(partition, self.positions[partition.tp], at.latest)
+            for partition, at in limits.items()
+            if self.positions.get(partition.tp, at.latest) < at.latest
+        ]
+
+    def _limits_now(self) -> Limits:
+        """Empty while the brokers are away."""
+        try:
+            extent = self._browser.extent(may_be_offline=True)
+        except Failure as failure:
+            if failure.problem.code not in PASSING:
+                raise
+            return {}
+        if extent.topic_id != self._extent.topic_id:
+            name = self._browser.selection.topic
+            raise Failure(Code.CHANGED, f"'{name}' was deleted and made again.")
+        return extent.limits

@@ -1,20 +1,29 @@
 """Prepares an export: which offsets, from where, and to which file."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from kafkatui.cluster import offsets, points
+from kafkatui.cluster import points
 from kafkatui.disk.logs import LogReader
 from kafkatui.disk.source import Source
 from kafkatui.model.points import AtOffset, AtTime, Earliest, Point, offset_or_latest
-from kafkatui.model.problem import Code, Failure, require
+from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
+from kafkatui.model.scope import Depth, Files, Scope
 from kafkatui.model.snapshot import PartitionView, TopicView
-from kafkatui.model.topology import OffsetRange, Partition
-from kafkatui.records.export import Export, ExportPart
+from kafkatui.model.topology import OffsetRange, Partition, Selection
+from kafkatui.records.export import Export, ExportPart, LeftOut, Progress, save
+from kafkatui.records.reader import Reader
 from kafkatui.records.stored import on_disk, salvage
 from kafkatui.session.session import Session
+
+_TO_EXPORT = Depth(settings=True, offsets=True, sizes=True, files=Files.ALL, settings_optional=True)
+
+
+def look_to_export(session: Session, selection: Selection) -> TopicView:
+    """No more than an export needs, since each request costs a round trip of a rescue's minute."""
+    return session.look(Scope([selection], groups=()), _TO_EXPORT).select(selection)
 
 
 def ranges_between(
@@ -23,15 +32,13 @@ def ranges_between(
     """A point may lie below the earliest offset, since deleted files may still hold it."""
     if _is_backwards(start, end):
         raise Failure(Code.USAGE, "The end must lie after the start; it is itself left out.")
-    partitions = [view.partition for view in topic.partitions]
-    found = offsets.ranges(session.brokers, partitions)
-    ranges = {tp: require(at) for tp, at in found.items()}
+    views = [(view, view.range) for view in topic.partitions if view.range and not view.problem]
+    partitions = [view.partition for view, _ in views]
 
     def locate(point: Point) -> dict[Partition, int]:
         answers = points.ask_to_read(session.brokers, point, partitions)
         located = {}
-        for view in topic.partitions:
-            at = ranges[view.tp]
+        for view, at in views:
             served = min(max(0, offset_or_latest(point, view.tp, at, answers)), at.latest)
             deleted = _in_deleted_files(session, view, point)
             located[view.partition] = served if deleted is None else deleted
@@ -86,17 +93,35 @@ def plan_export(
     overwrite: bool = False,
 ) -> Export:
     views = {view.tp: view for view in topic.partitions}
+    left_out = [LeftOut(view.tp, view.problem) for view in views.values() if view.problem]
+    if len(left_out) == len(views):
+        raise Failure.of(left_out[0].problem)
     compacted = topic.retention is not None and topic.retention.compacts
     parts = []
     for wanted in ranges:
         view = views[wanted.partition.tp]
-        if view.problem:
-            raise Failure.of(view.problem)
-        if wanted.length > 0:
+        if wanted.length > 0 and not view.problem:
             share = min(1.0, wanted.length / max(1, view.span or 0))
             size = None if view.size is None else int(view.size * share)
             parts.append(ExportPart(wanted, size, view.log, _source(session, view), compacted))
     target = Path(os.path.expanduser(path)).absolute()
-    export = Export(topic.name, parts, target, committed, overwrite, local_log_dirs(session))
+    export = Export(
+        topic.name,
+        topic.topic.id,
+        len(topic.topic.partitions),
+        parts,
+        target,
+        committed,
+        overwrite,
+        local_log_dirs(session),
+        left_out,
+    )
     export.refuse_bad_target()
     return export
+
+
+def run_export(session: Session, export: Export) -> Iterator[Progress]:
+    """In this process, on connections that are open already."""
+    brokers, committed = session.brokers, export.committed
+    with Reader(brokers, export.topic, export.topic_id, committed=committed) as reader:
+        yield from save(reader, session.cluster_id(), export)

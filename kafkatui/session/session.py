@@ -19,6 +19,7 @@ from kafkatui.session.subscription import Subscription
 from kafkatui.settings.settings import Settings
 
 if TYPE_CHECKING:
+    from kafkatui.decoding.decoder import Decoder
     from kafkatui.records.browse import Browser
 
 
@@ -71,11 +72,18 @@ class Session:
     def cluster_id(self) -> str:
         return metadata.cluster_id(self.brokers)
 
-    def browser(self, selection: Selection, *, committed: bool) -> "Browser":
+    def browser(
+        self, selection: Selection, *, committed: bool, patience_s: float | None = None
+    ) -> "Browser":
         """For reading records. With `committed`, aborted and open transactions are left out."""
         from kafkatui.records.browse import Browser
 
-        return Browser(self.brokers, selection, committed)
+        return Browser(self.brokers, selection, committed, patience_s)
+
+    def decoder(self, topic: str) -> "Decoder":
+        from kafkatui.decoding.decoder import Decoder
+
+        return Decoder(self._settings.decoding, topic)
 
     def close(self) -> None:
         self.brokers.close()

@@ -49,12 +49,18 @@ class Disk:
 
 
 @dataclass(frozen=True)
+class Decoding:
+    """Where schemas come from. It needs no broker, so that `dump` can use it too."""
+
+
+@dataclass(frozen=True)
 class Settings:
     bootstrap: tuple[tuple[str, int], ...]
     tls: Tls | None = None
     sasl: Sasl | None = None
     client_id: str = "kafkatui"
     disk: Disk = Disk()
+    decoding: Decoding = Decoding()
     read_only: bool = False
     journal: Path | None = None
     profile: str | None = None

@@ -247,12 +247,11 @@ def test_fuzzed_segments_give_records_or_damage_and_never_another_error(tmp_path
             line, whole = found
             assert batch_row(line) and plain_line(line)
             assert all(column.cell(line) for column in batch_columns())
-            for sieve in (None, lambda body: iter(range(0, len(body), 7))):
-                try:
-                    read += len(list(decode.records(line.batch, whole, sieve=sieve)))
-                except Damage:
-                    refused += 1
-    assert read > 10_000 and refused > 1000
+            try:
+                read += len(list(decode.records(line.batch, whole)))
+            except Damage:
+                refused += 1
+    assert read > 5000 and refused > 500
 
 
 def test_an_abort_is_found_in_the_index_of_a_later_segment(tmp_path):

@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 from kafkatui.changes.entry import ChangeKind, CommitChange, JournalEntry
 from kafkatui.changes.plans.plan import Breach, Objection, Step
 from kafkatui.model import units
+from kafkatui.model.decoded import DecodedRecord
 from kafkatui.model.groups import Commit, Group
 from kafkatui.model.outlook import COMMIT_INTERVAL_MS
 from kafkatui.model.points import Answers, AtOffsets
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.model.records import Record
 from kafkatui.model.reset import Move, Target, move
 from kafkatui.model.topology import OffsetRange, Partition, Range, Selection, TopicPartition
 
@@ -102,8 +102,8 @@ class ResetStep(Step):
     ids: Mapping[str, str]
     partitions: Mapping[TopicPartition, Partition]
     moves: Sequence[Move]
-    skipped_records: Sequence[Record] = ()
-    next_records: Sequence[Record] = ()
+    skipped_records: Sequence[DecodedRecord] = ()
+    next_records: Sequence[DecodedRecord] = ()
     """The first few of each, if the account may read them."""
     without_commit: Sequence[TopicPartition] = ()
     """They hold records, and are left out only because the request names no topic."""

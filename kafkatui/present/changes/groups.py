@@ -7,9 +7,9 @@ from kafkatui.changes.entry import CommitChange
 from kafkatui.changes.outcome import Written
 from kafkatui.changes.plans.groups import DeleteGroupStep, DeleteOffsetsStep, ResetStep, Restore
 from kafkatui.model import units
+from kafkatui.model.decoded import DecodedRecord
 from kafkatui.model.groups import Commit, Position
 from kafkatui.model.points import AtCommit, AtOffset, AtOffsets, AtTime, Earliest, Latest, Unused
-from kafkatui.model.records import Record
 from kafkatui.model.reset import Adjustment, Move, Target
 from kafkatui.model.topology import Selection, selections_of
 from kafkatui.present.changes.preview import Preview, Result, shortfall, tool_command, trouble_cell
@@ -168,7 +168,7 @@ def _samples(step: ResetStep) -> Iterator[Cell]:
     yield from _listed("It gets first:", step.next_records)
 
 
-def _listed(title: str, records: Sequence[Record]) -> Iterator[Cell]:
+def _listed(title: str, records: Sequence[DecodedRecord]) -> Iterator[Cell]:
     if records:
         yield Cell(title, Tone.STRONG)
     for record in records:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from kafkatui.model import units
 from kafkatui.model.records import Record
-from kafkatui.records.browse import PAGE_MEMORY
+from kafkatui.records.browse import PAGE_MEMORY, Extent
 from kafkatui.records.child import Child
 from kafkatui.records.matching import Pattern
 from kafkatui.records.reader import weight
@@ -17,6 +17,7 @@ class Search:
     records: list[Record] = field(default_factory=list)
     """In the order found."""
     child: Child[Matches] | Child[Arrivals] | None = None
+    extent: Extent | None = None
     ends: Ends | None = None
     """Where following starts. None until the ends of the log have been read."""
     share: float = 0.0
@@ -28,13 +29,13 @@ class Search:
     """Following has found more than can be kept."""
 
     def take(self, matches: Matches) -> None:
-        self.records += matches.records
+        self.records += [each.record for each in matches.records]
         self.share, self.at_limit = matches.share, matches.cut_short
 
     def take_arrivals(self, arrivals: Arrivals) -> None:
         """At the limit, the oldest matches make room."""
-        self.ends, self.dropped = arrivals.ends, self.dropped or arrivals.cut_short
-        self.records += arrivals.records
+        self.ends = arrivals.ends
+        self.records += [each.record for each in arrivals.records]
         size = sum(map(weight, self.records))
         while len(self.records) > MOST_MATCHES or (size > PAGE_MEMORY and len(self.records) > 1):
             size -= weight(self.records.pop(0))

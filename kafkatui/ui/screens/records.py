@@ -17,6 +17,7 @@ from kafkatui.present.why import emptiness
 from kafkatui.records.browse import Browser, Cursor, Extent, Limits, Page
 from kafkatui.records.child import Child
 from kafkatui.records.matching import Pattern
+from kafkatui.records.query import Query
 from kafkatui.records.search import Arrivals, Matches, ends_of, follow, search
 from kafkatui.records.shape import to_json
 from kafkatui.ui.dialogs.dialog import Ask
@@ -283,7 +284,8 @@ class RecordsScreen(TableScreen[Record]):
 
     def _begin_search(self, pattern: Pattern) -> None:
         def scan(extent: Extent) -> None:
-            child = Child(search, self.session.settings, extent.limits, pattern, self._committed)
+            settings, query, found.extent = self.session.settings, Query(pattern), extent
+            child = Child(search, settings, self._selection, extent, query, self._committed)
             found.child, found.ends, self._offline = child, ends_of(extent.limits), extent.offline
             self.jobs.stream(child, take, lambda: self._after_scan(found))
 
@@ -308,9 +310,17 @@ class RecordsScreen(TableScreen[Record]):
         if self._following and found.ends is None:
             self._begin_search(found.pattern)
             return
-        if self._following and found.ends:
+        if self._following and found.ends and found.extent:
             settings, committed = self.session.settings, self._committed
-            child = Child(follow, settings, self._selection, found.ends, found.pattern, committed)
+            child = Child(
+                follow,
+                settings,
+                self._selection,
+                found.extent,
+                found.ends,
+                Query(found.pattern),
+                committed,
+            )
             found.child, found.followed = child, True
             self.jobs.stream(child, take)
         self._show_matches(found)

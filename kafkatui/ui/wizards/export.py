@@ -13,9 +13,8 @@ from kafkatui.present.table import Cell, Tone
 from kafkatui.records import export
 from kafkatui.records.child import Child
 from kafkatui.records.export import Export, Progress
-from kafkatui.session.export import plan_export, ranges_between
+from kafkatui.session.export import look_to_export, plan_export, ranges_between
 from kafkatui.session.session import Session
-from kafkatui.session.topics import look_at_topic
 from kafkatui.ui.background import Jobs
 from kafkatui.ui.dialogs.dialog import CANCEL, CLOSE, Dialog
 from kafkatui.ui.subject import Pane, Subject
@@ -127,7 +126,7 @@ class ExportDialog(Dialog[None]):
     def _plan(self, values: Values) -> Export:
         session, ranges = self._session, self._ranges
         path = required(values, "path", "Name the file.")
-        topic = look_at_topic(session, self._selection, readers=False).topic
+        topic = look_to_export(session, self._selection)
         if not ranges:
             start = shared.read_point(values, "from", session.now())
             end = read(values, "end", shared.optional_integer)

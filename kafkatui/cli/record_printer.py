@@ -1,0 +1,74 @@
+"""Records on standard output, with warnings and progress beside them."""
+
+import sys
+import time
+from collections.abc import Sequence
+
+from kafkatui.cli import output
+from kafkatui.model import units
+from kafkatui.model.decoded import DecodedRecord, latest_of
+from kafkatui.present.records import decoded_row, why_raw
+from kafkatui.records.stream import Found
+
+MOST_REASONS = 5
+PROGRESS_AFTER_S, PROGRESS_EVERY_S = 1.0, 0.2
+
+
+class RecordPrinter:
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self.count = 0
+        self._last: dict[int, DecodedRecord] = {}
+        self._reasons: set[str] = set()
+        self._progress_at = time.monotonic() + PROGRESS_AFTER_S
+        self._shows_progress = False
+        output.buffer()
+
+    @property
+    def latest(self) -> DecodedRecord | None:
+        return latest_of(self._last.values())
+
+    def print(self, records: Sequence[DecodedRecord]) -> None:
+        if not records:
+            return
+        self.clear_progress()
+        for found in records:
+            self.tell_why_raw(found)
+            if self._as_json:
+                output.json_line(decoded_row(found))
+            else:
+                output.record(found)
+        self.count += len(records)
+        self._last[records[-1].record.partition] = records[-1]
+
+    def tell_why_raw(self, found: DecodedRecord) -> None:
+        """Each reason once."""
+        for decoded in (found.key, found.value):
+            if decoded and decoded.problem and len(self._reasons) < MOST_REASONS:
+                reason = why_raw(decoded)
+                if reason not in self._reasons:
+                    self._reasons.add(reason)
+                    self.warn(reason)
+
+    def warn(self, message: str) -> None:
+        self.clear_progress()
+        sys.stdout.flush()
+        output.warn(message)
+
+    def show_progress(self, found: Found) -> None:
+        """Not into a pipe's terminal, where it would write over a pager."""
+        if found.caught_up:
+            self.clear_progress()
+            sys.stdout.flush()
+        elif found.share < 1 and time.monotonic() > self._progress_at and not _is_piped():
+            output.progress(f"{found.share:.0%} read, {units.count(self.count, 'record')} found")
+            self._progress_at, self._shows_progress = time.monotonic() + PROGRESS_EVERY_S, True
+
+    def clear_progress(self) -> None:
+        if self._shows_progress:
+            output.progress("")
+            self._shows_progress = False
+
+
+def _is_piped() -> bool:
+    return not (sys.stdout.isatty() or sys.stdout.seekable())

@@ -1,0 +1,119 @@
+"""What confluent-kafka's clients are told, from the one `Settings`, and what they report back."""
+
+import logging
+import ssl
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from confluent_kafka import KafkaError, ThrottleEvent
+
+from kafkatui.cluster.brokers import Brokers
+from kafkatui.cluster.credentials import Credentials
+from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.settings.settings import Sasl, Tls, address
+
+LARGEST_BATCH = 100 << 20
+LONGEST_TRANSFER_S = 300
+"""librdkafka times a request as a whole, and allows no more than this."""
+_TOKEN_ASKED_EVERY_S = 60
+
+_log = logging.getLogger(__name__)
+
+
+class Reports:
+    """A client's callbacks. They run inside its `poll`, and must not raise there."""
+
+    def __init__(self) -> None:
+        self.throttled_until = 0.0
+        self._refusal: Problem | None = None
+        self._other_cluster = False
+
+    def check(self, *, has_worked: bool) -> None:
+        """Once a login has worked, a failed one is more likely a broker that is restarting."""
+        if self._other_cluster:
+            message = "A broker advertises an address of another cluster."
+            raise Failure(Code.WRONG_CLUSTER, f"{message} Check its advertised.listeners.")
+        if self._refusal and not has_worked:
+            raise Failure.of(self._refusal)
+
+    def on_error(self, error: KafkaError) -> None:
+        _log.warning("confluent-kafka reports %s", error.name())
+        if error.code() == KafkaError._AUTHENTICATION:
+            message = "The broker refused the login of the client that moves records."
+            self._refusal = Problem(Code.AUTHENTICATION, f"{message} Check name and password.")
+        elif error.code() == KafkaError._SSL:
+            self._refusal = Problem(
+                Code.TLS,
+                "The client that moves records could not verify the broker. The truststore must "
+                "hold the CA that signed the broker's certificate, not only that certificate.",
+            )
+
+    def on_throttle(self, event: ThrottleEvent) -> None:
+        self.throttled_until = max(self.throttled_until, time.monotonic() + event.throttle_time)
+
+    def log(self, level: int, template: str, facility: str, *details: object) -> None:
+        """Called as a `logging.Logger` is. The details are left out: they can quote a login."""
+        _log.info("confluent-kafka logs %s", facility)
+        if facility == "CLUSTERID":
+            self._other_cluster = True
+
+
+def client_config(brokers: Brokers, proven: Iterable[int], reports: Reports) -> dict[str, Any]:
+    """It starts from the `proven` brokers, whose cluster id our own connections have seen."""
+    settings, known = brokers.settings, brokers.known
+    servers = [address(known[each].host, known[each].port) for each in proven if each in known]
+    protocol = "SSL" if settings.tls else "PLAINTEXT"
+    config: dict[str, Any] = {
+        "bootstrap.servers": ",".join(servers) or settings.servers,
+        "client.id": settings.client_id,
+        "security.protocol": f"SASL_{protocol}" if settings.sasl else protocol,
+        "allow.auto.create.topics": False,
+        "enable.metrics.push": False,
+        "receive.message.max.bytes": 2 * LARGEST_BATCH,
+        "socket.nagle.disable": True,
+        "socket.timeout.ms": LONGEST_TRANSFER_S * 1000,
+        "reconnect.backoff.max.ms": 1000,
+        "error_cb": reports.on_error,
+        "throttle_cb": reports.on_throttle,
+        "logger": reports,
+        "log_level": 4,
+    }
+    if settings.tls:
+        config |= _tls_config(settings.tls)
+    if settings.sasl:
+        config |= _sasl_config(settings.sasl, brokers.roster.credentials)
+    return config
+
+
+def _tls_config(tls: Tls) -> dict[str, Any]:
+    config: dict[str, Any] = {
+        "enable.ssl.certificate.verification": tls.verify_certificate,
+        "ssl.endpoint.identification.algorithm": "https" if tls.verify_host else "none",
+    }
+    if tls.authorities:
+        config["ssl.ca.pem"] = tls.authorities
+    if tls.authority_directory:
+        config["ssl.ca.location"] = tls.authority_directory
+    elif not tls.authorities:
+        # librdkafka brings its own OpenSSL, which would look elsewhere than Python's.
+        system = ssl.get_default_verify_paths()
+        config["ssl.ca.location"] = system.cafile or system.capath or "probe"
+    if tls.key and tls.certificate:
+        config["ssl.certificate.pem"] = tls.certificate
+        config["ssl.key.pem"] = tls.key.decode()
+        config["ssl.key.password"] = tls.key_password.decode()
+    return config
+
+
+def _sasl_config(sasl: Sasl, credentials: Credentials) -> dict[str, Any]:
+    if not sasl.token_url:
+        login = {"sasl.username": sasl.username, "sasl.password": sasl.password}
+        return {"sasl.mechanism": sasl.mechanism, **login}
+    credentials.tokens.token()  # In the callback, the reason for a failure would be lost.
+
+    def token(_: str) -> tuple[str, float, str, dict[str, str]]:
+        ask_again = time.time() + _TOKEN_ASKED_EVERY_S
+        return credentials.tokens.token(), ask_again, sasl.username, dict(sasl.extensions)
+
+    return {"sasl.mechanism": sasl.mechanism, "oauth_cb": token}

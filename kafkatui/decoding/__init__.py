@@ -1,0 +1,1 @@
+"""Turns keys and values into data that people can read. Exports never pass through here."""
