@@ -1,33 +1,34 @@
 """Reads the records to produce: once to check them, and once to send them."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache
 from typing import BinaryIO
 
 from kafkatui.changes.entry import EntryState, ProduceChange, with_problem
-from kafkatui.changes.outcome import Written, state_after
+from kafkatui.changes.outcome import Written
 from kafkatui.changes.plans.produce import (
-    BATCH_HEADER,
     Census,
+    Phase,
     Placed,
     ProduceRequest,
     ProduceStep,
-    largest_batch,
     take_census,
 )
-from kafkatui.cluster import configs, metadata, writes
+from kafkatui.changes.sending import Sending, Share, shares
+from kafkatui.cluster import configs, metadata
+from kafkatui.cluster.partitioner import partition_for
 from kafkatui.model.problem import Code, Failure, Problem, problem_of
-from kafkatui.model.records import Draft
-from kafkatui.model.topology import Selection
+from kafkatui.model.records import Draft, Record
+from kafkatui.model.topology import Selection, Topic
 from kafkatui.records.loading import drafts
 from kafkatui.session.session import Session
 
-BATCH_BYTES = 256 << 10
-BUFFERED_BYTES = 16 << 20
 KEYLESS_RUN = 500
 """Records without a key stay together on one partition for this many, then move to the next."""
+PROGRESS_EVERY_LINES = 20_000
+REMEMBERED_KEYS = 100_000
 _FILE_CHANGED = Problem(Code.CHANGED, "The file has changed since it was checked.")
 
 
@@ -48,9 +49,14 @@ def plan_produce(
 
     revision, now_ms = _revision(request.file), session.now()
     if previewed and previewed.objection(step(previewed.census)) is None:
-        return step(previewed.census)
-    records = _placed(request, len(topic.partitions), now_ms)
-    return step(take_census(records, topic, values, request.form, now_ms))
+        return replace(step(previewed.census), samples=previewed.samples)
+    records = _placed(request, topic, now_ms, lambda line: request.progress(Phase.CHECKING, line))
+    census, decoder = (
+        take_census(records, topic, values, request.form, now_ms),
+        session.decoder(topic.name),
+    )
+    samples = [Record(0, 0, None, each.key, each.value, each.headers) for each in census.samples]
+    return replace(step(census), samples=list(map(decoder.decode, samples)))
 
 
 def _revision(file: BinaryIO) -> object:
@@ -61,91 +67,82 @@ def _revision(file: BinaryIO) -> object:
     return status.st_size, status.st_mtime_ns
 
 
-def _placed(request: ProduceRequest, partitions: int, now_ms: int) -> Iterator[Placed]:
-    keyless = 0
-    for line, draft in drafts(request.file, request.form):
-        partition = draft.partition if request.partition is None else request.partition
-        if partition is None and draft.key is not None:
-            partition = writes.partition_for(draft.key, partitions) if partitions > 1 else 0
+def _placed(
+    request: ProduceRequest, topic: Topic, now_ms: int, progress: Callable[[int], None]
+) -> Iterator[Placed]:
+    partitions, keyless, extra = len(topic.partitions), 0, request.headers
+    home_of = lru_cache(REMEMBERED_KEYS)(lambda key: partition_for(key, partitions))
+    chosen, chosen_stamp = request.partition, request.timestamp_ms
+    may_move = chosen is None and not request.keep_partitions
+    for line, draft, origin in drafts(request.file, request.form):
+        key, value, headers, named, stamp = draft
+        partition = named if chosen is None else chosen
+        from_elsewhere = may_move and origin and not origin.fits(topic)
+        # Another topic's partition number says nothing about where a key belongs here.
+        if from_elsewhere and (key is not None or (named or 0) >= partitions):
+            partition = None
+        if partition is None and key is not None:
+            partition = home_of(key)
         elif partition is None:
             partition = keyless // KEYLESS_RUN % partitions
             keyless += 1
-        stamp = draft.timestamp_ms if request.timestamp_ms is None else request.timestamp_ms
-        if stamp is None:
-            stamp = now_ms
-        headers = draft.headers + request.headers
-        yield Placed(line, partition, Draft(draft.key, draft.value, headers, None, stamp))
-
-
-def _batches(records: Iterable[Placed], limit: int) -> Iterator[tuple[int, list[Draft]]]:
-    waiting: dict[int, list[Draft]] = {}
-    sizes: Counter[int] = Counter()
-    buffered = 0
-    for _, partition, draft in records:
-        size = draft.size
-        if sizes[partition] + size > limit and partition in waiting:
-            yield partition, waiting.pop(partition)
-            buffered -= sizes.pop(partition)
-        if buffered > BUFFERED_BYTES:
-            yield from waiting.items()
-            waiting, sizes, buffered = {}, Counter(), 0
-        waiting.setdefault(partition, []).append(draft)
-        sizes[partition] += size
-        buffered += size
-    yield from sorted(waiting.items())
-
-
-@dataclass
-class _Sent:
-    """How far one partition has come."""
-
-    written: int = 0
-    on_its_way: int = 0
-    first_offset: int | None = None
-    last_offset: int | None = None
+        if chosen_stamp is not None or stamp is None or extra:
+            stamp = stamp if chosen_stamp is None else chosen_stamp
+            draft = Draft(key, value, headers + extra, named, now_ms if stamp is None else stamp)
+        if line % PROGRESS_EVERY_LINES == 0:
+            progress(line)
+        moved = chosen is None and named is not None and named != partition
+        yield line, partition, draft, draft.size, moved
 
 
 def write_produce(session: Session, step: ProduceStep, fresh: ProduceStep) -> Written:
-    sent = {partition: _Sent() for partition in step.census.counts}
+    total = step.census.counts.total()
+    sending = Sending(session.brokers, fresh, lambda n: step.request.progress(Phase.WRITING, n))
     problem = None
     try:
-        _send(session, fresh, sent)
+        sending.run(_unchanged_shares(fresh, session.now()))
+        if sum(each.written for each in sending.sent.values()) < total:
+            problem = _FILE_CHANGED
     except KeyboardInterrupt:
-        mid_batch = any(each.on_its_way for each in sent.values())
-        problem = Problem(Code.UNCONFIRMED if mid_batch else Code.REFUSED, "Interrupted.")
+        problem = Problem(Code.REFUSED, "Interrupted.")
     except Exception as error:
         problem = problem_of(error)
-    state = state_after(problem) if problem else EntryState.APPLIED
-    if state is EntryState.FAILED and any(each.written for each in sent.values()):
-        state = EntryState.PARTIAL
+    state = _state(sending, problem)
     changes = []
     for planned in step.changes():
-        own = sent[planned.partition]
+        own = sending.sent[planned.partition]
         change = ProduceChange(
             planned.topic,
             planned.partition,
             planned.records,
             written=own.written,
-            unconfirmed=own.on_its_way if state is EntryState.UNKNOWN else 0,
+            unconfirmed=own.unconfirmed,
             first_offset=own.first_offset,
             last_offset=own.last_offset,
         )
-        changes.append(with_problem(change, problem if own.written < planned.records else None))
-    return Written(step, state, changes, problem)
+        if problem and own.written < planned.records:
+            code = Code.UNCONFIRMED if own.unconfirmed else problem.code
+            change = with_problem(change, Problem(code, problem.message))
+        changes.append(change)
+    return Written(step, state, changes, None if state is EntryState.APPLIED else problem)
 
 
-def _send(session: Session, step: ProduceStep, sent: Mapping[int, _Sent]) -> None:
-    request, partitions = step.request, step.topic.partitions
-    limit = min(BATCH_BYTES, largest_batch(step.values)) - BATCH_HEADER
-    for partition, batch in _batches(_placed(request, len(partitions), session.now()), limit):
-        if _revision(request.file) != step.file_revision or partition not in sent:
-            raise Failure.of(_FILE_CHANGED)
-        own = sent[partition]
-        own.on_its_way = len(batch)
-        first = writes.append(session.brokers, partitions[partition], batch, step.topic_ids)
-        own.written, own.on_its_way = own.written + len(batch), 0
-        own.last_offset = first + len(batch) - 1
-        if own.first_offset is None:
-            own.first_offset = first
-    if sum(each.written for each in sent.values()) < step.census.counts.total():
-        raise Failure.of(_FILE_CHANGED)
+def _state(sending: Sending, problem: Problem | None) -> EntryState:
+    sent = sending.sent.values()
+    if problem is None:
+        return EntryState.APPLIED
+    if any(each.unconfirmed for each in sent):
+        return EntryState.UNKNOWN
+    return EntryState.PARTIAL if any(each.written for each in sent) else EntryState.FAILED
+
+
+def _unchanged_shares(step: ProduceStep, now_ms: int) -> Iterator[Share]:
+    request = step.request
+    try:
+        for share in shares(_placed(request, step.topic, now_ms, lambda _: None)):
+            if _revision(request.file) != step.file_revision or share.keys() - step.census.counts:
+                raise Failure.of(_FILE_CHANGED)
+            yield share
+    except Failure as failure:
+        # All of it was good when it was checked.
+        raise Failure.of(_FILE_CHANGED) from failure

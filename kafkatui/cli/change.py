@@ -293,6 +293,9 @@ def trim(
     "--header", "headers", multiple=True, metavar="NAME=VALUE", help="Add to every record."
 )
 @click.option("--timestamp", type=TIME, help="Stamp every record so.")
+@click.option(
+    "--keep-partitions", is_flag=True, help="Also for records that were read from another topic."
+)
 @click.option("--allow-incomplete", is_flag=True, help="Load an export that was interrupted.")
 def produce(
     topic: str,
@@ -303,6 +306,7 @@ def produce(
     partition: int | None,
     headers: tuple[str, ...],
     timestamp: AtTime | None,
+    keep_partitions: bool,
     allow_incomplete: bool,
 ) -> Planned:
     """Write records from FILE or standard input. All are checked before any is sent."""
@@ -310,6 +314,7 @@ def produce(
         raise click.UsageError("--separator cannot be empty.")
     from kafkatui.changes.plans.produce import ProduceRequest
     from kafkatui.changes.produce import plan_produce
+    from kafkatui.present.changes.produce import progress_words
     from kafkatui.records.loading import Format, open_input, parse_headers
 
     if timestamp:
@@ -320,7 +325,16 @@ def produce(
     layout = Format(form, separator, null_marker, allow_incomplete)
     source = click.get_current_context().with_resource(open_input(file or "-"))
     stamp = timestamp.ms if timestamp else None
-    request = ProduceRequest(topic, source, layout, partition, listed, stamp)
+    request = ProduceRequest(
+        topic,
+        source,
+        layout,
+        partition,
+        listed,
+        stamp,
+        keep_partitions,
+        progress=lambda phase, count: output.progress(progress_words(phase, count)),
+    )
     return _planned(session, [plan_produce(session, request)])
 
 

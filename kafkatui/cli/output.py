@@ -25,6 +25,8 @@ _SGR = {
     Tone.BAD: "1;31",
 }
 UNLIMITED = 100_000
+_progress_line: list[str] = []
+"""What `progress` has left on the terminal, and other output must wipe out first."""
 
 
 def paint(text: str, tone: Tone, stream: TextIO) -> str:
@@ -37,6 +39,7 @@ def width(stream: TextIO) -> int:
 
 
 def say(text: str, tone: Tone = Tone.PLAIN, stream: TextIO | None = None) -> None:
+    _clear_progress()
     stream = stream or sys.stdout
     lines = textwrap.wrap(
         visible(text),
@@ -62,6 +65,12 @@ def progress(text: str) -> None:
     if sys.stderr.isatty():
         line = clip(visible(text), width(sys.stderr) - 1)
         print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+        _progress_line[:] = [line] if line else []
+
+
+def _clear_progress() -> None:
+    if _progress_line:
+        progress("")
 
 
 def line(cells: Iterable[Cell], stream: TextIO | None = None) -> None:
@@ -70,6 +79,7 @@ def line(cells: Iterable[Cell], stream: TextIO | None = None) -> None:
 
 
 def table(data: Table[Any], stream: TextIO | None = None) -> None:
+    _clear_progress()
     stream = stream or sys.stdout
     if not data.items:
         if data.empty != NOTHING:
@@ -110,6 +120,7 @@ def buffer() -> None:
 
 def json_array(rows: Iterable[Json]) -> None:
     """ASCII only, so no control character reaches a terminal."""
+    _clear_progress()
     body = ",\n".join(map(json.dumps, rows))
     print(f"[\n{body}\n]" if body else "[]", flush=True)
 

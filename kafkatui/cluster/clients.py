@@ -92,7 +92,9 @@ def _tls_config(tls: Tls) -> dict[str, Any]:
         "ssl.endpoint.identification.algorithm": "https" if tls.verify_host else "none",
     }
     if tls.authorities:
-        config["ssl.ca.pem"] = tls.authorities
+        from kafkatui.cluster.anchors import with_roots  # cryptography is slow to import.
+
+        config["ssl.ca.pem"] = with_roots(tls.authorities)
     if tls.authority_directory:
         config["ssl.ca.location"] = tls.authority_directory
     elif not tls.authorities:

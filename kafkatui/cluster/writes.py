@@ -6,7 +6,6 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from kafka.partitioner.default import murmur2
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from kafkatui.cluster import messages
@@ -45,7 +44,6 @@ _BATCH_FORMAT = 2
 _UNCOMPRESSED = 0
 _NOT_IDEMPOTENT = -1
 _NO_BATCH_LIMIT = 1 << 31
-_WITHOUT_SIGN_BIT = 0x7FFFFFFF
 Refusals = dict[TopicPartition, Problem]
 TopicIds = Mapping[str, str]
 """By name, the topics that a write is meant for."""
@@ -221,13 +219,8 @@ def _of_a_trim(problem: Problem) -> Problem:
     return problem
 
 
-def partition_for(key: bytes, partitions: int) -> int:
-    """Where Java's default partitioner puts this key."""
-    return int(murmur2(key) & _WITHOUT_SIGN_BIT) % partitions
-
-
 def append(brokers: Brokers, partition: Partition, drafts: Sequence[Draft], ids: TopicIds) -> int:
-    """Writes one batch, whole or not at all, and returns its first offset."""
+    """For what `cluster.producer` cannot write: one batch, of which it gives the offset."""
     builder = DefaultRecordBatchBuilder(
         magic=_BATCH_FORMAT,
         compression_type=_UNCOMPRESSED,

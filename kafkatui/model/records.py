@@ -27,8 +27,10 @@ class Draft(NamedTuple):
     @property
     def size(self) -> int:
         """An upper limit on the bytes that it takes in a batch."""
-        headers = sum(len(key.encode()) + len(value or b"") + 10 for key, value in self.headers)
-        return len(self.key or b"") + len(self.value or b"") + headers + 32
+        size = len(self.key or b"") + len(self.value or b"") + 32
+        for name, value in self.headers:
+            size += len(name.encode()) + len(value or b"") + 10
+        return size
 
 
 def looks_like_seconds(timestamp_ms: int | None) -> bool:

@@ -11,7 +11,6 @@ from kafkatui.model.problem import Failure, Problem, require
 from kafkatui.model.records import Record
 from kafkatui.model.topology import OffsetRange, Partition, Range, Selection
 from kafkatui.records import paging
-from kafkatui.records.lanes import Gap, GapCause
 from kafkatui.records.paging import Merged
 from kafkatui.records.reader import BULK, Reader
 
@@ -112,7 +111,7 @@ class Browser:
         records, gaps = self._merged(ranges, count, backward=True)
         reached = {record.partition: record.offset for record in records}
         start = {each: reached.get(each.tp.partition, offset) for each, offset in end.items()}
-        return Page(records[::-1], start, end, _joined(gaps))
+        return Page(records[::-1], start, end, [gap.problem for gap in gaps])
 
     def last(self, limits: Limits, count: int) -> Cursor:
         """Where the newest `count` records start, however many pages they fill."""
@@ -152,11 +151,3 @@ class Browser:
             appetite=BULK._replace(bytes_per_partition=share, queued_records=1),
             patience_s=self._patience_s,
         )
-
-
-def _joined(gaps: Sequence[Gap]) -> list[Problem]:
-    """Going back, several steps can meet the same gap. The first to meet it speaks for them."""
-    first: dict[tuple[Partition, GapCause], Problem] = {}
-    for gap in gaps:
-        first.setdefault((gap.partition, gap.cause), gap.problem)
-    return list(first.values())

@@ -3,9 +3,10 @@
 import contextlib
 import os
 import pickle
+import select
+import signal
 import subprocess
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from typing import Generic, ParamSpec, TypeVar
 
@@ -13,6 +14,7 @@ from kafkatui.model.problem import Code, Failure, Problem, problem_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
+PARENT_CHECK_S = 0.25
 
 
 def python_module(name: str) -> list[str]:
@@ -62,15 +64,17 @@ class Child(Generic[T]):
 def _serve() -> None:
     job, args, kwargs = pickle.load(sys.stdin.buffer)
 
-    def end_with_parent() -> None:
-        os.read(0, 1)
-        os._exit(1)
+    def end_with_parent(*_: object) -> None:
+        if select.select([0], [], [], 0)[0]:
+            os._exit(1)
 
     def send(item: object) -> None:
         pickle.dump(item, sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    # A signal, because a regular expression that backtracks lets no other thread run.
+    signal.signal(signal.SIGALRM, end_with_parent)
+    signal.setitimer(signal.ITIMER_REAL, PARENT_CHECK_S, PARENT_CHECK_S)
     with contextlib.suppress(OSError):
         os.nice(5)
     try:

@@ -10,12 +10,20 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Draft, Headers
+from kafkatui.model.topology import Topic
 from kafkatui.model.units import size
-from kafkatui.records.shape import FORMAT_VERSION, HEADER_KEY, TRAILER_KEY, from_json
+from kafkatui.records.foreign import in_our_shape
+from kafkatui.records.shape import (
+    FORMAT_VERSION,
+    HEADER_KEY,
+    TRAILER_KEY,
+    from_exported_line,
+    from_json,
+)
 
 LONGEST_LINE = 32 << 20
 LARGEST_PIPE = 1 << 30
@@ -29,6 +37,24 @@ class Format:
     null_marker: str | None = None
     """A key or value that stands for null, so that a line can be a tombstone."""
     allow_incomplete: bool = False
+
+
+class Origin(NamedTuple):
+    """Where a record was read, as far as the input says."""
+
+    topic: object = None
+    partitions: object = None
+    in_export: bool = False
+
+    def fits(self, target: Topic) -> bool:
+        """Whether its partition number means the same there. Early exports do not count theirs."""
+        if self.topic == target.name:
+            return True
+        return self.in_export and self.partitions in (None, len(target.partitions))
+
+
+Loaded = tuple[int, Draft, Origin | None]
+"""With its line number. A record that was written by hand has no origin."""
 
 
 @contextlib.contextmanager
@@ -56,8 +82,8 @@ def parse_headers(pairs: Iterable[str]) -> Headers:
     return tuple((name, os.fsencode(value) if equals else None) for name, equals, value in split)
 
 
-def drafts(file: BinaryIO, form: Format) -> Iterator[tuple[int, Draft]]:
-    """Each record with its line number. Blank lines are skipped."""
+def drafts(file: BinaryIO, form: Format) -> Iterator[Loaded]:
+    """Blank lines are skipped."""
     lines = _lines(file)
     if form.name == "records":
         yield from _json_records(lines, form.allow_incomplete)
@@ -68,12 +94,12 @@ def drafts(file: BinaryIO, form: Format) -> Iterator[tuple[int, Draft]]:
 
     for number, line in lines:
         if form.name == "lines":
-            yield number, Draft(None, field(line))
+            yield number, Draft(None, field(line)), None
             continue
         key, separator, value = line.partition(form.separator)
         if not separator:
             raise bad_line(number, f"it has no '{form.separator}' between key and value")
-        yield number, Draft(field(key), field(value))
+        yield number, Draft(field(key), field(value)), None
 
 
 def bad_line(number: int, what: object) -> Failure:
@@ -95,6 +121,9 @@ def _lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
             number += 1
             if len(line) > LONGEST_LINE:
                 raise bad_line(number, f"it is longer than the limit of {size(LONGEST_LINE)}")
+            if line[0] == "{" and line[-1] == "\n" and line.isascii():
+                yield number, line[:-1]  # None of the rest applies, and exports are long.
+                continue
             line.encode()  # Raises UnicodeError for a surrogate.
             # Joined files have a byte-order mark each, and DOS tools end a file with Ctrl+Z.
             line = line.lstrip("\ufeff").rstrip("\x1a").removesuffix("\n")
@@ -128,16 +157,23 @@ def _not_a_record(line: str) -> str:
         return "it starts a JSON array. Put each record on a line of its own: jq -c '.[]' does"
     if line.startswith(("#", "//", "```")):
         return "it is not JSON. Remove comments and Markdown fences"
+    if line == "{":
+        return "its record goes over several lines. Put each on a line of its own: jq -c . does"
     if line.endswith("},"):
         return "it is not JSON. Remove the comma at its end"
     return "it is not JSON. Each record goes on one line"
 
 
-def _json_records(lines: Iterator[tuple[int, str]], lenient: bool) -> Iterator[tuple[int, Draft]]:
+def _json_records(lines: Iterator[tuple[int, str]], lenient: bool) -> Iterator[Loaded]:
     """An export must end with a line that has its record count. Exports may be joined."""
     in_export = False
     count = 0  # Records since the last opening or closing line.
+    origin = Origin()
     for number, line in lines:
+        if draft := from_exported_line(line):
+            yield number, draft, origin
+            count += 1
+            continue
         try:
             row = _JSON.decode(line)
         except _RepeatedField as error:
@@ -156,16 +192,20 @@ def _json_records(lines: Iterator[tuple[int, str]], lenient: bool) -> Iterator[t
             if in_export and not lenient:
                 break
             in_export, count = True, 0
+            origin = Origin(row.get("topic"), row.get("partitions"), in_export=True)
         elif isinstance(row, dict) and TRAILER_KEY in row:
             if count != row.get("records") and not lenient:
                 raise _incomplete(count)
-            in_export, count = False, 0
+            in_export, count, origin = False, 0, Origin()
         else:
             try:
-                draft = from_json(row)
+                draft = from_json(in_our_shape(row) if isinstance(row, dict) else row)
             except ValueError as error:
                 raise bad_line(number, error) from None
-            yield number, draft
+            if in_export:
+                yield number, draft, origin
+            else:
+                yield number, draft, Origin(row.get("topic")) if "offset" in row else None
             count += 1
     if in_export and not lenient:
         raise _incomplete(count)

@@ -38,8 +38,10 @@ class Enough(NamedTuple):
 
 def weight(record: Record) -> int:
     """About what it takes in memory."""
-    headers = sum(len(name) + len(value or b"") + 150 for name, value in record.headers)
-    return len(record.key or b"") + len(record.value or b"") + headers + 200
+    size = len(record.key or b"") + len(record.value or b"") + 200
+    for name, value in record.headers:
+        size += len(name) + len(value or b"") + 150
+    return size
 
 
 def whole_records(fetched: Fetched) -> tuple[list[Record], int]:

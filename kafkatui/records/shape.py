@@ -5,9 +5,12 @@ import binascii
 import json
 from collections.abc import Iterable
 from json.encoder import encode_basestring_ascii as _json_string
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from kafkatui.model.records import Draft, Record
+import msgspec
+from msgspec import Meta, Struct
+
+from kafkatui.model.records import Draft, Headers, Record
 from kafkatui.settings.parse import LONG_MAX
 
 FORMAT_VERSION = 1
@@ -76,6 +79,55 @@ def _header_json(header: tuple[str, bytes | None]) -> str:
     name, value = header
     text, encoding = _quoted(value)
     return f'{{"key": {_json_string(name)}, "value": {text}, "value_encoding": "{encoding}"}}'
+
+
+class _HeaderRow(Struct, forbid_unknown_fields=True, gc=False):
+    key: str
+    value: str | None
+    value_encoding: Literal["utf8", "base64"]
+
+
+class _ExportedRow(Struct, forbid_unknown_fields=True, gc=False):
+    partition: Annotated[int, Meta(ge=0, le=LONG_MAX)]
+    offset: int
+    timestamp_ms: Annotated[int, Meta(ge=-LONG_MAX, le=LONG_MAX)] | None
+    key: str | None
+    value: str | None
+    key_encoding: Literal["utf8", "base64"]
+    value_encoding: Literal["utf8", "base64"]
+    headers: list[_HeaderRow]
+
+
+_EXPORTED = msgspec.json.Decoder(_ExportedRow)
+
+
+def from_exported_line(line: str) -> Draft | None:
+    """The quick way for a line as `export` writes it. None for any other, good or bad."""
+    try:
+        row = _EXPORTED.decode(line)
+        # More names than fields means that one is repeated, of which msgspec keeps the last.
+        names = line.count('":')
+        fields = 8 + 3 * len(row.headers)
+        if names != fields and names - line.count('\\":') != fields:
+            return None
+        headers: Headers = ()
+        if row.headers:
+            headers = tuple((h.key, _bytes(h.value, h.value_encoding)) for h in row.headers)
+        return Draft(
+            _bytes(row.key, row.key_encoding),
+            _bytes(row.value, row.value_encoding),
+            headers,
+            row.partition,
+            -1 if row.timestamp_ms is None else row.timestamp_ms,
+        )
+    except (msgspec.MsgspecError, ValueError):
+        return None
+
+
+def _bytes(text: str | None, encoding: str) -> bytes | None:
+    if text is None:
+        return None
+    return text.encode() if encoding == "utf8" else base64.b64decode(text, validate=True)
 
 
 def from_json(row: Any) -> Draft:

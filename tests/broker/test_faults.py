@@ -93,7 +93,7 @@ class Trial:
 
     def look(self, clean):
         """The broker shows a write a moment after it has answered."""
-        if self.writes == clean.writes:
+        if self.writes >= clean.writes and not self.case.retries:
             until(lambda: self.case.look() == self.case.after, "the change to show")
         return self.case.look()
 
@@ -104,7 +104,8 @@ def part_of(row):
 
 def check_lasting(trial, clean):
     case, entry, found = trial.case, trial.entry, trial.look(clean)
-    assert trial.writes <= clean.writes, "a write was sent twice, or was not previewed"
+    assert case.retries or trial.writes <= clean.writes, "a write was sent twice, or not previewed"
+    assert trial.writes.keys() <= clean.writes.keys(), "a write was not previewed"
     assert sum(trial.journalled_at_write) >= trial.writes.total(), (
         "written before it was journalled"
     )
@@ -114,7 +115,8 @@ def check_lasting(trial, clean):
         if row and "error" not in row:
             assert value == case.after[part], "journalled as written"
         elif row and row["error"] == "unconfirmed" and row.get("unconfirmed") != 0:
-            assert value in (case.before[part], case.after[part]) and entry["state"] == "unknown"
+            assert value in (case.before[part], case.after[part])
+            assert entry["state"] == "unknown"
         else:
             assert value == case.before[part], "journalled as not written"
     state = entry["state"] if entry else "nothing sent"

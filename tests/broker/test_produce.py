@@ -1,21 +1,27 @@
 """`produce`: what it writes, what it refuses, and what it reports when it cannot finish."""
 
 import os
+import random
+import shutil
 import signal
+import subprocess
 
 import pytest
 
-from kafkatui.changes import produce
+from kafkatui.changes import produce, sending
 from kafkatui.changes.entry import EntryState
 from kafkatui.changes.plans.produce import ProduceRequest
-from kafkatui.cluster import writes
+from kafkatui.cluster.partitioner import partition_for
+from kafkatui.cluster.producer import Sender
 from kafkatui.present.changes.plans import step_result
 from kafkatui.records.loading import Format
 from tests.rig.changing import journal, planned_by
-from tests.rig.kafka import is_before
+from tests.rig.docker import need
+from tests.rig.kafka import is_before, unique
 from tests.rig.records import consume
 from tests.rig.waiting import now_ms, until
 
+INCOMPRESSIBLE = random.Random(1).randbytes(500).hex()
 BEFORE, AFTER = ("difference", "difference") if is_before("3.6") else ("before", "after")
 
 
@@ -94,7 +100,7 @@ def strict(kafka):
         ('{"value": "v"}', "without a key"),
         ('{"key": "k", "value": "v", "timestamp_ms": -5}', f"{BEFORE}.max.ms"),
         ('{"key": "k", "value": "v", "timestamp_ms": 1767225600000000}', f"{AFTER}.max.ms"),
-        (f'{{"key": "k", "value": "{"v" * 930}"}}', "max.message.bytes"),
+        (f'{{"key": "k", "value": "{INCOMPRESSIBLE[:930]}"}}', "max.message.bytes"),
     ],
     ids=lambda value: value[:40],
 )
@@ -105,7 +111,7 @@ def test_a_bad_last_line_keeps_the_first_from_being_sent(kafka, strict, last, wo
 
 
 def test_a_record_that_just_fits_is_written(kafka, strict):
-    text = f"a:1\nk:{'v' * 929}\n" + "b:2\n" * 300
+    text = f"a:1\nk:{INCOMPRESSIBLE[:929]}\n" + "b:2\n" * 300
     assert send(kafka, strict, "keyed", text, "--json").rows[0]["written"] == 302
 
 
@@ -125,10 +131,9 @@ def numbers(tmp_path):
         yield file
 
 
-def plan_for(kafka, topic, file):
-    return planned_by(
-        produce.plan_produce, kafka.session(), ProduceRequest(topic, file, Format("lines"))
-    )
+def plan_for(kafka, topic, file, *properties):
+    session = kafka.session(properties=properties)
+    return planned_by(produce.plan_produce, session, ProduceRequest(topic, file, Format("lines")))
 
 
 def ending(planned):
@@ -136,16 +141,21 @@ def ending(planned):
     return written.state, step_result(written)
 
 
+@pytest.fixture(autouse=True)
+def small_shares(monkeypatch):
+    monkeypatch.setattr(sending, "SHARE_BYTES", 400_000)
+
+
 def before_third_batch(monkeypatch, event):
-    calls, append = [], writes.append
+    calls, start = [], Sender.start
 
     def watched(*arguments):
         calls.append(arguments)
         if len(calls) == 3:
             event()
-        return append(*arguments)
+        return start(*arguments)
 
-    monkeypatch.setattr(writes, "append", watched)
+    monkeypatch.setattr(Sender, "start", watched)
 
 
 def assert_report_is_exact(kafka, topic, outcome):
@@ -161,8 +171,7 @@ def assert_report_is_exact(kafka, topic, outcome):
     assert f"{total:,} of 2,000 records are written" in outcome.notes[0].text
 
 
-def test_order_is_kept_when_buffers_are_sent_early(kafka, numbers, monkeypatch):
-    monkeypatch.setattr(produce, "BUFFERED_BYTES", 100_000)
+def test_order_is_kept_from_share_to_share(kafka, numbers):
     topic = kafka.topic(partitions=2)
     assert plan_for(kafka, topic, numbers).apply().ok
     runs = [range(start, start + 500) for start in (0, 1000, 500, 1500)]
@@ -191,7 +200,7 @@ def test_a_file_changed_mid_write_reports_what_was_written(kafka, numbers, monke
 
 def test_a_write_refused_midway_reports_what_was_written(kafka, numbers, monkeypatch):
     topic = kafka.topic(partitions=2)
-    before_third_batch(monkeypatch, lambda: kafka.configure(topic, {"max.message.bytes": 2000}))
+    before_third_batch(monkeypatch, lambda: kafka.configure(topic, {"max.message.bytes": 70}))
     state, outcome = ending(plan_for(kafka, topic, numbers))
     assert state is EntryState.PARTIAL and not any(row["unconfirmed"] for row in outcome.rows)
     assert_report_is_exact(kafka, topic, outcome)
@@ -204,7 +213,7 @@ def test_an_unforeseen_error_mid_write_reports_what_was_written(kafka, numbers, 
     topic = kafka.topic(partitions=2)
     before_third_batch(monkeypatch, fail)
     state, outcome = ending(plan_for(kafka, topic, numbers))
-    assert state is EntryState.UNKNOWN
+    assert state is EntryState.PARTIAL
     assert_report_is_exact(kafka, topic, outcome)
 
 
@@ -212,16 +221,77 @@ def test_ctrl_c_mid_write_reports_what_was_written(kafka, numbers, monkeypatch):
     topic = kafka.topic(partitions=2)
     before_third_batch(monkeypatch, lambda: signal.default_int_handler(signal.SIGINT, None))
     state, outcome = ending(plan_for(kafka, topic, numbers))
-    assert state is EntryState.UNKNOWN and "may be too" in outcome.notes[0].text
+    assert state is EntryState.PARTIAL and "Interrupted" in outcome.notes[0].text
     assert_report_is_exact(kafka, topic, outcome)
 
 
 def test_a_broker_lost_mid_write_reports_what_was_written(spare_kafka, numbers, monkeypatch):
     kafka, topic = spare_kafka, spare_kafka.topic(partitions=2)
     before_third_batch(monkeypatch, kafka.node.stop)
-    state, outcome = ending(plan_for(kafka, topic, numbers))
+    state, outcome = ending(plan_for(kafka, topic, numbers, "request.timeout.ms=1000"))
     assert state in (EntryState.PARTIAL, EntryState.UNKNOWN)
     assert journal()[-1]["changes"] == outcome.rows and all(row["error"] for row in outcome.rows)
     kafka.node.start()
     until(lambda: kafka.cli("partitions", topic, code=None).code == 0, "the partitions' leader")
     assert_report_is_exact(kafka, topic, outcome)
+
+
+def test_a_topic_made_again_mid_write_stops_it(kafka, numbers, monkeypatch):
+    topic = kafka.topic(partitions=2)
+
+    def replace():
+        kafka.delete_topic(topic)
+        kafka.topic(partitions=2, name=topic)
+
+    before_third_batch(monkeypatch, replace)
+    state, outcome = ending(plan_for(kafka, topic, numbers))
+    assert state is EntryState.UNKNOWN and "was deleted meanwhile" in outcome.notes[0].text
+    in_the_new_one = len(consume(kafka, topic, range(2)))
+    assert in_the_new_one <= sum(row["unconfirmed"] for row in outcome.rows) < 400
+
+
+def test_a_quota_slows_the_writing_and_loses_nothing(kafka):
+    topic, client, dice = kafka.topic(), unique("limited"), random.Random(2)
+    quota = "--add-config", "producer_byte_rate=20000"
+    assert kafka.tool("ConfigCommand", "--alter", "--client", client, *quota).returncode == 0
+    values = [dice.randbytes(500).hex() for _ in range(330)]
+    options = "-X", f"client.id={client}", "-X", "request.timeout.ms=1000"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sending, "SHARE_BYTES", 50_000)
+        send(kafka, topic, "lines", "\n".join(values), *options)
+    assert [each.value.decode() for each in consume(kafka, topic)] == values
+
+
+def test_records_are_compressed_and_a_large_one_fits_by_that(kafka, strict):
+    before, value = kafka.range(strict)[1], "v" * 20_000
+    send(kafka, strict, "keyed", f"large:{value}\n")
+    assert [each.value for each in consume(kafka, strict) if each.offset == before] == [
+        value.encode()
+    ]
+
+
+def placed(kafka, topic, partitions):
+    return {each.key: each.partition for each in consume(kafka, topic, range(partitions))}
+
+
+def test_a_record_from_another_topic_goes_where_its_key_belongs(kafka, tmp_path):
+    dead, home = kafka.topic(partitions=2), partition_for(b"order-41", 6)
+    kafka.produce(dead, [{"key": "order-41", "value": "v"}], partition=0 if home else 1)
+    (read_from,) = placed(kafka, dead, 2).values()
+    kafka.cli("export", dead, "-o", tmp_path / "out")
+    for text in (kafka.cli("records", dead, "--json").out, (tmp_path / "out").read_text()):
+        source, kept = kafka.topic(partitions=6), kafka.topic(partitions=6)
+        assert "as a key belongs here: 1" in send(kafka, source, "records", text).out
+        send(kafka, kept, "records", text, "--keep-partitions")
+        assert placed(kafka, source, 6) == {b"order-41": home}
+        assert placed(kafka, kept, 6) == {b"order-41": read_from}
+
+
+def test_kcats_json_lines_are_loaded(kafka):
+    need(shutil.which("kcat"), "kcat")
+    source, copy = kafka.topic(), kafka.topic()
+    headers = [("h", "1"), ("h", None)]
+    kafka.produce(source, [{"key": "k", "value": "Zürich", "headers": headers}, {"key": "gone"}])
+    words = "kcat", "-b", kafka.address, "-C", "-t", source, "-e", "-q", "-J"
+    send(kafka, copy, "records", subprocess.run(words, capture_output=True, text=True).stdout)
+    assert consume(kafka, copy) == consume(kafka, source)

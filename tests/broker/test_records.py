@@ -8,15 +8,19 @@ from itertools import islice, pairwise
 import psutil
 import pytest
 
+from kafkatui.cluster.consumer import MOST_AT_ONCE
+from kafkatui.cluster.partitioner import partition_for
 from kafkatui.disk.source import LocalSource
 from kafkatui.model.points import Earliest, Latest
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.model.topology import OffsetRange, Range, Selection
+from kafkatui.model.topology import Range, Selection, TopicPartition
 from kafkatui.present.compaction import cleaner_sentence
-from kafkatui.records import browse, compaction, search, stream
+from kafkatui.records import browse, compaction, search
 from kafkatui.records.child import Child
 from kafkatui.records.matching import Pattern
+from kafkatui.records.query import Filter, Query
 from kafkatui.records.shape import to_json
+from kafkatui.records.stream import Stream
 from tests.rig.kafka import java, unique
 from tests.rig.records import COMPACT_AT_ONCE, Transactor, consume, running
 from tests.rig.waiting import now_ms, until
@@ -49,6 +53,24 @@ def numbers(result):
     return sorted(int(row["key"].removeprefix("order-")) for row in result.lines)
 
 
+def rows_of(records):
+    return [{**to_json(each), "decoded_key": None, "decoded_value": None} for each in records]
+
+
+def streamed(kafka, topic, extent=None, *, follow=False):
+    session = kafka.session()
+    browser = session.browser(Selection(topic), committed=False)
+    now = browser.extent()
+    extent, everything = extent or now, Filter(Query(), session.decoder(topic))
+    return Stream(browser, extent, dict.fromkeys(extent.limits, 0), everything).read(follow=follow)
+
+
+def search_job(kafka, topic, pattern):
+    """The arguments of `search.search`."""
+    extent = opened(kafka, topic)[0].extent()
+    return kafka.session().settings, Selection(topic), extent, Query(pattern), False
+
+
 def opened(kafka, topic, committed=False):
     browser = kafka.session().browser(Selection(topic), committed=committed)
     return browser, browser.extent().limits
@@ -56,7 +78,7 @@ def opened(kafka, topic, committed=False):
 
 def test_all_records_are_what_another_client_reads(kafka, orders):
     result = kafka.cli("records", orders, "--json")
-    assert result.lines == [to_json(record) for record in consume(kafka, orders, range(3))]
+    assert result.lines == rows_of(consume(kafka, orders, range(3)))
     assert (result.lines[1]["value"], result.lines[1]["value_encoding"]) == ("/wA=", "base64")
     assert f"{orders}-2: The partition is empty: nothing was ever written" in result.err
 
@@ -85,6 +107,10 @@ def test_plain_lines_tell_null_from_empty_and_binary(kafka, orders):
         (["--grep", "abc"], [7]),
         (["--grep", "paid", "--ignore-case", "--max-messages", 2], [0, 10]),
         (["--grep", r"order-1[0-2]$", "--regex"], [10, 11, 12]),
+        (["--where", "value == 'PAID' && offset > `2`"], [10, 15]),
+        (["--where", "headers.trace == 'abc' || key == 'order-3'"], [3, 7]),
+        (["--where", "partition == `1`", "--grep", "Zü"], [1, 11]),
+        (["--max-messages", 0], []),
     ],
     ids=lambda value: " ".join(map(str, value)),
 )
@@ -113,7 +139,13 @@ def test_reading_from_a_commit_joins_nothing_and_commits_nothing(spare_kafka):
 
 @pytest.mark.parametrize(
     "options",
-    [["--offset", 1, "--last", 1], ["--offset", "x"], ["--regex"], ["--regex", "--grep", "("]],
+    [
+        ["--offset", 1, "--last", 1],
+        ["--offset", "x"],
+        ["--regex"],
+        ["--regex", "--grep", "("],
+        ["--where", "city == 'Oslo'"],
+    ],
     ids=str,
 )
 def test_wrong_usage(kafka, orders, options):
@@ -140,7 +172,7 @@ def test_isolation_levels_agree_with_another_client(kafka):
 
     def read(level):
         result = kafka.cli("records", topic, "--isolation-level", level, "--json")
-        assert result.lines == [to_json(each) for each in consume(kafka, topic, isolation=level)]
+        assert result.lines == rows_of(consume(kafka, topic, isolation=level))
         return "".join(row["value"] for row in result.lines), result.err
 
     one, two = Transactor(kafka, topic), Transactor(kafka, topic)
@@ -155,13 +187,13 @@ def test_isolation_levels_agree_with_another_client(kafka):
     assert read("read_committed")[0] == "AB"
     assert read("read_uncommitted")[0] == "xyABoP"
     two.end("abort")
-    # From each offset, and one batch a fetch, so that no read sees a transaction whole.
+    # From each offset, so that some reads begin inside a transaction.
     browser, limits = opened(kafka, topic, committed=True)
     ((partition, at),) = limits.items()
     expected = consume(kafka, topic, isolation="read_committed")
     for start in range(at.latest):
-        found = browser.read(OffsetRange(partition, start, at.latest), size=1)
-        assert [r for c in found for r in c.records] == [r for r in expected if r.offset >= start]
+        page = browser.forward(limits, {partition: start}, 100)
+        assert page.records == [each for each in expected if each.offset >= start] and not page.gaps
 
 
 def test_follow_shows_records_as_they_arrive_and_ends_on_ctrl_c(kafka):
@@ -178,28 +210,26 @@ def test_follow_shows_records_as_they_arrive_and_ends_on_ctrl_c(kafka):
 def test_a_reader_is_told_what_was_deleted_ahead_of_it_and_a_search_goes_on(kafka):
     topic = kafka.topic()
     kafka.produce(topic, ["v"] * 5)
-    browser, limits = opened(kafka, topic)
-    extent = browser.extent()
+    job = search_job(kafka, topic, Pattern("v"))
     kafka.trim(topic, 3)
-    cursor = dict.fromkeys(limits, 0)
-    found = stream.read(browser, extent, cursor, None, follow=False)
-    problem, *records = filter(None, found)
-    assert "0–2 was deleted" in problem.message and [each.offset for each in records] == [3, 4]
-    reports = search.search(kafka.session().settings, limits, Pattern("v"), False)
-    assert [each.offset for report in reports for each in report.records] == [3, 4]
+    gap, found, _ = streamed(kafka, topic, job[2])
+    assert "0–2 was deleted" in gap.gap.message
+    assert [each.record.offset for each in found.records] == [3, 4]
+    reports = list(search.search(*job))
+    assert [each.record.offset for report in reports for each in report.records] == [3, 4]
+    assert [gap.gap] == [each for report in reports for each in report.gaps]
 
 
 def test_follow_outlasts_a_time_when_no_partition_answers(kafka, monkeypatch):
     topic = kafka.topic()
-    browser, limits = opened(kafka, topic)
-    found = stream.read(browser, browser.extent(), dict.fromkeys(limits, 0), None, follow=True)
-    assert next(found) is None
-    offline = {partition.tp: Problem(Code.REFUSED, "A storage error.") for partition in limits}
+    found = streamed(kafka, topic, follow=True)
+    assert next(found).caught_up
+    offline = {TopicPartition(topic, 0): Problem(Code.REFUSED, "A storage error.")}
     with monkeypatch.context() as patch:
         patch.setattr(browse.offsets, "ranges", lambda *_, **__: offline)
-        assert next(found) is None
+        assert next(found).caught_up
     kafka.produce(topic, ["v"])
-    assert next(filter(None, found)).value == b"v"
+    assert next(found).records[0].record.value == b"v"
 
 
 def test_a_quota_slows_the_reading_and_loses_nothing(kafka):
@@ -286,18 +316,16 @@ def test_a_page_of_many_partitions_does_not_hold_a_batch_of_each(kafka):
 
 
 def test_a_search_in_a_child_process_finds_each_match(kafka, orders):
-    _, limits = opened(kafka, orders)
-    reports = list(Child(search.search, kafka.session().settings, limits, Pattern("PAID"), False))
+    reports = list(Child(search.search, *search_job(kafka, orders, Pattern("PAID"))))
     expected = [each for each in consume(kafka, orders, range(3)) if each.value == b"PAID"]
-    assert [each for report in reports for each in report.records] == expected
+    assert [each.record for report in reports for each in report.records] == expected
     assert (reports[-1].share, reports[-1].cut_short) == (1.0, False)
 
 
 def test_a_search_stops_at_its_limit_and_says_so(kafka):
     topic = kafka.topic()
     kafka.produce(topic, ["v"] * (search.MOST_MATCHES + 5))
-    _, limits = opened(kafka, topic)
-    reports = list(search.search(kafka.session().settings, limits, Pattern("v"), False))
+    reports = list(search.search(*search_job(kafka, topic, Pattern("v"))))
     assert sum(len(each.records) for each in reports) == search.MOST_MATCHES
     assert reports[-1].cut_short
 
@@ -306,11 +334,19 @@ def test_a_search_stops_at_its_limit_and_says_so(kafka):
 def endless(kafka):
     """A search that reports progress, and then backtracks for years."""
     topic = kafka.topic()
-    kafka.produce(topic, ["a" * 20 + "b"] * 40 + ["a" * 99 + "b"], batched=False)
-    _, limits = opened(kafka, topic)
-    return Child(
-        search.search, kafka.session().settings, limits, Pattern("(a+)+$", regex=True), False
-    )
+    slow = ["a" * 13 + "b"] * (2 * MOST_AT_ONCE)
+    kafka.produce(topic, [*slow, "a" * 99 + "b"])
+    return Child(search.search, *search_job(kafka, topic, Pattern("(a+)+$", regex=True)))
+
+
+def test_a_search_ends_when_the_app_is_killed(endless):
+    reports = iter(endless)
+    next(reports)
+    process = psutil.Process(endless._process.pid)
+    spent_s = process.cpu_times().user
+    until(lambda: process.cpu_times().user > spent_s + 1.5, "it to reach the last record")
+    endless._process.stdin.close()  # All that a child sees of its parent's death.
+    until(lambda: endless._process.poll() is not None, "the search to end")
 
 
 def test_cancel_ends_a_search_and_its_process(endless):
@@ -332,10 +368,10 @@ def test_a_search_killed_from_outside_is_no_empty_result(endless):
 def test_a_failure_in_the_child_arrives_with_its_message(kafka):
     topic = kafka.topic()
     kafka.produce(topic, ["v"])
-    _, limits = opened(kafka, topic)
+    job = search_job(kafka, topic, Pattern("v"))
     kafka.delete_topic(topic)
     with pytest.raises(Failure, match=topic):
-        list(Child(search.search, kafka.session().settings, limits, Pattern("v"), False))
+        list(Child(search.search, *job))
 
 
 def test_the_compaction_view_foretells_what_the_cleaner_does(kafka):
@@ -367,3 +403,53 @@ def test_the_compaction_view_foretells_what_the_cleaner_does(kafka):
     until(lambda: [each.offset for each in consume(kafka, topic)] == [2, 3, 4], "the cleaner")
     until(lambda: "done all below offset 4" in judge()[1], "the cleaner's checkpoint")
     assert judge()[0] == [(0, "gap", 2), *survivors, (4, "latest", None)]
+
+
+def test_a_key_is_sought_on_its_own_partition_and_its_latest_value_told(kafka):
+    topic, java = kafka.topic(partitions=5), {"partitioner": "murmur2_random"}
+    records = [("k", "old"), ("other", "x"), ("k", "new"), ("gone", "x"), ("gone", None)]
+    kafka.produce(topic, [{"key": k, "value": v, "partition": -1} for k, v in records], config=java)
+    (home,) = {each.partition for each in consume(kafka, topic, range(5)) if each.key == b"k"}
+    kafka.produce(topic, [{"key": "k", "value": "astray"}], partition=(home + 1) % 5)
+    found = kafka.cli("records", topic, "--key", "k", "--json")
+    assert [row["value"] for row in found.lines] == ["old", "new"]
+    assert "The latest" in found.err and found.err.endswith("is: new\n")
+    assert "a tombstone" in kafka.cli("records", topic, "--key", "gone").err
+    assert "No record has the key 'none'." in kafka.cli("records", topic, "--key", "none").err
+    assert "last found" in kafka.cli("records", topic, "--key", "k", "--max-messages", 1).err
+
+
+def test_a_key_that_another_partitioner_placed_is_found_too(kafka):
+    topic = kafka.topic(partitions=5)
+    kafka.produce(topic, [{"key": "k", "value": "v"}], partition=(partition_for(b"k", 5) + 1) % 5)
+    assert kafka.cli("records", topic, "--key", "k").err.endswith("is: v\n")
+
+
+def test_json_escapes_are_shown_and_found_as_their_characters(kafka):
+    topic, stored = kafka.topic(), json.dumps({"city": "Zürich"})
+    kafka.produce(topic, ["other", stored])
+    for search_by in (
+        ("--grep", "Zürich"),
+        ("--grep", "u00fc"),
+        ("--where", "value.city == 'Zürich'"),
+    ):
+        assert kafka.cli("records", topic, *search_by).out.endswith('  {"city": "Zürich"}\n')
+    assert kafka.cli("records", topic, "--json").lines[1]["value"] == stored
+
+
+def test_where_holds_while_following(kafka):
+    topic = kafka.topic()
+    with running(
+        kafka, "records", topic, "--follow", "--json", "--where", "value.n > `1`"
+    ) as reader:
+        kafka.produce(topic, ['{"n": 1}', "no JSON", '{"n": "2"}', '{"n": 2}'])
+        assert json.loads(reader.stdout.readline())["offset"] == 3
+
+
+def test_a_header_name_that_is_not_utf8_is_read(kafka):
+    topic = kafka.topic()
+    headers = [[("good", b"1")], [(b"b\xffd", b"2"), ("h", None)], [(b"\xfe", b"3")]]
+    kafka.produce(topic, [{"value": "v", "headers": each} for each in headers])
+    rows = kafka.cli("records", topic, "--json", "--grep", "v", process=True).lines
+    names = [[each["key"] for each in row["headers"]] for row in rows]
+    assert names == [["good"], ["b\ufffdd", "h"], ["\ufffd"]]

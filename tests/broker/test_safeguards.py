@@ -24,6 +24,7 @@ from kafkatui.changes import apply, steps
 from kafkatui.changes.groups import plan_reset
 from kafkatui.changes.plans.groups import ResetRequest
 from kafkatui.cluster import messages, metadata, writes
+from kafkatui.cluster.producer import Sender
 from kafkatui.model.groups import Commit
 from kafkatui.model.points import AtCommit, Earliest
 from kafkatui.model.problem import Code, Failure
@@ -97,6 +98,7 @@ def test_read_only_holds_below_the_plans(kafka):
         lambda: writes.alter_config(brokers, topic.name, topic.id, {"retention.ms": "1"}),
         lambda: writes.create_topic(brokers, subject.new, (1, 1), {}),
         lambda: writes.delete_topic(brokers, topic.name, topic.id),
+        lambda: Sender(brokers, topic, 1000, 1),
         lambda: writes.append(brokers, partition, [draft], ids),
     ):
         with pytest.raises(Failure) as caught:

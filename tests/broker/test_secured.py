@@ -251,6 +251,31 @@ def test_groups_and_sizes_work_under_each_file(secured, written, name):
     assert partition["size_bytes"] == sum(file.stat().st_size for file in files) > 0
 
 
+@pytest.mark.parametrize("name", FILES)
+def test_records_are_read_under_each_file(secured, written, name):
+    said = kafkatui("--command-config", written(name), "records", secured.orders, "--json")
+    assert len(said.lines) == 10 and not said.err
+
+
+@pytest.mark.parametrize("name", ["scram with jks", "mutual pem inline"])
+def test_records_are_written_under_a_login(secured, written, name):
+    topic = secured.topic()
+    line = "produce", topic, "--format", "lines", "--execute"
+    kafkatui("--command-config", written(name), *line, stdin="v\n")
+    assert secured.range(topic) == (0, 1)
+
+
+def test_a_truststore_may_hold_an_intermediate_authority_and_no_other_is_trusted(secured, written):
+    def reading(trusted):
+        options = "--command-config", written("kcat scram")
+        trust = "-X", f"ssl.ca.location={secured.stores}/{trusted}.crt"
+        return kafkatui(*options, *trust, "records", secured.orders, code=None)
+
+    assert len(reading("branch").out.splitlines()) == 10
+    assert "is not trusted" in reading("stranger").err
+    assert "must hold the CA that signed" in reading("server").err
+
+
 def test_cacerts_connects_without_a_warning(secured, written):
     said = kafkatui("--command-config", written("cacerts"), "topics", process=True)
     assert secured.orders in said.out and not said.err

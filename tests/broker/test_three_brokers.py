@@ -1,11 +1,14 @@
 """Three brokers: whose disk is shown, and what is left when one is frozen or stopped."""
 
 import contextlib
+import json
 import os
 import signal
 
 import pytest
 
+from kafkatui.changes import sending
+from kafkatui.cluster.producer import Sender
 from kafkatui.model.problem import Code
 from kafkatui.model.topology import TopicPartition
 from kafkatui.session.scheduler import Focus
@@ -141,10 +144,10 @@ def test_a_frozen_broker_holds_back_no_other(trio):
             first = seen.refreshes_during(lambda: link.problem, "the first time-out")
             until(lambda: seen.partitions[0].problem, "the reason")
             said = kafkatui("-b", trio.address, "partitions", "spread", "--json", code=1)
-            drops = link.drops
-            until(lambda: link.drops > drops, "a probe to time out")
-            drops = link.drops
-            later = seen.refreshes_during(lambda: link.drops > drops + 1, "two more probes")
+            due = link._probe_at
+            until(lambda: link._probe_at > due, "a probe to time out")
+            due = link._probe_at
+            later = seen.refreshes_during(lambda: link._probe_at > due, "the next probe")
             assert min(first[1:]) >= 4 and min(later[1:]) >= 6 and later[0] == 0
             frozen, *healthy = seen.partitions
             assert frozen.problem.code is Code.TIMEOUT and frozen.range == (0, 10)
@@ -159,7 +162,32 @@ def test_a_frozen_broker_holds_back_no_other(trio):
         until(seen.whole, "the recovery")
 
 
-def test_a_stopped_broker_leaves_a_partition_offline_and_totals_partial(trio):
+def test_a_leader_that_moves_costs_no_record_on_the_way_in(trio, tmp_path, monkeypatch):
+    topic, values = trio.topic(replica_assignment=[[2, 3]]), [f"{n:0200}" for n in range(3000)]
+    calls, start = [], Sender.start
+
+    def moving(*arguments):
+        calls.append(arguments)
+        if len(calls) == 2:
+            move_to(trio, topic, 3, tmp_path)
+        start(*arguments)
+
+    monkeypatch.setattr(sending, "SHARE_BYTES", 400_000)
+    monkeypatch.setattr(Sender, "start", moving)
+    trio.cli("produce", topic, "--format", "lines", "--execute", stdin="\n".join(values))
+    assert [row["value"] for row in trio.cli("records", topic, "--json").lines] == values
+    trio.delete_topic(topic)
+
+
+def move_to(trio, topic, broker, directory):
+    partition = {"topic": topic, "partition": 0, "replicas": [broker]}
+    (directory / "move.json").write_text(json.dumps({"version": 1, "partitions": [partition]}))
+    order = "--reassignment-json-file", directory / "move.json", "--execute"
+    assert trio.tool("ReassignPartitionsCommand", *order).returncode == 0
+    until(lambda: trio.admin.list_topics(timeout=30).topics[topic].partitions[0].leader == broker)
+
+
+def test_a_stopped_broker_leaves_a_partition_offline_and_totals_partial(trio, tmp_path):
     with spread(trio) as seen:
         trio.node.stop(clean=True)
         until(lambda: seen.partitions[0].partition.leader is None, "no leader")
@@ -175,6 +203,10 @@ def test_a_stopped_broker_leaves_a_partition_offline_and_totals_partial(trio):
         rows = trio.cli("groups", trio.groups[1], "--json", code=1).rows
         assert [row["lag"] for row in rows] == [None, 1, 0]
         assert "coordinator" in trio.cli("groups", trio.groups[0], code=1).err
+
+        path = tmp_path / "rescued"
+        (row,) = trio.cli("export", "spread", "-o", path, "--no-disk", "--json", code=1).rows
+        assert (row["records"], row["left_out"]) == (21, [0])
 
         # No broker lists the first group now, and none says that it is missing.
         others = [f"--ignore={name}" for name in trio.groups[1:]]

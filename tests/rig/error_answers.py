@@ -1,7 +1,7 @@
 """Answers with a retriable error, for the proxy to give in a broker's place."""
 
 from kafkatui.cluster import errors, messages
-from tests.rig.scripted import APIS, KEY_AND_VERSION
+from tests.rig.scripted import APIS, INIT_PRODUCER_ID, KEY_AND_VERSION
 
 _FROM_A_COORDINATOR = (
     messages.FIND_COORDINATORS,
@@ -11,6 +11,7 @@ _FROM_A_COORDINATOR = (
     messages.OFFSET_COMMIT,
     messages.OFFSET_DELETE,
     messages.DELETE_GROUPS,
+    INIT_PRODUCER_ID,
 )
 _FROM_A_LEADER = (messages.LIST_OFFSETS, messages.FETCH, messages.PRODUCE, messages.DELETE_RECORDS)
 
@@ -37,6 +38,16 @@ def with_errors(frame, answer):
         response.brokers, response.topics = [], []  # As a broker that is starting answers.
     else:
         _set_errors(response, _code(api))
+    return _encoded(request, response)
+
+
+def without_records(frame, answer):
+    """As a broker answers a fetch when its remote store has been too slow."""
+    _, request = decoded(frame)
+    response = request.header.get_response_class().decode(answer, header=True)
+    for topic in response.responses:
+        for partition in topic.partitions:
+            partition.records = b""
     return _encoded(request, response)
 
 
@@ -72,8 +83,13 @@ def _refused(api, request, kind, code):
         return {"results": [entry(kind, "results")(error_code=code)]}
     if api is messages.PRODUCE:
         topic = entry(kind, "responses")
-        result = entry(topic, "partition_responses")(error_code=code, record_errors=[])
-        return {"responses": [topic(partition_responses=[result])]}
+        (asked,) = request.topic_data
+        result = entry(topic, "partition_responses")
+        results = [
+            result(index=each.index, error_code=code, base_offset=-1, record_errors=[])
+            for each in asked.partition_data
+        ]
+        return {"responses": [topic(name=asked.name, partition_responses=results)]}
     topic = entry(kind, "topics")
     partition = entry(topic, "partitions")
     topics = [

@@ -19,6 +19,8 @@ class Case:
     after: dict
     stdin: str = ""
     temporary: bool = False
+    retries: bool = False
+    """Its writes are idempotent, and may be sent again."""
 
 
 def _topic(kafka):
@@ -106,7 +108,7 @@ def produce(kafka):
     topic = _topic(kafka)
     lines = "".join(f'{{"partition": {p}, "value": "new"}}\n' for p in (0, 1, 1))
     arguments = "produce", topic, "--format", "records"
-    return _of_ranges(kafka, topic, arguments, [(0, 6), (0, 7)], stdin=lines)
+    return _of_ranges(kafka, topic, arguments, [(0, 6), (0, 7)], stdin=lines, retries=True)
 
 
 def _of_existence(kafka, topic, arguments, before, after):

@@ -30,6 +30,8 @@ class Fault(enum.Enum):
     """The broker never gets the request, and the client gets a retriable error."""
     ERROR_AFTERWARDS = enum.auto()
     """The broker carries the request out, and the client gets a retriable error all the same."""
+    NO_RECORDS = enum.auto()
+    """A fetch is answered without an error, and without its records."""
 
 
 def pass_all(api_key, number):
@@ -53,6 +55,9 @@ class Proxy(LoopbackServer):
         """The requests that reached the broker, as they were sent."""
         self.delay_s = {}
         """By API key, how long the broker seems to take."""
+        self.bytes_per_s = None
+        """How fast answers travel."""
+        self.bytes_answered = 0
         self._broker_port = broker_port
         self._lock = threading.Lock()
         self._holds = []
@@ -73,10 +78,11 @@ class Proxy(LoopbackServer):
 
     def reset(self):
         """Passes everything again, and counts from 1."""
-        self.rule, self.delay_s = pass_all, {}
+        self.rule, self.delay_s, self.bytes_per_s = pass_all, {}, None
         self.release()
         with self._lock:
             self.received, self.answered, self.delivered = Counter(), Counter(), []
+            self.bytes_answered = 0
 
     def fail_once(self, api, fault, *, skipping=0):
         """At the next such request, after so many."""
@@ -132,7 +138,18 @@ class Proxy(LoopbackServer):
             raise EOFError
         if fault is Fault.DROP_ANSWER_SILENTLY:
             _ignore_until_closed(client)
-        client.sendall(framed(answer))
+        if fault is Fault.NO_RECORDS:
+            answer = error_answers.without_records(request, answer)
+        self._send(client, framed(answer))
+
+    def _send(self, client, data):
+        piece = self.bytes_per_s // 20 if self.bytes_per_s else 1 << 18
+        for start in range(0, len(data), piece):
+            sent = data[start : start + piece]
+            client.sendall(sent)
+            self.bytes_answered += len(sent)
+            if self.bytes_per_s:
+                time.sleep(len(sent) / self.bytes_per_s)
 
     def _wait_for_release(self):
         hold = threading.Event()

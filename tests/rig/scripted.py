@@ -5,6 +5,7 @@ import socket
 import struct
 import threading
 
+from kafka.protocol import producer
 from kafka.protocol.api_header import ResponseClassRegistry
 
 from kafkatui.cluster import messages
@@ -14,6 +15,9 @@ from kafkatui.demo.broker import free_port
 DECLARED = {name: api for name, api in vars(messages).items() if isinstance(api, messages.Api)}
 APIS = {api.request.API_KEY: api for api in reversed(DECLARED.values())}
 """Where one request is declared for several ranges of versions, the first declaration."""
+INIT_PRODUCER_ID = messages.Api(producer.InitProducerIdRequest, 0, 4, writes=False, since="0.11")
+"""Only confluent-kafka sends this one."""
+APIS[INIT_PRODUCER_ID.request.API_KEY] = INIT_PRODUCER_ID
 SASL_AUTHENTICATION_FAILED = 58
 LENGTH = struct.Struct(">i")
 KEY_AND_VERSION = struct.Struct(">hh")

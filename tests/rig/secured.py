@@ -55,8 +55,9 @@ LISTENERS = {
 }
 
 
-def certificate(name, issuer=None):
+def certificate(name, issuer=None, *, signs_others=False):
     """A key and its certificate. Without an issuer it is an authority."""
+    signs_others = signs_others or issuer is None
     key = rsa.generate_private_key(65537, 2048)
     subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
     signer, authority = (issuer[0], issuer[1].subject) if issuer else (key, subject)
@@ -64,7 +65,7 @@ def certificate(name, issuer=None):
     builder = x509.CertificateBuilder(
         authority, subject, key.public_key(), x509.random_serial_number(), now - day, now + day
     )
-    builder = builder.add_extension(x509.BasicConstraints(not issuer, None), critical=True)
+    builder = builder.add_extension(x509.BasicConstraints(signs_others, None), critical=True)
     builder = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName(name)]), False)
     builder = builder.add_extension(
         x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), False
@@ -72,7 +73,7 @@ def certificate(name, issuer=None):
     builder = builder.add_extension(
         x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False
     )
-    if not issuer:
+    if signs_others:
         signs = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
         builder = builder.add_extension(signs, critical=True)
     return key, builder.sign(signer, hashes.SHA256())
@@ -98,10 +99,12 @@ def write_secrets(directory):
 def write_stores(directory):
     """The Java stores are keytool's own work."""
     authority, stranger = certificate("authority"), certificate("stranger")
+    branch = certificate("branch", authority, signs_others=True)
     pairs = {
         "ca": authority,
+        "branch": branch,
         "stranger": stranger,
-        "server": certificate("localhost", authority),
+        "server": certificate("localhost", branch),
         "client": certificate("client", authority),
     }
     for name, (key, signed) in pairs.items():
@@ -112,7 +115,8 @@ def write_stores(directory):
             encoded = key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, encryption)
             (directory / f"{name}.{ending}").write_bytes(encoded)
         locked = serialization.BestAvailableEncryption(STORE_PASSWORD.encode())
-        store = pkcs12.serialize_key_and_certificates(b"own", key, signed, [authority[1]], locked)
+        issuers = [branch[1], authority[1]] if name == "server" else [authority[1]]
+        store = pkcs12.serialize_key_and_certificates(b"own", key, signed, issuers, locked)
         (directory / f"{name}.p12").write_bytes(store)
     both = (directory / "client.key").read_bytes() + (directory / "client.crt").read_bytes()
     (directory / "client.pem").write_bytes(both)

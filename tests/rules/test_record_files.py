@@ -12,7 +12,7 @@ from kafkatui.model.problem import Failure
 from kafkatui.model.records import Draft
 from kafkatui.records import loading
 from kafkatui.records.loading import Format, drafts, parse_headers
-from kafkatui.records.shape import from_json, to_json
+from kafkatui.records.shape import from_exported_line, from_json, json_lines, to_json
 from tests.rig.batches import batch, random_records
 
 VERSION_1 = (Path(__file__).parents[1] / "fixtures" / "export-v1.jsonl").read_bytes()
@@ -26,7 +26,7 @@ IN_VERSION_1 = [
 
 
 def load(data, name="records", **options):
-    return [draft for _, draft in drafts(io.BytesIO(data), Format(name, **options))]
+    return [draft for _, draft, _ in drafts(io.BytesIO(data), Format(name, **options))]
 
 
 def test_an_export_of_format_version_1_always_loads():
@@ -155,3 +155,52 @@ def test_a_line_without_separator_or_end_is_named(monkeypatch):
     monkeypatch.setattr(loading, "LONGEST_LINE", 100)
     with pytest.raises(Failure, match="Line 1: it is longer"):
         load(b"x" * 1000, "lines")
+
+
+def test_the_quick_ways_in_and_out_agree_with_the_plain_ones():
+    dice = random.Random(5)
+    pieces = [b"a", b'":', b"\\", b'"', b"\0", b"\xff", "ü😀\u2028".encode()]
+    records = [each for _ in range(300) for each in random_records(dice, pieces=pieces)]
+    lines = json_lines(records).splitlines()
+    assert lines == [json.dumps(to_json(each)) for each in records]
+    quick = {line: draft for line in lines if (draft := from_exported_line(line))}
+    assert len(quick) > len(lines) * 0.8
+    assert quick == {line: from_json(json.loads(line)) for line in quick}
+
+
+def test_a_repeated_field_is_refused_also_in_a_line_as_export_writes_it():
+    line = VERSION_1.splitlines()[1].replace(b'"offset"', b'"key": "other", "offset"')
+    with pytest.raises(Failure, match='"key" twice'):
+        load(line)
+
+
+PLACE = '"topic": "t", "partition": 2, "offset": 9'
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        '"tstype": "create", "ts": 1000, "broker": 1, "headers": ["h", "1"], "payload": "v"',
+        '"timestamp": 1000, "headers": [{"key": "h", "value": "1"}], "value": "v"',
+        '"timestamp": "1970-01-01T00:00:01Z", "headers": {"h": "1"}, "content": "v", "keySize": 1',
+    ],
+    ids=["kcat", "rpk", "Kafka UI"],
+)
+def test_other_tools_records(fields):
+    line = f'{{{PLACE}, "key": "k", {fields}}}'
+    assert load(line.encode()) == [Draft(b"k", b"v", (("h", b"1"),), 2, 1000)]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ('{"payload": "plain data"}', "For plain JSON use --format lines"),
+        (f'{{{PLACE}, "key": "k"}}', "another tool"),
+        (f'{{{PLACE}, "payload": {{}}, "value_schema_id": 7}}', "decoded by a schema"),
+        (f'{{{PLACE}, "value": "v", "timestamp": "2026-01-01 10:00"}}', "with its zone"),
+        ('{\n"topic": "t"\n}', "jq -c"),
+    ],
+)
+def test_what_cannot_be_written_as_it_was_is_refused_without_harmful_advice(line, words):
+    with pytest.raises(Failure, match=words):
+        load(line.encode())

@@ -5,13 +5,17 @@ import random
 
 import pytest
 
-from kafkatui.disk import decode
-from kafkatui.disk.batches import whole_batches
+from kafkatui.decoding.decoder import Decoder
+from kafkatui.model.decoded import Decoded, DecodedRecord
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Record
-from kafkatui.present.records import brief, detail
+from kafkatui.present.records import brief
 from kafkatui.records.matching import Pattern
-from tests.rig.batches import batch, random_records, sealed
+from kafkatui.records.query import Filter, Query
+from kafkatui.records.texts import unescaped
+from kafkatui.records.where import Where
+from kafkatui.settings.settings import Decoding
+from tests.rig.batches import random_records
 
 # With the characters that Unicode's case rules tie to ASCII letters.
 LETTERS = [*"aabbAB1 :iIkKsS", "é", "É", "ı", "İ", "\u212a", "ſ", "ß", "\n"]
@@ -19,41 +23,104 @@ SYNTAX = [*"?*+.^$|", "{0}", "{,2}", "{", "[ab]", r"\d", r"\b", "(a)", "(?#c)", 
 PIECES = [*(letter.encode() for letter in LETTERS), b"\xff", b"\0"]
 
 
-def found(data, pattern, sieve):
-    ((head, whole),) = whole_batches(data)
-    return [each for each in decode.records(head, whole, sieve=sieve) if pattern.matches(each)]
+class Fetched:
+    """Stands for records as the consumer gives them."""
+
+    def __init__(self, records):
+        self._records = records
+
+    def keys(self):
+        return [each.key for each in self._records]
+
+    def fields(self):
+        joined = [b"".join(n.encode() + (v or b"") for n, v in r.headers) for r in self._records]
+        return [[each.value for each in self._records], self.keys(), joined]
+
+    def records(self, chosen=None):
+        return self._records if chosen is None else [self._records[n] for n in chosen]
 
 
-def test_the_sieve_never_hides_a_match():
+def wanted_by(*query, **named):
+    return Filter(Query(*query, **named), Decoder(Decoding(), "orders"))
+
+
+def test_the_quick_test_of_the_bytes_never_hides_a_match():
     dice = random.Random(3)
-    batches = [batch(random_records(dice, pieces=PIECES)) for _ in range(40)]
-    sieved = 0
-    for _ in range(6000):
+    batches = [random_records(dice, pieces=PIECES) for _ in range(40)]
+    escaped = [json.dumps("".join(dice.choices(LETTERS, k=9))).encode() for _ in range(30)]
+    batches += [[Record(0, n, 1, None, value) for n, value in enumerate(escaped)]] * 10
+    narrowed = 0
+    for _ in range(4000):
         regex = dice.random() < 0.7
         text = "".join(dice.choices(LETTERS + SYNTAX * regex, k=dice.randint(1, 4)))
         try:
             pattern = Pattern(text, regex, ignore_case=dice.random() < 0.5)
         except Failure:
             continue
-        data = dice.choice(batches)
-        expected = found(data, pattern, None)
-        assert found(data, pattern, pattern.sieve) == expected, pattern
-        sieved += bool(pattern.sieve and expected)
-    assert sieved > 500
-
-
-def test_the_sieve_steps_over_records_of_any_length():
-    sizes = [*range(50, 70), *range(8175, 8195), 1 << 20]
-    records = [
-        Record(0, n, 1, None, b"x" * size + b"!" * (n % 3 == 1)) for n, size in enumerate(sizes)
-    ]
-    assert found(batch(records), Pattern("!"), Pattern("!").sieve) == records[1::3]
+        records, wanted = dice.choice(batches), wanted_by(pattern)
+        expected = [each for each in records if wanted.matches(DecodedRecord(each))]
+        assert [each.record for each in wanted.matches_in(Fetched(records))] == expected, pattern
+        narrowed += bool(expected and pattern.candidates(Fetched(records).fields()))
+    assert narrowed > 400
 
 
 @pytest.mark.parametrize("pattern", [Pattern("ab(?#note)?", regex=True), Pattern("a\ufffd")])
-def test_the_sieve_keeps_matches_that_lack_the_patterns_bytes(pattern):
-    data = sealed(batch([Record(0, 0, 1, None, None, (("a~", None),))]).replace(b"a~", b"a\xff"))
-    assert len(found(data, pattern, pattern.sieve)) == 1
+def test_it_keeps_matches_that_lack_the_patterns_bytes(pattern):
+    records = [Record(0, 0, 1, None, None, (("a\ufffd", None),))]
+    assert len(wanted_by(pattern).matches_in(Fetched(records))) == 1
+
+
+def test_decoded_text_is_searched_and_has_fields():
+    found = DecodedRecord(Record(0, 0, 1, None, b"\0"), value=Decoded("Avro", {"total": 1250}))
+    assert wanted_by(Pattern('"total": 1250')).matches(found)
+    assert wanted_by(where=Where("value.total > `1000`")).matches(found)
+    assert not wanted_by(where=Where("value.total > `2000`")).matches(found)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (r'{"a": "Z\u00fcrich \ud83d\ude00 \/"}', '{"a": "Zürich 😀 /"}'),
+        (r'["\\u00fc", "\u0022\u001b\n", "\ud83d"]', r'["\\u00fc", "\"\u001b\n", "\ud83d"]'),
+        (r"C:\u00fc", r"C:\u00fc"),
+    ],
+)
+def test_escapes_are_undone_in_json_alone_and_only_where_that_is_json_still(text, shown):
+    assert unescaped(text) == shown
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("city == 'Oslo'", "no field 'city'"),
+        ('value.city == "Oslo"', "Text goes in single quotes"),
+        ("value.total > 5", "at character 15"),
+        ("contains(vaule, 'x')", "no field 'vaule'"),
+        ("", "no JMESPath"),
+        ("(" * 1500, "no JMESPath"),
+        ("value" * 500, "longer than"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_an_expression_that_could_never_hold_is_refused(text, words):
+    with pytest.raises(Failure, match=words):
+        Where(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "holds"),
+    [
+        ("value.items[?n > `1`]", True),
+        ("value.zero", True),
+        ("value.absent", False),
+        ("contains(value.zero, 'x')", False),
+        ("headers.h == 'last' && timestamp_ms == `7`", True),
+    ],
+)
+def test_where(text, holds):
+    value, headers = b'{"items": [{"n": 2}], "zero": 0}', (("h", b"first"), ("h", b"last"))
+    found = DecodedRecord(Record(0, 0, 7, None, value, headers))
+    assert wanted_by(where=Where(text)).matches(found) is holds
 
 
 @pytest.mark.parametrize(
@@ -72,7 +139,7 @@ def test_the_sieve_keeps_matches_that_lack_the_patterns_bytes(pattern):
 )
 def test_key_value_and_headers_are_each_searched_alone(pattern, matches):
     record = Record(0, 0, 1, b"order-41", b"\xffPAID", (("trace", None), ("c", "Zürich".encode())))
-    assert pattern.matches(record) is matches
+    assert wanted_by(pattern).matches(DecodedRecord(record)) is matches
 
 
 def test_a_bad_regular_expression_is_a_usage_error():
@@ -81,37 +148,10 @@ def test_a_bad_regular_expression_is_a_usage_error():
     assert caught.value.problem.code is Code.USAGE
 
 
-def shown(value):
-    lines = [cell.text for cell in detail(Record(0, 0, None, b"k", value))]
-    return lines[next(n for n, line in enumerate(lines) if line.startswith("Value")) :]
-
-
 def test_null_empty_and_binary_are_told_apart():
     values = [None, b"", b"null", b"\0\x01", b"\xff"]
     assert [brief(v).text for v in values] == ["(null)", "(empty)", "null", "0x0001", "0xff"]
-    assert (shown(None), shown(b"")) == (["Value: null"], ["Value: empty (0 bytes)"])
-    assert shown(b"\0AB")[1].split() == ["0000", "00", "41", "42", ".AB"]
 
 
 def test_text_cut_inside_a_character_stays_text():
     assert brief("日本語".encode(), 7).text == "日本…"
-
-
-def test_json_is_laid_out_with_its_own_numbers_and_repeated_keys():
-    lines = shown(b'{"a":1.10,"a":[12345678901234567890,{}],"s":"x,{\\"y"}')[1:]
-    assert lines == [
-        "{",
-        '  "a": 1.10,',
-        '  "a": [',
-        "    12345678901234567890,",
-        "    {}",
-        "  ],",
-        '  "s": "x,{\\"y"',
-        "}",
-    ]
-
-
-def test_huge_and_deep_values_are_shown_within_bounds():
-    assert "are shown" in shown(json.dumps(list(range(99_999))).encode())[0]
-    assert len(shown(b"\0" * 10**6)) == 513
-    assert shown(b"[" * 30_000 + b"]" * 30_000)[0].startswith("Value: ")

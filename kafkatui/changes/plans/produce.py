@@ -1,14 +1,16 @@
 """Writing records. The whole input is checked before the first one is sent."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import BinaryIO, NamedTuple, Self
+from enum import Enum, auto
+from typing import BinaryIO, Self
 
 from kafkatui.changes.entry import ChangeKind, ProduceChange
 from kafkatui.changes.plans.plan import Breach, Objection, Step
 from kafkatui.model import units
 from kafkatui.model.config import Retention, timestamp_limit_key
+from kafkatui.model.decoded import DecodedRecord
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Draft, Headers, looks_like_seconds
 from kafkatui.model.topology import Topic
@@ -17,6 +19,14 @@ from kafkatui.records.loading import Format, bad_line
 BATCH_HEADER = 61
 NO_TIMESTAMP = -1
 SAMPLES = 3
+_LONG_AGO_MS = 10**10
+_LZ4_BLOCK = 64 << 10
+_LZ4_MARGIN = 1.2
+
+
+class Phase(Enum):
+    CHECKING = auto()
+    WRITING = auto()
 
 
 @dataclass(frozen=True)
@@ -28,14 +38,15 @@ class ProduceRequest:
     partition: int | None = None
     headers: Headers = ()
     timestamp_ms: int | None = None
+    keep_partitions: bool = False
+    """Also for records that were read from another topic."""
+    progress: Callable[[Phase, int], None] = field(default=lambda *_: None, compare=False)
+    """It is told how many records have been checked, and later how many written."""
 
 
-class Placed(NamedTuple):
-    """A record of the input, with its partition and timestamp chosen."""
-
-    line: int
-    partition: int
-    draft: Draft
+Placed = tuple[int, int, Draft, int, bool]
+"""A record's line, its partition, itself with a timestamp, its size, and whether that partition is
+another than the input names. A plain tuple, because there are millions."""
 
 
 @dataclass
@@ -50,6 +61,10 @@ class Census:
     stamped_in_seconds: int = 0
     padded: int = 0
     """With spaces around a typed key or value."""
+    moved: int = 0
+    """To another partition than the one they were read from."""
+    stamped_zero: int = 0
+    largest: int = 0
 
 
 @dataclass(frozen=True)
@@ -63,6 +78,7 @@ class ProduceStep(Step):
     """The topic's settings. Empty if they could not be read."""
     file_revision: object
     census: Census
+    samples: Sequence[DecodedRecord] = ()
 
     @property
     def subject(self) -> str:
@@ -103,33 +119,64 @@ def take_census(
     before_key, after_key = (timestamp_limit_key(values, side) for side in ("before", "after"))
     oldest = now_ms - int(values.get(before_key, 1 << 64))
     newest = now_ms + int(values.get(after_key, 1 << 63))
-    census = Census()
-    for line, partition, draft in records:
-        stamp = draft.timestamp_ms or 0
-        if partition >= len(topic.partitions):
+    partitions, compacts = len(topic.partitions), retention.compacts
+    kept_from = 0 if retention.ms is None else now_ms - retention.ms
+    census, counts = Census(), [0] * len(topic.partitions)
+    for line, partition, draft, size, moved in records:
+        key, value, _, _, stamp = draft
+        assert stamp is not None
+        if partition >= partitions:
             advice = "Choose one with --partition"
             raise bad_line(line, f"the topic has no partition {partition}. {advice}")
-        if draft.size + BATCH_HEADER > largest and size_alone(draft) > largest:
+        if size > census.largest:
+            census.largest = size
+        if size + BATCH_HEADER > largest and not _fits(draft, values):
             raise bad_line(line, f"it is over max.message.bytes, {units.size(largest)}")
-        if draft.key is None and retention.compacts:
+        if key is None and compacts:
             raise bad_line(line, "a compacted topic takes no record without a key")
-        if own_time and stamp != NO_TIMESTAMP and not oldest <= stamp <= newest:
-            key = before_key if stamp < oldest else after_key
-            raise bad_line(line, f"its timestamp, {units.instant(stamp)}, is beyond {key}")
-        census.counts[partition] += 1
+        if own_time and not oldest <= stamp <= newest and stamp != NO_TIMESTAMP:
+            limit = before_key if stamp < oldest else after_key
+            raise bad_line(line, f"its timestamp, {units.instant(stamp)}, is beyond {limit}")
+        counts[partition] += 1
         if len(census.samples) < SAMPLES:
             census.samples.append(draft)
-        if draft.value is None:
+        if value is None:
             census.tombstones += 1
-        if own_time and retention.ms is not None and 0 <= stamp < now_ms - retention.ms:
+        if moved:
+            census.moved += 1
+        if own_time and 0 <= stamp < kept_from:
             census.expired += 1
-        if own_time and looks_like_seconds(stamp):
-            census.stamped_in_seconds += 1
-        if typed and any(each and each != each.strip() for each in (draft.key, draft.value)):
+        if own_time and stamp < _LONG_AGO_MS:
+            _count_early(census, stamp)
+        if typed and any(each and each != each.strip() for each in (key, value)):
             census.padded += 1
+    census.counts.update({partition: count for partition, count in enumerate(counts) if count})
     if not census.counts:
         raise Failure(Code.BAD_INPUT, "The input holds no record.")
     return census
+
+
+def _count_early(census: Census, stamp: int) -> None:
+    if stamp == 0:
+        census.stamped_zero += 1
+    elif looks_like_seconds(stamp):
+        census.stamped_in_seconds += 1
+
+
+def _fits(draft: Draft, values: Mapping[str, str]) -> bool:
+    """The broker limits a batch as stored, so a large record may fit once it is compressed."""
+    size, largest = size_alone(draft), largest_batch(values)
+    if size <= largest:
+        return True
+    if values.get("compression.type") == "uncompressed" or draft.timestamp_ms == 0:
+        return False
+    import cramjam
+
+    value = draft.value or b""
+    # In blocks, as the producer does it.
+    blocks = (value[start : start + _LZ4_BLOCK] for start in range(0, len(value), _LZ4_BLOCK))
+    compressed = sum(len(cramjam.lz4.compress_block(block)) for block in blocks)
+    return size - len(value) + compressed * _LZ4_MARGIN <= largest
 
 
 def size_alone(draft: Draft) -> int:

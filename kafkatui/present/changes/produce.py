@@ -6,7 +6,7 @@ import msgspec
 
 from kafkatui.changes.entry import ProduceChange
 from kafkatui.changes.outcome import Written
-from kafkatui.changes.plans.produce import ProduceStep, broker_sets_timestamps
+from kafkatui.changes.plans.produce import Phase, ProduceStep, broker_sets_timestamps
 from kafkatui.model import units
 from kafkatui.present.changes.preview import Preview, Result, tool_command
 from kafkatui.present.records import brief
@@ -29,8 +29,9 @@ def produce_preview(step: ProduceStep, settings: Settings) -> Preview:
 def _notes(step: ProduceStep) -> Iterator[Cell]:
     census = step.census
     yield Cell("Every consumer of the topic gets these; they cannot be taken back.")
-    for draft in census.samples:
-        yield Cell(f"  {brief(draft.key, 30).text}  {brief(draft.value, 60).text}", Tone.DIM)
+    for record, key, value in step.samples:
+        words = f"  {brief(record.key, 30, key).text}  {brief(record.value, 60, value).text}"
+        yield Cell(words, Tone.DIM)
     oddities = {
         "With a null value (a tombstone)": census.tombstones,
         "Already past retention.ms, and soon deleted": census.expired,
@@ -42,6 +43,11 @@ def _notes(step: ProduceStep) -> Iterator[Cell]:
     for words, count in oddities.items():
         if count:
             yield Cell(f"{words}: {count:,}.", Tone.WARN)
+    if census.moved:
+        yield Cell(
+            f"On another partition than they were read from, as a key belongs here: "
+            f"{census.moved:,}. --keep-partitions prevents that."
+        )
     if broker_sets_timestamps(step.values):
         yield Cell("The topic uses LogAppendTime: the broker sets the timestamps.", Tone.DIM)
 
@@ -59,6 +65,12 @@ def _commands(step: ProduceStep, settings: Settings) -> list[str]:
     return [tool_command(settings, script, *words, config_flag="--producer.config")]
 
 
+def progress_words(phase: Phase, count: int) -> str:
+    if phase is Phase.CHECKING:
+        return f"Checked {units.count(count, 'line')}"
+    return f"Wrote {units.count(count, 'record')}"
+
+
 def produce_result(step: ProduceStep, written: Written) -> Result:
     changes = [each for each in written.changes if isinstance(each, ProduceChange)]
     total = sum(each.written or 0 for each in changes)
@@ -66,11 +78,11 @@ def produce_result(step: ProduceStep, written: Written) -> Result:
     if written.problem:
         planned = step.census.counts.total()
         words = f"{written.problem.message} {total:,} of {planned:,} records are written."
-        for each in changes:
-            if each.unconfirmed:
-                words += (
-                    f" The next {each.unconfirmed:,} for partition {each.partition} may be too."
-                )
+        unsure = [
+            f"{c.unconfirmed:,} for partition {c.partition}" for c in changes if c.unconfirmed
+        ]
+        if unsure:
+            words += f" The next {units.names(unsure)} may be too."
         note = Cell(words, Tone.BAD)
     table = text_table(["Partition", ">Written", ">Offsets"], [*map(_line, changes)])
     return Result([note], table, msgspec.to_builtins(changes))
