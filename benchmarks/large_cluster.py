@@ -1,15 +1,12 @@
 """The large cluster: 2,000 topics of 5 partitions with 3 records each, and groups on two each."""
 
 import contextlib
-import subprocess
-import sys
 
 from confluent_kafka import Producer
 from confluent_kafka.admin import NewTopic
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 
-from kafkatui.demo.broker import Node, free_port, scratch_directory
-from tests.rig.kafka import Kafka, classpath
+from benchmarks.peers import far_broker
 
 TOPICS, PARTITIONS = 2000, 5
 DELAY_S = 0.05
@@ -22,28 +19,10 @@ def topic(number):
 @contextlib.contextmanager
 def large_cluster():
     """Gives the cluster, and an address at which it is 50 ms away."""
-    with scratch_directory() as directory:
-        real, relayed = free_port(), free_port()
-        quiet = {"log.retention.check.interval.ms": "300000", "log.cleaner.backoff.ms": "15000"}
-        node = Node(directory, classpath(), quiet, heap="3g")
-        node.properties["listeners"] += f",FAR://127.0.0.1:{real}"
-        node.properties["advertised.listeners"] += f",FAR://127.0.0.1:{relayed}"
-        node.properties["listener.security.protocol.map"] = (
-            "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,FAR:PLAINTEXT"
-        )
-        node.format()
-        node.start()
-        relay = subprocess.Popen(
-            [sys.executable, "-m", "benchmarks.peers", *map(str, (relayed, real, DELAY_S))]
-        )
-        try:
-            kafka = Kafka(node)
-            fill(kafka)
-            add_groups(kafka, 0, 1000)
-            yield kafka, f"127.0.0.1:{relayed}"
-        finally:
-            relay.kill()
-            node.stop()
+    with far_broker(DELAY_S) as (kafka, far):
+        fill(kafka)
+        add_groups(kafka, 0, 1000)
+        yield kafka, far
 
 
 def fill(kafka):

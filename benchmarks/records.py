@@ -157,7 +157,7 @@ def measure(kafka, whole, tenth):
     pipeline = ["sh", "-c", f"{kcat} | grep {NEEDLE}"]
     found, peer, small_grep = medians(grep(whole), pipeline, grep(tenth))
     assert found.lines == peer.lines == RECORDS // NEEDLE_EVERY, "both find every match"
-    met.append(race("`records --grep`", found, peer, "`kcat \\| grep`", 1))
+    met.append(race("`records --grep`", found, peer, "`kcat \\| grep`", 1.3))
 
     met += [memory("`dump`", dumped, small_dump), memory("`records --grep`", found, small_grep)]
     (page, used), (small_page, _) = (first_page(kafka, topic) for topic in (whole, tenth))

@@ -64,7 +64,7 @@ class Sending:
         limit = largest_batch(step.values)
         sender = Sender(self._brokers, step.topic, limit, step.census.largest)
         try:
-            for share in each_share:
+            for share in self._until_input_fails(each_share, sender):
                 if sender.deliveries:
                     self._finish(sender)
                 else:
@@ -74,6 +74,14 @@ class Sending:
         finally:
             sender.close()
             self._count(sender)
+
+    def _until_input_fails(self, each_share: Iterable[Share], sender: Sender) -> Iterator[Share]:
+        """What is on its way by then is waited for, so that the account is exact."""
+        try:
+            yield from each_share
+        except Failure:
+            self._finish(sender)
+            raise
 
     def _start(self, sender: Sender, share: Share) -> None:
         # librdkafka takes a timestamp of 0 for "now", so such records go by a request of our own.

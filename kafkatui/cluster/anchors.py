@@ -10,17 +10,16 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 @cache
 def with_roots(authorities: str) -> str:
-    """Adds a root for each intermediate CA, with that CA's name, key and limits."""
+    """Each intermediate CA whose own issuer is absent becomes a root of the same name and key."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Some public roots break the rules for serial numbers.
         certificates = x509.load_pem_x509_certificates(authorities.encode())
     subjects = {each.subject for each in certificates}
-    roots = [
-        _as_root(each) for each in certificates if each.issuer not in subjects and _is_ca(each)
+    anchors = [
+        _as_root(each) if each.issuer not in subjects and _is_ca(each) else each
+        for each in certificates
     ]
-    return authorities + "".join(
-        each.public_bytes(serialization.Encoding.PEM).decode() for each in roots
-    )
+    return "".join(each.public_bytes(serialization.Encoding.PEM).decode() for each in anchors)
 
 
 def _is_ca(certificate: x509.Certificate) -> bool:

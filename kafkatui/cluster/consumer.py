@@ -1,5 +1,6 @@
 """Records of one topic through confluent-kafka. No group is joined, and nothing is committed."""
 
+import logging
 import uuid
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -28,6 +29,7 @@ _DAMAGE = (
     KafkaError.MSG_SIZE_TOO_LARGE,
 )
 _REFUSALS = (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.UNSUPPORTED_COMPRESSION_TYPE)
+_log = logging.getLogger(__name__)
 _partition_of = cast(Callable[[Message], int], Message.partition)
 _offset_of = cast(Callable[[Message], int], Message.offset)
 HeadersAt = Callable[[int, int], Headers]
@@ -162,6 +164,7 @@ class Feed:
         if offsets:
             places = [TopicPartition(self._topic, *place) for place in offsets.items()]
             self._consumer.incremental_assign(places)
+            _log.info("confluent-kafka Fetch partitions=%d", len(places))
 
     def stop(self, partitions: Iterable[int]) -> None:
         """What was fetched ahead for them is dropped."""

@@ -1,6 +1,7 @@
 """Writes records through confluent-kafka's idempotent producer, and knows how each one ended."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -36,6 +37,8 @@ _NOT_APPENDED = (
     KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER,
 )
 """What becomes of the records behind one that the broker refused."""
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -116,6 +119,8 @@ class Sender:
     def start(self, share: Mapping[int, Sequence[Draft]]) -> None:
         produce, topic = self._producer.produce, self._topic.name
         self.deliveries = {partition: Delivery() for partition in share}
+        count = sum(map(len, share.values()))
+        _log.info("confluent-kafka Produce partitions=%d records=%d", len(share), count)
         try:
             for partition, drafts in share.items():
                 delivery = self.deliveries[partition]
@@ -130,8 +135,11 @@ class Sender:
 
     def wait(self, most_s: float) -> bool:
         """Whether all is through. It raises for the first record that failed."""
+        deadline = time.monotonic() + most_s
         try:
-            waiting = self._producer.flush(most_s)
+            # Not `flush`, which goes on after a fatal error and then loses a record's report.
+            while len(self._producer) and time.monotonic() < deadline:
+                self._producer.poll(POLL_S)
         except KafkaException as error:
             raise self._failure(error.args[0]) from None
         self._has_worked = self._has_worked or any(d.written for d in self.deliveries.values())
@@ -142,7 +150,7 @@ class Sender:
         except Failure:
             self.refused = not self._has_worked
             raise
-        return not waiting
+        return all(each.written == each.sent for each in self.deliveries.values())
 
     def give_up_if_silent(self, since: float) -> None:
         """`since` is when a record was last written. A quota is no silence."""

@@ -158,7 +158,7 @@ def _not_a_record(line: str) -> str:
     if line.startswith(("#", "//", "```")):
         return "it is not JSON. Remove comments and Markdown fences"
     if line == "{":
-        return "its record goes over several lines. Put each on a line of its own: jq -c . does"
+        return "it is not JSON by itself. Put each record on one line: jq -c . does"
     if line.endswith("},"):
         return "it is not JSON. Remove the comma at its end"
     return "it is not JSON. Each record goes on one line"

@@ -18,7 +18,8 @@ def test_requests_are_logged_without_their_records(kafka, tmp_path):
     assert all(f"{SECRET}-{part}" in read.out for part in ("key", "header", "value"))
     text = path.read_text()
     assert SECRET not in text
-    for api in ("Metadata", "Produce", "Fetch"):
+    assert "Produce partitions=1 records=1" in text and "Fetch partitions=1" in text
+    for api in ("Metadata", "ListOffsets"):
         assert re.search(rf"{kafka.address} {api} v\d+ out=\d+ in=\d+ ms=[\d.]+", text), api
 
 

@@ -8,11 +8,13 @@ from itertools import islice, pairwise
 import psutil
 import pytest
 
+from kafkatui.cluster import writes
 from kafkatui.cluster.consumer import MOST_AT_ONCE
 from kafkatui.cluster.partitioner import partition_for
 from kafkatui.disk.source import LocalSource
 from kafkatui.model.points import Earliest, Latest
 from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.records import Draft
 from kafkatui.model.topology import Range, Selection, TopicPartition
 from kafkatui.present.compaction import cleaner_sentence
 from kafkatui.records import browse, compaction, search
@@ -446,10 +448,17 @@ def test_where_holds_while_following(kafka):
         assert json.loads(reader.stdout.readline())["offset"] == 3
 
 
+class Latin(str):
+    def encode(self, *_):
+        return super().encode("latin-1")
+
+
 def test_a_header_name_that_is_not_utf8_is_read(kafka):
     topic = kafka.topic()
-    headers = [[("good", b"1")], [(b"b\xffd", b"2"), ("h", None)], [(b"\xfe", b"3")]]
-    kafka.produce(topic, [{"value": "v", "headers": each} for each in headers])
+    headers = [[("good", b"1")], [(Latin("bÿd"), b"2"), ("h", None)], [(Latin("þ"), b"3")]]
+    browser, (partition,) = opened(kafka, topic)
+    drafts = [Draft(None, b"v", each, 0, now_ms()) for each in headers]
+    writes.append(browser._brokers, partition, drafts, {})
     rows = kafka.cli("records", topic, "--json", "--grep", "v", process=True).lines
     names = [[each["key"] for each in row["headers"]] for row in rows]
     assert names == [["good"], ["b\ufffdd", "h"], ["\ufffd"]]
