@@ -32,7 +32,8 @@ PLAIN_CONSUMER = """
 import sys
 from confluent_kafka import Consumer, TopicPartition
 address, topic, partitions, records = sys.argv[1], sys.argv[2], *map(int, sys.argv[3:])
-consumer = Consumer({"bootstrap.servers": address, "group.id": "plain", "enable.auto.commit": False})
+config = {"bootstrap.servers": address, "group.id": "plain", "enable.auto.commit": False}
+consumer = Consumer(config)
 consumer.assign([TopicPartition(topic, partition, 0) for partition in range(partitions)])
 while records:
     records -= len(consumer.consume(min(records, 500), 0.05))

@@ -1,13 +1,13 @@
 """Reads the records to produce: once to check them, and once to send them."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import BinaryIO
 
 from kafkatui.changes.entry import EntryState, ProduceChange, with_problem
 from kafkatui.changes.outcome import Written
+from kafkatui.changes.placing import Placing
 from kafkatui.changes.plans.produce import (
     Census,
     Phase,
@@ -16,19 +16,14 @@ from kafkatui.changes.plans.produce import (
     ProduceStep,
     take_census,
 )
-from kafkatui.changes.sending import Sending, Share, shares
+from kafkatui.changes.sending import Sending, Share, partitions_of, shares
 from kafkatui.cluster import configs, metadata
-from kafkatui.cluster.partitioner import partition_for
 from kafkatui.model.problem import Code, Failure, Problem, problem_of
-from kafkatui.model.records import Draft, Record
-from kafkatui.model.topology import Selection, Topic
-from kafkatui.records.loading import drafts
+from kafkatui.model.records import Record
+from kafkatui.model.topology import Selection
 from kafkatui.session.session import Session
 
-KEYLESS_RUN = 500
-"""Records without a key stay together on one partition for this many, then move to the next."""
 PROGRESS_EVERY_LINES = 20_000
-REMEMBERED_KEYS = 100_000
 _FILE_CHANGED = Problem(Code.CHANGED, "The file has changed since it was checked.")
 
 
@@ -50,7 +45,7 @@ def plan_produce(
     revision, now_ms = _revision(request.file), session.now()
     if previewed and previewed.objection(step(previewed.census)) is None:
         return replace(step(previewed.census), samples=previewed.samples)
-    records = _placed(request, topic, now_ms, lambda line: request.progress(Phase.CHECKING, line))
+    records = _reporting(Placing(request, topic, now_ms).records(checked=False), request)
     census, decoder = (
         take_census(records, topic, values, request.form, now_ms),
         session.decoder(topic.name),
@@ -67,32 +62,13 @@ def _revision(file: BinaryIO) -> object:
     return status.st_size, status.st_mtime_ns
 
 
-def _placed(
-    request: ProduceRequest, topic: Topic, now_ms: int, progress: Callable[[int], None]
-) -> Iterator[Placed]:
-    partitions, keyless, extra = len(topic.partitions), 0, request.headers
-    home_of = lru_cache(REMEMBERED_KEYS)(lambda key: partition_for(key, partitions))
-    chosen, chosen_stamp = request.partition, request.timestamp_ms
-    may_move = chosen is None and not request.keep_partitions
-    for line, draft, origin in drafts(request.file, request.form):
-        key, value, headers, named, stamp = draft
-        partition = named if chosen is None else chosen
-        from_elsewhere = may_move and origin and not origin.fits(topic)
-        # Another topic's partition number says nothing about where a key belongs here.
-        if from_elsewhere and (key is not None or (named or 0) >= partitions):
-            partition = None
-        if partition is None and key is not None:
-            partition = home_of(key)
-        elif partition is None:
-            partition = keyless // KEYLESS_RUN % partitions
-            keyless += 1
-        if chosen_stamp is not None or stamp is None or extra:
-            stamp = stamp if chosen_stamp is None else chosen_stamp
-            draft = Draft(key, value, headers + extra, named, now_ms if stamp is None else stamp)
-        if line % PROGRESS_EVERY_LINES == 0:
-            progress(line)
-        moved = chosen is None and named is not None and named != partition
-        yield line, partition, draft, draft.size, moved
+def _reporting(records: Iterable[Placed], request: ProduceRequest) -> Iterator[Placed]:
+    due = PROGRESS_EVERY_LINES
+    for placed in records:
+        yield placed
+        if (line := placed.drafts.lines[-1]) >= due:
+            request.progress(Phase.CHECKING, line)
+            due = line + PROGRESS_EVERY_LINES
 
 
 def write_produce(session: Session, step: ProduceStep, fresh: ProduceStep) -> Written:
@@ -139,8 +115,11 @@ def _state(sending: Sending, problem: Problem | None) -> EntryState:
 def _unchanged_shares(step: ProduceStep, now_ms: int) -> Iterator[Share]:
     request = step.request
     try:
-        for share in shares(_placed(request, step.topic, now_ms, lambda _: None)):
-            if _revision(request.file) != step.file_revision or share.keys() - step.census.counts:
+        for share in shares(Placing(request, step.topic, now_ms).records(checked=True)):
+            if (
+                _revision(request.file) != step.file_revision
+                or partitions_of(share) - step.census.counts.keys()
+            ):
                 raise Failure.of(_FILE_CHANGED)
             yield share
     except Failure as failure:

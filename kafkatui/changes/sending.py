@@ -1,7 +1,7 @@
 """Sends checked records a share at a time, and keeps count of what became of them."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from kafkatui.changes.plans.produce import BATCH_HEADER, Placed, ProduceStep, largest_batch
@@ -16,7 +16,7 @@ SHARE_BYTES = 8 << 20
 """The topic's id is checked before and after each share, so no more can reach a namesake."""
 RECORD_OVERHEAD = 300
 CHECK_EVERY_S = 0.5
-Share = Mapping[int, Sequence[Draft]]
+Share = Sequence[Placed]
 
 
 @dataclass
@@ -35,18 +35,20 @@ class Sent:
 
 
 def shares(records: Iterable[Placed]) -> Iterator[Share]:
-    share: dict[int, list[Draft]] = {}
+    share: list[Placed] = []
     size = 0
-    for _, partition, draft, own_size, _ in records:
-        if partition not in share:
-            share[partition] = []
-        share[partition].append(draft)
-        size += own_size + RECORD_OVERHEAD
+    for placed in records:
+        share.append(placed)
+        size += placed.drafts.size + RECORD_OVERHEAD * len(placed.partitions)
         if size >= SHARE_BYTES:
             yield share
-            share, size = {}, 0
+            share, size = [], 0
     if share:
         yield share
+
+
+def partitions_of(share: Share) -> set[int]:
+    return set().union(*(placed.partitions for placed in share))
 
 
 class Sending:
@@ -84,14 +86,17 @@ class Sending:
             raise
 
     def _start(self, sender: Sender, share: Share) -> None:
-        # librdkafka takes a timestamp of 0 for "now", so such records go by a request of our own.
-        exact = {n for n, drafts in share.items() if self._has_timestamp_zero(drafts)}
-        for partition in sorted(exact):
-            self._append(partition, share[partition])
-        sender.start({n: drafts for n, drafts in share.items() if n not in exact})
-
-    def _has_timestamp_zero(self, drafts: Sequence[Draft]) -> bool:
-        return bool(self._step.census.stamped_zero) and any(d.timestamp_ms == 0 for d in drafts)
+        # librdkafka takes a timestamp of 0 for "now", so such a share goes by requests of our own.
+        if not (self._step.census.stamped_zero and any(0 in each.stamps for each in share)):
+            sender.start([(each.drafts, each.partitions, each.stamps) for each in share])
+            return
+        by_partition: dict[int, list[Draft]] = {}
+        for placed in share:
+            rows = zip(placed.drafts.rows(), placed.partitions, placed.stamps, strict=True)
+            for draft, partition, stamp in rows:
+                by_partition.setdefault(partition, []).append(draft._replace(timestamp_ms=stamp))
+        for partition, drafts in sorted(by_partition.items()):
+            self._append(partition, drafts)
 
     def _append(self, partition: int, drafts: Sequence[Draft]) -> None:
         step, own = self._step, self.sent[partition]

@@ -186,21 +186,28 @@ def export(
     isolation level is read_uncommitted.
     """
     from kafkatui.present.export import export_notes, export_row, progress_words, space_warning
-    from kafkatui.session.export import look_to_export, plan_export, ranges_between, run_export
+    from kafkatui.records.export import save
+    from kafkatui.session.export import (
+        connected_reader,
+        look_to_export,
+        plan_export,
+        ranges_between,
+    )
 
     if to_offset is not None and to_datetime is not None:
         raise click.UsageError("Give --to-offset or --to-datetime, not both.")
     start = start_point(offset, from_datetime, from_group)
     end = to_offset or to_datetime or Latest()
     warn_of_caveats(end)
-    session = connect()
+    session, committed = connect(), isolation_level != "read_uncommitted"
+    reader = connected_reader(session, topic, committed=committed)
+    click.get_current_context().with_resource(reader)
     view = look_to_export(session, topic)
     ranges = ranges_between(session, view, start, end)
-    committed = isolation_level != "read_uncommitted"
     order = plan_export(session, view, ranges, path, committed=committed, overwrite=overwrite)
     if order.tight and not force:
         raise Failure(Code.REFUSED, f"{space_warning(order)} Save it elsewhere, or add --force.")
-    for done in run_export(session, order):
+    for done in save(reader, session.cluster_id(), order):
         output.progress(progress_words(done))
     output.progress("")
     output.notes(export_notes(order, done), sys.stderr)

@@ -59,10 +59,10 @@ class Reports:
             self._other_cluster = True
 
 
-def client_config(brokers: Brokers, proven: Iterable[int], reports: Reports) -> dict[str, Any]:
-    """It starts from the `proven` brokers, whose cluster id our own connections have seen."""
+def client_config(brokers: Brokers, first: Iterable[int], reports: Reports) -> dict[str, Any]:
+    """The client connects to the brokers `first`, and learns the others from them."""
     settings, known = brokers.settings, brokers.known
-    servers = [address(known[each].host, known[each].port) for each in proven if each in known]
+    servers = [address(known[each].host, known[each].port) for each in first if each in known]
     protocol = "SSL" if settings.tls else "PLAINTEXT"
     config: dict[str, Any] = {
         "bootstrap.servers": ",".join(servers) or settings.servers,

@@ -19,6 +19,7 @@ from kafkatui.model.records import Headers, Record
 
 MOST_AT_ONCE = 500
 """More are slower, because they no longer fit the processor's cache."""
+CLUSTER_ID_S = 10
 _NO_TIMESTAMP = -1
 _DAMAGE = (
     KafkaError._BAD_MSG,
@@ -139,7 +140,7 @@ class Feed:
         committed: bool,
     ) -> None:
         self._topic, self._headers_at = topic, headers_at
-        self.reports = Reports()
+        self.reports, self._identity = Reports(), brokers.roster.identity
         self._has_worked = False
         config = client_config(brokers, leaders, self.reports) | {
             # The client needs a name. With assign() and no commits, no such group comes to exist.
@@ -177,7 +178,10 @@ class Feed:
             messages = [first, *self._consumer.consume(MOST_AT_ONCE, 0)]
         self.reports.check(has_worked=self._has_worked)
         found = list(self._sorted(messages))
-        self._has_worked = self._has_worked or bool(found)
+        if found and not self._has_worked:
+            # It has had an answer to Metadata by now, so this sends nothing.
+            self._identity.confirm(self._consumer.cluster_id(CLUSTER_ID_S))
+            self._has_worked = True
         return found
 
     def _sorted(self, messages: list[Message]) -> Iterator[Fetched | Halted]:

@@ -34,3 +34,9 @@ class Identity:
             advice = "A broker advertises that address: check its advertised.listeners."
         message = f"{origin} belongs to cluster {theirs}, not to {self.cluster_id}. {advice}"
         raise Failure(Code.WRONG_CLUSTER, message)
+
+    def confirm(self, theirs: str | None) -> None:
+        """For the id that confluent-kafka has found by connections of its own."""
+        if theirs and theirs != self.cluster_id:
+            message = f"The records would come from cluster {theirs}, not from {self.cluster_id}."
+            raise Failure(Code.WRONG_CLUSTER, f"{message} Check the brokers' advertised.listeners.")

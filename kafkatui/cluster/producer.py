@@ -3,8 +3,10 @@
 import contextlib
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
@@ -21,7 +23,7 @@ from kafkatui.cluster.errors import (
 )
 from kafkatui.cluster.link import write_timeout_s
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.model.records import Draft
+from kafkatui.model.records import Drafts
 from kafkatui.model.topology import Topic
 
 BATCH_BYTES = 256 << 10
@@ -45,7 +47,7 @@ _log = logging.getLogger(__name__)
 class Delivery:
     """How the records of one partition ended. Reports come in the order of sending."""
 
-    sent: int = 0
+    sent: int
     written: int = 0
     """Up to the first that failed."""
     first_offset: int | None = None
@@ -64,7 +66,7 @@ class Delivery:
 
     def unconfirmed(self, *, refused: bool) -> int:
         """How many after the written ones may be there too. Only a refusal can rule that out."""
-        if not refused or self.written + len(self.after_failure) < self.sent:
+        if not refused:
             return self.sent - self.written
         places = enumerate(self.after_failure, start=1)
         return max((count for count, error in places if not _never_landed(error)), default=0)
@@ -116,21 +118,22 @@ class Sender:
         }
         self._producer = Producer(config)
 
-    def start(self, share: Mapping[int, Sequence[Draft]]) -> None:
+    def start(self, share: Sequence[tuple[Drafts, Sequence[int], Sequence[int]]]) -> None:
+        """Each part is records, their partitions and their timestamps."""
+        counts = Counter(chain.from_iterable(partitions for _, partitions, _ in share))
+        _log.info("confluent-kafka Produce partitions=%d records=%d", len(counts), counts.total())
+        self.deliveries = {partition: Delivery(count) for partition, count in counts.items()}
+        reports = {partition: each.report for partition, each in self.deliveries.items()}
         produce, topic = self._producer.produce, self._topic.name
-        self.deliveries = {partition: Delivery() for partition in share}
-        count = sum(map(len, share.values()))
-        _log.info("confluent-kafka Produce partitions=%d records=%d", len(share), count)
         try:
-            for partition, drafts in share.items():
-                delivery = self.deliveries[partition]
-                report = delivery.report
-                for key, value, headers, _, stamp in drafts:
-                    delivery.sent += 1
+            for drafts, partitions, stamps in share:
+                rows = zip(
+                    drafts.values, drafts.keys, partitions, stamps, drafts.headers, strict=True
+                )
+                for value, key, partition, stamp, headers in rows:
                     listed: Any = list(headers) if headers else None
-                    produce(topic, value, key, partition, report, None, stamp or 0, listed)
+                    produce(topic, value, key, partition, reports[partition], None, stamp, listed)
         except KafkaException as error:
-            delivery.sent -= 1
             raise self._failure(error.args[0]) from None
 
     def wait(self, most_s: float) -> bool:

@@ -2,16 +2,18 @@
 
 import heapq
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kafkatui.model.records import Record
-from kafkatui.model.topology import OffsetRange, Partition
+from kafkatui.model.topology import OffsetRange
 from kafkatui.records.lanes import Gap, GapCause
 from kafkatui.records.reader import Enough, Reader, weight, whole_records
 
 LEAST_SHARE = 8
+READ_AT_FIRST = 4000
+"""Over all partitions. Reading more than the page takes saves round trips."""
 GROWTH = 4
 
 
@@ -26,99 +28,140 @@ class _Source:
     """One partition: the records that are ready for the page, and the offsets not yet read."""
 
     rest: OffsetRange
-    reach: int = 1
-    """Going back: how many offsets the next step covers. The first only learns a record's size."""
+    share: int
+    """How many records its next step reads."""
     ready: deque[Record] = field(default_factory=deque)
+    last_step: "_Step | None" = None
+
+    @property
+    def index(self) -> int:
+        return self.rest.partition.tp.partition
+
+    @property
+    def is_dry(self) -> bool:
+        return not self.ready and self.rest.length > 0
+
+
+class _Step(NamedTuple):
+    """What going back has found, which tells how far to go next."""
+
+    offsets: int
+    records: int
+    size: int
 
 
 def merged(
     reader: Reader, ranges: Sequence[OffsetRange], count: int, memory: int, *, backward: bool
 ) -> Merged:
     """From the start of each range or, `backward`, from its end."""
-    sources = {each.partition: _Source(each) for each in ranges if each.length > 0}
+    ranges = [each for each in ranges if each.length > 0]
+    share = max(LEAST_SHARE, max(count, READ_AT_FIRST) // max(1, len(ranges)))
+    sources = [_Source(each, share) for each in ranges]
+    step = _step_back if backward else _step_on
     page, size = Merged([], []), 0
     heap: list[tuple[int, int]] = []
-    dry, share = list(sources.values()), max(LEAST_SHARE, count // max(1, len(sources)))
-    places = {partition.tp.partition: place for place, partition in enumerate(sources)}
-    order = list(sources.values())
+    unranked = list(range(len(sources)))
     while len(page.records) < count and size <= memory:
         # No record can be chosen while some partition may hold an earlier one.
-        while waiting := [each for each in dry if not each.ready and each.rest.length > 0]:
-            enough = Enough(min(share, count - len(page.records)), (memory - size) // len(waiting))
-            step = _step_back if backward else _step_on
-            page.gaps.extend(step(reader, {each.rest.partition: each for each in waiting}, enough))
-            share *= GROWTH
-        for source in dry:
-            if source.ready:
-                record = source.ready[0]
-                when = record.timestamp_ms or 0
-                heapq.heappush(heap, (-when if backward else when, places[record.partition]))
+        while any(sources[place].is_dry for place in unranked):
+            # The others that run low come along, as each step costs a round trip.
+            wanted = count - len(page.records)
+            low = [
+                s for s in sources if s.rest.length > 0 and 2 * len(s.ready) < min(s.share, wanted)
+            ]
+            room = (memory - size) // len(low)
+            low = [each for each in low if not each.ready or _size(each.ready) < room // 2]
+            enough = {each.index: Enough(min(each.share, wanted), room) for each in low}
+            page.gaps.extend(step(reader, {each.index: each for each in low}, enough))
+        for place in unranked:
+            if ready := sources[place].ready:
+                when = ready[0].timestamp_ms or 0
+                heapq.heappush(heap, (-when if backward else when, place))
         if not heap:
             break
-        source = order[heapq.heappop(heap)[1]]
+        _, place = heapq.heappop(heap)
+        source = sources[place]
         page.records.append(source.ready.popleft())
         size += weight(page.records[-1])
-        dry = [source]
+        if not source.ready:
+            source.share *= GROWTH
+        unranked = [place]
     return page
 
 
-def _step_on(reader: Reader, sources: dict[Partition, _Source], enough: Enough) -> list[Gap]:
-    gaps, counts = [], dict.fromkeys(sources, 0)
+def _step_on(
+    reader: Reader, sources: Mapping[int, _Source], enough: Mapping[int, Enough]
+) -> list[Gap]:
+    gaps: list[Gap] = []
+    found: dict[int, list[Record]] = {index: [] for index in sources}
     for piece in reader.read([each.rest for each in sources.values()], whole_records, enough):
-        source = sources[piece.partition]
+        source = sources[piece.partition.tp.partition]
         source.rest = source.rest._replace(start=piece.next_offset)
         if isinstance(piece, Gap):
             gaps.append(piece)
         else:
-            source.ready += piece.found
-            counts[piece.partition] += len(piece.found)
-    for partition, source in sources.items():
-        had_enough = counts[partition] >= enough.records or _size(source.ready) >= enough.memory
-        if not (source.ready and had_enough):
+            found[source.index] += piece.found
+    for index, records in found.items():
+        source, (most, room) = sources[index], enough[index]
+        source.ready += records
+        if not records or (len(records) < most and _size(records) < room):
             source.rest = source.rest._replace(start=source.rest.end)
     return gaps
 
 
-def _step_back(reader: Reader, sources: dict[Partition, _Source], enough: Enough) -> list[Gap]:
-    """Kafka reads forward only, so this steps back, further each time that it finds few records."""
-    steps = {
-        partition: each.rest._replace(start=max(each.rest.start, each.rest.end - each.reach))
-        for partition, each in sources.items()
-    }
-    gaps, sizes, overflowed = [], dict.fromkeys(sources, 0), set()
+def _step_back(
+    reader: Reader, sources: Mapping[int, _Source], enough: Mapping[int, Enough]
+) -> list[Gap]:
+    """Kafka reads forward only, so this reads from a little further back, and keeps the last."""
+    steps = {}
+    for index, source in sources.items():
+        start = source.rest.end - _reach(source.last_step, enough[index])
+        steps[index] = source.rest._replace(start=max(source.rest.start, start))
+    tails = {index: _Tail(enough[index]) for index in sources}
+    gaps: list[Gap] = []
     for piece in reader.read(list(steps.values()), whole_records):
-        partition, ready = piece.partition, sources[piece.partition].ready
         if isinstance(piece, Gap):
             gaps.append(piece)
-            continue
-        ready.extendleft(piece.found)
-        sizes[partition] += _size(piece.found)
-        while len(ready) > max(1, enough.records) or (
-            sizes[partition] > 2 * enough.memory and len(ready) > 1
-        ):
-            sizes[partition] -= weight(ready.pop())
-            overflowed.add(partition)
-    ended = {gap.partition for gap in gaps if gap.cause is not GapCause.DAMAGED}
-    for partition, source in sources.items():
-        start, ready = steps[partition].start, source.ready
-        if partition in overflowed:
-            source.rest, source.reach = source.rest._replace(end=ready[-1].offset), len(ready)
-        elif partition in ended:
-            source.rest = source.rest._replace(end=source.rest.start)
         else:
-            source.rest = source.rest._replace(end=start)
-            source.reach = _next_reach(source, sizes[partition], enough)
+            tails[piece.partition.tp.partition].add(piece.found)
+    ended = {gap.partition.tp.partition for gap in gaps if gap.cause is not GapCause.DAMAGED}
+    for index, source in sources.items():
+        tail, start = tails[index], steps[index].start
+        if tail.overflowed:
+            start = tail.records[0].offset
+        source.ready += reversed(tail.records)
+        source.last_step = _Step(source.rest.end - start, len(tail.records), tail.size)
+        nothing_earlier = index in ended and not tail.overflowed
+        source.rest = source.rest._replace(end=source.rest.start if nothing_earlier else start)
     return gaps
 
 
-def _next_reach(source: _Source, size: int, enough: Enough) -> int:
-    """As many offsets as should hold enough, going by the last step."""
-    if not source.ready:
-        return max(LEAST_SHARE, source.reach * GROWTH)
-    found = len(source.ready)
-    wanted = min(enough.records * GROWTH, enough.memory * found // size)
-    return max(1, wanted * source.reach // found)
+def _reach(last: _Step | None, enough: Enough) -> int:
+    """How many offsets should hold enough. The first step only learns a record's size."""
+    if last is None:
+        return 1
+    if not last.records:
+        return last.offsets * GROWTH
+    records = min(enough.records, enough.memory * last.records // last.size + 1)
+    return max(1, records * last.offsets // last.records)
 
 
-def _size(records: Sequence[Record]) -> int:
+class _Tail:
+    """The last records of a stretch that may hold far more than was expected."""
+
+    def __init__(self, enough: Enough) -> None:
+        self._enough = enough
+        self.records: deque[Record] = deque()
+        self.size, self.overflowed = 0, False
+
+    def add(self, records: Sequence[Record]) -> None:
+        self.records += records
+        self.size += _size(records)
+        most, room = self._enough
+        while len(self.records) > most or (self.size > 2 * room and len(self.records) > 1):
+            self.size -= weight(self.records.popleft())
+            self.overflowed = True
+
+
+def _size(records: Iterable[Record]) -> int:
     return sum(map(weight, records))

@@ -1,7 +1,7 @@
 """Reads ranges of one topic's records. Browsing, search and export all read here."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
 from kafkatui.cluster import configs, metadata, offsets
@@ -87,15 +87,29 @@ class Reader:
             self._feed.close()
         self._feed, self._fetching = None, {}
 
+    def connect(self, partitions: Iterable[Partition]) -> None:
+        """In the background. On a far link it pays to do this early."""
+        self._feed = self._feed or Feed(
+            self._brokers,
+            self._topic,
+            {each.leader for each in partitions if each.leader is not None},
+            self._appetite,
+            self._headers_at,
+            committed=self._committed,
+        )
+
     def read(
-        self, wanted: Sequence[OffsetRange], digest: Digest[T], enough: Enough | None = None
+        self,
+        wanted: Sequence[OffsetRange],
+        digest: Digest[T],
+        enough: Mapping[int, Enough] | None = None,
     ) -> Iterator[Piece[T] | Gap]:
         """In the order of `wanted`, which names each partition once. It goes on past each gap."""
         self._partitions |= {each.partition.tp.partition: each.partition for each in wanted}
         lanes, self._heard_at = Lanes[T](wanted), time.monotonic()
         try:
             while lanes:
-                if self._round(lanes, digest, enough):
+                if self._round(lanes, digest, enough or {}):
                     self._prove_topic()
                     yield from lanes.hand_on()
                     self._heard_at = time.monotonic()
@@ -104,7 +118,7 @@ class Reader:
         finally:
             self._fetch_only({})
 
-    def _round(self, lanes: Lanes[T], digest: Digest[T], enough: Enough | None) -> bool:
+    def _round(self, lanes: Lanes[T], digest: Digest[T], enough: Mapping[int, Enough]) -> bool:
         """Fetches for a moment. False if nothing came."""
         self._fetch_only(lanes.to_fetch())
         deadline, size, heard = time.monotonic() + ROUND_S, 0, False
@@ -120,7 +134,7 @@ class Reader:
                     halted.add(event.partition)
                     self._take_halt(lane, event)
                 else:
-                    size += _take_records(lane, event, digest, enough)
+                    size += _take_records(lane, event, digest, enough.get(lane.index))
             going_on = {n: lane for n, lane in self._fetching.items() if not lane.done}
             # After a halt the consumer is told anew where to go on.
             self._fetch_only({n: lane for n, lane in going_on.items() if n not in halted})
@@ -129,16 +143,8 @@ class Reader:
 
     def _fetch_only(self, lanes: Mapping[int, Lane[Any]]) -> None:
         before, self._fetching = self._fetching, dict(lanes)
-        if lanes and self._feed is None:
-            leaders = {self._partitions[n].leader for n in lanes}
-            self._feed = Feed(
-                self._brokers,
-                self._topic,
-                [each for each in leaders if each is not None],
-                self._appetite,
-                self._headers_at,
-                committed=self._committed,
-            )
+        if lanes:
+            self.connect(self._partitions[n] for n in lanes)
         if self._feed:
             self._feed.stop(n for n, lane in before.items() if lanes.get(n) is not lane)
             fresh = {n: lane for n, lane in lanes.items() if before.get(n) is not lane}

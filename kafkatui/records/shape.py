@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from kafkatui.model.records import Draft, Headers, Record
+from kafkatui.model.records import Draft, Drafts, Headers, Record
+from kafkatui.records.lines import Block
 from kafkatui.settings.parse import LONG_MAX
 
 FORMAT_VERSION = 1
@@ -101,27 +102,42 @@ class _ExportedRow(Struct, forbid_unknown_fields=True, gc=False):
 _EXPORTED = msgspec.json.Decoder(_ExportedRow)
 
 
-def from_exported_line(line: str) -> Draft | None:
-    """The quick way for a line as `export` writes it. None for any other, good or bad."""
+def from_exported_lines(block: Block, *, checked: bool) -> Drafts | None:
+    """The quick way for lines as `export` writes them. None if any is otherwise, good or bad.
+
+    Lines that were `checked` before are not searched for repeated fields again.
+    """
     try:
-        row = _EXPORTED.decode(line)
-        # More names than fields means that one is repeated, of which msgspec keeps the last.
-        names = line.count('":')
-        fields = 8 + 3 * len(row.headers)
-        if names != fields and names - line.count('\\":') != fields:
+        rows = _EXPORTED.decode_lines(block.text)
+        if not rows or len(rows) != len(block.numbers):
             return None
-        headers: Headers = ()
-        if row.headers:
-            headers = tuple((h.key, _bytes(h.value, h.value_encoding)) for h in row.headers)
-        return Draft(
-            _bytes(row.key, row.key_encoding),
-            _bytes(row.value, row.value_encoding),
-            headers,
-            row.partition,
-            -1 if row.timestamp_ms is None else row.timestamp_ms,
+        if not checked and _may_repeat_a_field(block.text, rows):
+            return None
+        return Drafts(
+            block.numbers,
+            _column([row.key for row in rows], [row.key_encoding for row in rows]),
+            _column([row.value for row in rows], [row.value_encoding for row in rows]),
+            [_headers(row.headers) if row.headers else () for row in rows],
+            [row.partition for row in rows],
+            [-1 if row.timestamp_ms is None else row.timestamp_ms for row in rows],
         )
     except (msgspec.MsgspecError, ValueError):
         return None
+
+
+def _may_repeat_a_field(text: str, rows: list[_ExportedRow]) -> bool:
+    """msgspec would keep only the last. Written again, the rows would then lack its colon."""
+    return text.count(":") != msgspec.json.encode(rows).count(b":")
+
+
+def _column(texts: list[str | None], encodings: list[str]) -> list[bytes | None]:
+    if "base64" in encodings:
+        return list(map(_bytes, texts, encodings))
+    return [None if text is None else text.encode() for text in texts]
+
+
+def _headers(rows: list[_HeaderRow]) -> Headers:
+    return tuple((each.key, _bytes(each.value, each.value_encoding)) for each in rows)
 
 
 def _bytes(text: str | None, encoding: str) -> bytes | None:

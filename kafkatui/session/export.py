@@ -1,10 +1,10 @@
 """Prepares an export: which offsets, from where, and to which file."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from kafkatui.cluster import points
+from kafkatui.cluster import metadata, points
 from kafkatui.disk.logs import LogReader
 from kafkatui.disk.source import Source
 from kafkatui.model.points import AtOffset, AtTime, Earliest, Point, offset_or_latest
@@ -13,7 +13,7 @@ from kafkatui.model.records import Record
 from kafkatui.model.scope import Depth, Files, Scope
 from kafkatui.model.snapshot import PartitionView, TopicView
 from kafkatui.model.topology import OffsetRange, Partition, Selection
-from kafkatui.records.export import Export, ExportPart, LeftOut, Progress, save
+from kafkatui.records.export import Export, ExportPart, LeftOut
 from kafkatui.records.reader import Reader
 from kafkatui.records.stored import on_disk, salvage
 from kafkatui.session.session import Session
@@ -23,7 +23,7 @@ _TO_EXPORT = Depth(settings=True, offsets=True, sizes=True, files=Files.ALL, set
 
 def look_to_export(session: Session, selection: Selection) -> TopicView:
     """No more than an export needs, since each request costs a round trip of a rescue's minute."""
-    return session.look(Scope([selection], groups=()), _TO_EXPORT).select(selection)
+    return session.look(Scope([selection]), _TO_EXPORT).select(selection)
 
 
 def ranges_between(
@@ -120,8 +120,9 @@ def plan_export(
     return export
 
 
-def run_export(session: Session, export: Export) -> Iterator[Progress]:
-    """In this process, on connections that are open already."""
-    brokers, committed = session.brokers, export.committed
-    with Reader(brokers, export.topic, export.topic_id, committed=committed) as reader:
-        yield from save(reader, session.cluster_id(), export)
+def connected_reader(session: Session, selection: Selection, *, committed: bool) -> Reader:
+    """It connects while the export is being planned. Pass it to `records.export.save`."""
+    topic = metadata.topic(session.brokers, selection.topic)
+    reader = Reader(session.brokers, topic.name, topic.id, committed=committed)
+    reader.connect(metadata.select(topic, selection))
+    return reader

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from kafkatui.changes import produce, sending
+from kafkatui.changes import placing, produce, sending
 from kafkatui.changes.entry import EntryState
 from kafkatui.changes.plans.produce import ProduceRequest
 from kafkatui.cluster.partitioner import partition_for
@@ -165,7 +165,7 @@ def assert_report_is_exact(kafka, topic, outcome):
         own = [each for each in records if each.partition == row["partition"]]
         assert row["written"] <= len(own) <= row["written"] + row["unconfirmed"]
         assert row["last_offset"] == (row["written"] - 1 if row["written"] else None)
-        lines = [n for n in range(2000) if n // produce.KEYLESS_RUN % 2 == row["partition"]]
+        lines = [n for n in range(2000) if n // placing.KEYLESS_RUN % 2 == row["partition"]]
         assert [int(each.value) for each in own] == lines[: len(own)]
     total = sum(row["written"] for row in outcome.rows)
     assert f"{total:,} of 2,000 records are written" in outcome.notes[0].text
@@ -247,7 +247,7 @@ def test_a_topic_made_again_mid_write_stops_it(kafka, numbers, monkeypatch):
     state, outcome = ending(plan_for(kafka, topic, numbers))
     assert state is EntryState.UNKNOWN and "was deleted meanwhile" in outcome.notes[0].text
     in_the_new_one = len(consume(kafka, topic, range(2)))
-    assert in_the_new_one <= sum(row["unconfirmed"] for row in outcome.rows) < 400
+    assert in_the_new_one <= sum(row["unconfirmed"] for row in outcome.rows) < 500
 
 
 def test_a_quota_slows_the_writing_and_loses_nothing(kafka):

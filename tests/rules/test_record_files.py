@@ -10,9 +10,9 @@ import pytest
 from kafkatui.changes.plans.produce import size_alone
 from kafkatui.model.problem import Failure
 from kafkatui.model.records import Draft
-from kafkatui.records import loading
+from kafkatui.records.lines import Block
 from kafkatui.records.loading import Format, drafts, parse_headers
-from kafkatui.records.shape import from_exported_line, from_json, json_lines, to_json
+from kafkatui.records.shape import from_exported_lines, from_json, json_lines, to_json
 from tests.rig.batches import batch, random_records
 
 VERSION_1 = (Path(__file__).parents[1] / "fixtures" / "export-v1.jsonl").read_bytes()
@@ -26,7 +26,8 @@ IN_VERSION_1 = [
 
 
 def load(data, name="records", **options):
-    return [draft for _, draft, _ in drafts(io.BytesIO(data), Format(name, **options))]
+    loaded = drafts(io.BytesIO(data), Format(name, **options))
+    return [draft for found, _ in loaded for draft in found.rows()]
 
 
 def test_an_export_of_format_version_1_always_loads():
@@ -152,7 +153,7 @@ def test_a_bad_record_is_named_by_line_and_cause(line, message):
 def test_a_line_without_separator_or_end_is_named(monkeypatch):
     with pytest.raises(Failure, match="Line 2: it has no ':'"):
         load(b"a:1\nb\n", "keyed")
-    monkeypatch.setattr(loading, "LONGEST_LINE", 100)
+    monkeypatch.setattr("kafkatui.records.lines.LONGEST_LINE", 100)
     with pytest.raises(Failure, match="Line 1: it is longer"):
         load(b"x" * 1000, "lines")
 
@@ -163,15 +164,18 @@ def test_the_quick_ways_in_and_out_agree_with_the_plain_ones():
     records = [each for _ in range(300) for each in random_records(dice, pieces=pieces)]
     lines = json_lines(records).splitlines()
     assert lines == [json.dumps(to_json(each)) for each in records]
-    quick = {line: draft for line in lines if (draft := from_exported_line(line))}
-    assert len(quick) > len(lines) * 0.8
+    tried = {
+        line: from_exported_lines(Block(range(1), f"{line}\n"), checked=False) for line in lines
+    }
+    quick = {line: found.rows()[0] for line, found in tried.items() if found}
+    assert len(quick) == len(tried)
     assert quick == {line: from_json(json.loads(line)) for line in quick}
 
 
 def test_a_repeated_field_is_refused_also_in_a_line_as_export_writes_it():
     line = VERSION_1.splitlines()[1].replace(b'"offset"', b'"key": "other", "offset"')
     with pytest.raises(Failure, match='"key" twice'):
-        load(line)
+        load(line + b"\n")
 
 
 PLACE = '"topic": "t", "partition": 2, "offset": 9'

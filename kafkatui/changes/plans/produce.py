@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import BinaryIO, Self
+from typing import BinaryIO, NamedTuple, Self
 
 from kafkatui.changes.entry import ChangeKind, ProduceChange
 from kafkatui.changes.plans.plan import Breach, Objection, Step
@@ -12,9 +12,10 @@ from kafkatui.model import units
 from kafkatui.model.config import Retention, timestamp_limit_key
 from kafkatui.model.decoded import DecodedRecord
 from kafkatui.model.problem import Code, Failure
-from kafkatui.model.records import Draft, Headers, looks_like_seconds
+from kafkatui.model.records import Draft, Drafts, Headers, looks_like_seconds
 from kafkatui.model.topology import Topic
-from kafkatui.records.loading import Format, bad_line
+from kafkatui.records.lines import bad_line
+from kafkatui.records.loading import Format
 
 BATCH_HEADER = 61
 NO_TIMESTAMP = -1
@@ -44,9 +45,14 @@ class ProduceRequest:
     """It is told how many records have been checked, and later how many written."""
 
 
-Placed = tuple[int, int, Draft, int, bool]
-"""A record's line, its partition, itself with a timestamp, its size, and whether that partition is
-another than the input names. A plain tuple, because there are millions."""
+class Placed(NamedTuple):
+    """Records of the input, each with its partition and timestamp chosen."""
+
+    drafts: Drafts
+    partitions: list[int]
+    stamps: list[int]
+    moved: int
+    """How many go to another partition than the input names."""
 
 
 @dataclass
@@ -65,6 +71,7 @@ class Census:
     """To another partition than the one they were read from."""
     stamped_zero: int = 0
     largest: int = 0
+    """No record takes more bytes."""
 
 
 @dataclass(frozen=True)
@@ -114,53 +121,72 @@ def take_census(
     records: Iterable[Placed], topic: Topic, values: Mapping[str, str], form: Format, now_ms: int
 ) -> Census:
     """Refuses the first record that the broker would refuse."""
-    retention, largest = Retention.of(values), largest_batch(values)
-    own_time, typed = not broker_sets_timestamps(values), form.name != "records"
-    before_key, after_key = (timestamp_limit_key(values, side) for side in ("before", "after"))
-    oldest = now_ms - int(values.get(before_key, 1 << 64))
-    newest = now_ms + int(values.get(after_key, 1 << 63))
-    partitions, compacts = len(topic.partitions), retention.compacts
-    kept_from = 0 if retention.ms is None else now_ms - retention.ms
-    census, counts = Census(), [0] * len(topic.partitions)
-    for line, partition, draft, size, moved in records:
-        key, value, _, _, stamp = draft
-        assert stamp is not None
-        if partition >= partitions:
-            advice = "Choose one with --partition"
-            raise bad_line(line, f"the topic has no partition {partition}. {advice}")
-        if size > census.largest:
-            census.largest = size
-        if size + BATCH_HEADER > largest and not _fits(draft, values):
-            raise bad_line(line, f"it is over max.message.bytes, {units.size(largest)}")
-        if key is None and compacts:
-            raise bad_line(line, "a compacted topic takes no record without a key")
-        if own_time and not oldest <= stamp <= newest and stamp != NO_TIMESTAMP:
-            limit = before_key if stamp < oldest else after_key
-            raise bad_line(line, f"its timestamp, {units.instant(stamp)}, is beyond {limit}")
-        counts[partition] += 1
+    rules, census = _Rules(topic, values, now_ms), Census()
+    kept_ms, own_time = Retention.of(values).ms, not broker_sets_timestamps(values)
+    for placed in records:
+        drafts, stamps, size = placed.drafts, placed.stamps, placed.drafts.size
+        if not rules.surely_allow(placed, size):
+            rules.refuse_first(placed)
+        census.counts.update(placed.partitions)
+        census.tombstones += drafts.values.count(None)
+        census.moved += placed.moved
+        census.largest = max(census.largest, size)
         if len(census.samples) < SAMPLES:
-            census.samples.append(draft)
-        if value is None:
-            census.tombstones += 1
-        if moved:
-            census.moved += 1
-        if own_time and 0 <= stamp < kept_from:
-            census.expired += 1
-        if own_time and stamp < _LONG_AGO_MS:
-            _count_early(census, stamp)
-        if typed and any(each and each != each.strip() for each in (key, value)):
-            census.padded += 1
-    census.counts.update({partition: count for partition, count in enumerate(counts) if count})
+            census.samples += drafts.rows()[: SAMPLES - len(census.samples)]
+        if own_time and kept_ms is not None and min(stamps) < now_ms - kept_ms:
+            census.expired += sum(0 <= stamp < now_ms - kept_ms for stamp in stamps)
+        if own_time and min(stamps) < _LONG_AGO_MS:
+            census.stamped_zero += stamps.count(0)
+            census.stamped_in_seconds += sum(map(looks_like_seconds, stamps))
+        if form.name != "records":
+            census.padded += sum(map(_is_padded, drafts.keys, drafts.values))
     if not census.counts:
         raise Failure(Code.BAD_INPUT, "The input holds no record.")
     return census
 
 
-def _count_early(census: Census, stamp: int) -> None:
-    if stamp == 0:
-        census.stamped_zero += 1
-    elif looks_like_seconds(stamp):
-        census.stamped_in_seconds += 1
+def _is_padded(*fields: bytes | None) -> bool:
+    return any(each and each != each.strip() for each in fields)
+
+
+class _Rules:
+    """What the broker demands of a record."""
+
+    def __init__(self, topic: Topic, values: Mapping[str, str], now_ms: int) -> None:
+        self._values, self._partitions = values, len(topic.partitions)
+        self._needs_key, self._largest = Retention.of(values).compacts, largest_batch(values)
+        limits = {} if broker_sets_timestamps(values) else values
+        self._before_key = timestamp_limit_key(limits, "before")
+        self._after_key = timestamp_limit_key(limits, "after")
+        self._oldest = now_ms - int(limits.get(self._before_key, 1 << 64))
+        self._newest = now_ms + int(limits.get(self._after_key, 1 << 63))
+
+    def surely_allow(self, placed: Placed, size: int) -> bool:
+        return (
+            max(placed.partitions) < self._partitions
+            and size + BATCH_HEADER <= self._largest
+            and not (self._needs_key and None in placed.drafts.keys)
+            and self._oldest <= min(placed.stamps) <= max(placed.stamps) <= self._newest
+        )
+
+    def refuse_first(self, placed: Placed) -> None:
+        drafts = placed.drafts
+        rows = zip(drafts.lines, drafts.rows(), placed.partitions, placed.stamps, strict=True)
+        for line, draft, partition, stamp in rows:
+            if fault := self._fault(draft._replace(timestamp_ms=stamp), partition, stamp):
+                raise bad_line(line, fault)
+
+    def _fault(self, draft: Draft, partition: int, stamp: int) -> str | None:
+        if partition >= self._partitions:
+            return f"the topic has no partition {partition}. Choose one with --partition"
+        if draft.size + BATCH_HEADER > self._largest and not _fits(draft, self._values):
+            return f"it is over max.message.bytes, {units.size(self._largest)}"
+        if draft.key is None and self._needs_key:
+            return "a compacted topic takes no record without a key"
+        if stamp != NO_TIMESTAMP and not self._oldest <= stamp <= self._newest:
+            key = self._before_key if stamp < self._oldest else self._after_key
+            return f"its timestamp, {units.instant(stamp)}, is beyond {key}"
+        return None
 
 
 def _fits(draft: Draft, values: Mapping[str, str]) -> bool:
