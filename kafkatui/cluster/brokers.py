@@ -127,6 +127,8 @@ class Brokers:
                 continue
             if not isinstance(answer, Problem):
                 return answer
+            if answer.code is Code.UNSUPPORTED:
+                raise Failure.of(answer)  # That is an answer too: no silent broker is waited for.
             problems[link] = answer
         # A refused login or certificate says more than a closed port.
         ranked = sorted(problems.values(), key=lambda each: each.code is Code.UNREACHABLE)

@@ -8,8 +8,9 @@ from kafkatui.disk.checkpoints import cleaner_checkpoint
 from kafkatui.model.cleaning import Cleaning, why_not_cleaned
 from kafkatui.model.config import Retention, values_of
 from kafkatui.model.explanation import NewestRecord, PartitionCase
-from kafkatui.model.problem import Failure, Problem
+from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.snapshot import Snapshot, TopicView
+from kafkatui.model.units import HOUR
 
 WORTH_COMPRESSING = 1024
 SAMPLED_OFFSETS, SAMPLED_BYTES = 200, 1 << 16
@@ -22,6 +23,9 @@ def cases(sources: Sources, known: Snapshot, topic: TopicView) -> list[Partition
     oldest = offsets.at_times(sources.brokers, dict.fromkeys(partitions, 0))
     newest = offsets.newest_stamps(sources.brokers, partitions)
     now_ms, found = sources.now(), []
+    # Before Kafka 3.0 there is no such query, but a record from the future can still be found.
+    unasked = [each for each in partitions if _is_unsupported(newest[each.tp])]
+    newest |= offsets.at_times(sources.brokers, dict.fromkeys(unasked, now_ms + HOUR))
     for view in topic.partitions:
         first, last = oldest[view.tp], newest[view.tp]
         oldest_ms = None if isinstance(first, Problem) else first.timestamp_ms
@@ -42,6 +46,10 @@ def _cleaning(sources: Sources, case: PartitionCase) -> Cleaning | None:
     except Failure:
         return None
     return why_not_cleaned(log, at, values_of(case.config), checkpoint, case.broker_now)
+
+
+def _is_unsupported(found: offsets.Found | Problem) -> bool:
+    return isinstance(found, Problem) and found.code is Code.UNSUPPORTED
 
 
 def _record(found: offsets.Found | Problem) -> NewestRecord | None:

@@ -48,6 +48,8 @@ class _CachedSummary:
 class _Partition:
     directory: str
     metadata: File | None
+    wanted_id: str
+    """Without a metadata file, only this tells the files of a topic that was made again."""
     topic_id: str | None = None
     readable: bool | None = None
     """Whether `witness` could be read. None until it has been tried."""
@@ -96,7 +98,7 @@ class LogReader:
             for tp, want in wanted.items():
                 if tp not in self._partitions or not self.source.remote:
                     thorough = True
-                partition = self._locate(tp, listing.directories)
+                partition = self._locate(tp, want.topic_id, listing.directories)
                 if isinstance(partition, Problem):
                     results[tp] = partition
                 else:
@@ -113,7 +115,7 @@ class LogReader:
             return results
 
     def _locate(
-        self, tp: TopicPartition, listed: Mapping[str, list[File] | Problem]
+        self, tp: TopicPartition, topic_id: str, listed: Mapping[str, list[File] | Problem]
     ) -> _Partition | Problem:
         for directory in (f"{log_dir}/{tp}" for log_dir in self.log_dirs):
             files = listed.get(directory)
@@ -123,8 +125,12 @@ class LogReader:
                 continue
             metadata = next((file for file in files if file.name == _METADATA), None)
             partition = self._partitions.pop(tp, None)
-            if not partition or (partition.directory, partition.metadata) != (directory, metadata):
-                partition = _Partition(directory, metadata)
+            identity = directory, metadata, topic_id
+            if (
+                not partition
+                or (partition.directory, partition.metadata, partition.wanted_id) != identity
+            ):
+                partition = _Partition(*identity)
             # Halfway through the cleaner's swap, the segments that it replaces look deleted.
             if partition.files != files and not (
                 partition.files and any(file.name.endswith(".log.swap") for file in files)

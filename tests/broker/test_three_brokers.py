@@ -144,7 +144,7 @@ def test_a_frozen_broker_holds_back_no_other(trio):
             drops = link.drops
             until(lambda: link.drops > drops, "a probe to time out")
             drops = link.drops
-            later = seen.refreshes_during(lambda: link.drops > drops, "the next probe")
+            later = seen.refreshes_during(lambda: link.drops > drops + 1, "two more probes")
             assert min(first[1:]) >= 4 and min(later[1:]) >= 6 and later[0] == 0
             frozen, *healthy = seen.partitions
             assert frozen.problem.code is Code.TIMEOUT and frozen.range == (0, 10)
