@@ -141,10 +141,10 @@ def test_a_frozen_broker_holds_back_no_other(trio):
             first = seen.refreshes_during(lambda: link.problem, "the first time-out")
             until(lambda: seen.partitions[0].problem, "the reason")
             said = kafkatui("-b", trio.address, "partitions", "spread", "--json", code=1)
-            drops = link.drops
-            until(lambda: link.drops > drops, "a probe to time out")
-            drops = link.drops
-            later = seen.refreshes_during(lambda: link.drops > drops + 1, "two more probes")
+            due = link._probe_at
+            until(lambda: link._probe_at > due, "a probe to time out")
+            due = link._probe_at
+            later = seen.refreshes_during(lambda: link._probe_at > due, "the next probe")
             assert min(first[1:]) >= 4 and min(later[1:]) >= 6 and later[0] == 0
             frozen, *healthy = seen.partitions
             assert frozen.problem.code is Code.TIMEOUT and frozen.range == (0, 10)
