@@ -37,7 +37,7 @@ def in_our_shape(row: dict[str, Any]) -> dict[str, Any]:
     elif "timestamp" in ours:
         ours["value"] = None  # rpk leaves out a tombstone's value.
     else:
-        raise ValueError('it is another tool\'s record, without "value". Rename that field: jq can')
+        raise ValueError('it has no "value". If another tool named it otherwise, rename it')
     for name in _TIME_NAMES:
         if name in ours and "timestamp_ms" not in ours:
             ours["timestamp_ms"] = _milliseconds(name, ours.pop(name))
