@@ -1,22 +1,19 @@
-"""Keys and values for display: JSON indented, binary as hex, and null distinct from empty."""
+"""Keys and values on one line: binary as hex, and null distinct from empty."""
 
-import json
 import re
 
 from kafkatui.model import units
 from kafkatui.model.decoded import Decoded, DecodedRecord
-from kafkatui.model.records import Record
-from kafkatui.present.table import Cell, Column, Json, Tone, figure
+from kafkatui.present.table import Cell, Json, Tone
 from kafkatui.records.shape import to_json
 from kafkatui.records.texts import unescaped
 
 LONGEST_LINE = 300
-LONGEST_DETAIL = 1 << 16
 _BINARY = re.compile(b"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|\{\s*\}|\[\s*\]|[{}\[\],:]|[^\s{}\[\],:"]+')
 
 
-def _as_text(data: bytes, limit: int) -> str | None:
+def as_text(data: bytes, limit: int) -> str | None:
+    """The first `limit` bytes, or None if they are binary."""
     try:
         text = data[:limit].decode()
     except UnicodeDecodeError as error:
@@ -32,7 +29,7 @@ def brief(data: bytes | None, limit: int = LONGEST_LINE, decoded: Decoded | None
         return Cell(f"{words[:limit]}…" if len(words) > limit else words)
     if not data:
         return Cell("(null)" if data is None else "(empty)", Tone.DIM)
-    if (text := _as_text(data, limit)) is not None:
+    if (text := as_text(data, limit)) is not None:
         text = unescaped(text)
         return Cell(f"{text}…" if len(data) > limit else text)
     shown = data[: limit // 2]
@@ -67,76 +64,3 @@ def stamp(ms: int | None) -> Cell:
     if ms is None or when is None:
         return Cell("(none)" if ms is None else str(ms), Tone.DIM)
     return Cell(f"{when:%Y-%m-%d %H:%M:%S}.{ms % 1000:03}", Tone.DIM)
-
-
-def record_columns() -> list[Column[Record]]:
-    return [
-        figure("P", lambda record: record.partition),
-        figure("Offset", lambda record: record.offset),
-        Column(
-            "Time (UTC)",
-            lambda record: stamp(record.timestamp_ms),
-            lambda record: record.timestamp_ms,
-            rank=1,
-        ),
-        Column("Key", lambda record: brief(record.key), elastic=True),
-        Column("Value", lambda record: brief(record.value), elastic=True),
-    ]
-
-
-def detail(record: Record) -> list[Cell]:
-    when = "none" if record.timestamp_ms is None else units.instant_both(record.timestamp_ms)
-    lines = [Cell(f"Timestamp: {when}", Tone.DIM), *_field("Key", record.key)]
-    for name, value in record.headers:
-        lines.append(Cell(f"Header {name}: {brief(value).text}", Tone.DIM))
-    return [*lines, *_field("Value", record.value)]
-
-
-def _field(title: str, data: bytes | None) -> list[Cell]:
-    if not data:
-        meaning = "empty (0 bytes)" if data == b"" else "null"
-        return [Cell(""), Cell(f"{title}: {meaning}", Tone.STRONG)]
-    text = _as_text(data, LONGEST_DETAIL)
-    limit = LONGEST_DETAIL // 8 if text is None else LONGEST_DETAIL
-    if text is None:
-        kind, lines = "binary", _hex(data[:limit])
-    elif _is_json(text):
-        kind, lines = "JSON", _laid_out(text)
-    else:
-        kind, lines = "text", text.split("\n")
-    cut = f"; the first {units.size(limit)} are shown" if len(data) > limit else ""
-    heading = Cell(f"{title}: {kind}, {units.size(len(data))}{cut}", Tone.STRONG)
-    return [Cell(""), heading, *map(Cell, lines)]
-
-
-def _is_json(text: str) -> bool:
-    try:
-        return isinstance(json.loads(text), dict | list)
-    except (ValueError, RecursionError):
-        return False
-
-
-def _laid_out(text: str) -> list[str]:
-    """Moves only white space: parsing would round numbers and drop repeated keys."""
-    lines, depth = [""], 0
-    for token in _TOKEN.findall(text):
-        if token in ("{", "["):
-            depth += 1
-        elif token in ("}", "]"):
-            depth -= 1
-        indent = "  " * min(depth, 30)
-        if token in ("}", "]"):
-            lines.append(indent)
-        lines[-1] += ": " if token == ":" else token
-        if token in ("{", "[", ","):
-            lines.append(indent)
-    return lines
-
-
-def _hex(data: bytes) -> list[str]:
-    lines = []
-    for start in range(0, len(data), 16):
-        row = data[start : start + 16]
-        printable = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)
-        lines.append(f"{start:04x}  {row.hex(' '):47}  {printable}")
-    return lines

@@ -17,6 +17,13 @@ class Tone(StrEnum):
     GOOD = "good"
     WARN = "warn"
     BAD = "bad"
+    NAME = "name"
+    """Of a JSON member or a header. The next three are JSON's values."""
+    STRING = "string"
+    NUMBER = "number"
+    LITERAL = "literal"
+    MATCH = "match"
+    CURRENT_MATCH = "current match"
 
 
 class Cell(NamedTuple):
@@ -49,6 +56,8 @@ class Column(Generic[T]):
     """May be cut short to make room."""
     signed: bool = False
     """Its cells start with a sign. A narrow screen shows only the sign, to keep names whole."""
+    draw: Callable[[T, int], Sequence[Cell]] | None = None
+    """For the app: the cell in several tones, given the column's width."""
 
     def cell(self, item: T) -> Cell:
         shown = self.show(item)
