@@ -11,6 +11,11 @@ from kafkatui.model.problem import Problem, problem_of
 T = TypeVar("T")
 
 
+def in_background(work: Callable[[], object]) -> None:
+    """For work whose end nobody waits for."""
+    threading.Thread(target=work, daemon=True).start()
+
+
 class Jobs:
     """Runs jobs for one widget. When a job starts, the result of the previous one is ignored."""
 
@@ -55,7 +60,7 @@ class Jobs:
                     self._deliver, ticket, self._failed, problem_of(error), last=True
                 )
 
-        threading.Thread(target=run, daemon=True).start()
+        in_background(run)
 
     def _deliver(
         self, ticket: object, receiver: Callable[[T], object], value: T, *, last: bool

@@ -31,6 +31,14 @@ _TONES = {
     Tone.GOOD: _Colour("#5faf87", "#005f00"),
     Tone.WARN: _Colour("#ffaf5f", "#875f00"),
     Tone.BAD: _Colour("#ff5f5f", "#af0000"),
+    Tone.NAME: _Colour("#87d7ff", "#005faf"),
+    Tone.STRING: _Colour("#afd787", "#005f00"),
+    Tone.NUMBER: _Colour("#d7afff", "#8700af"),
+    Tone.LITERAL: _Colour("#ffafaf", "#af005f"),
+}
+_MATCH_BACKGROUNDS = {
+    Tone.MATCH: _Colour("#d7d787", "#ffff87"),
+    Tone.CURRENT_MATCH: _Colour("#ffaf00", "#ffaf00"),
 }
 _FOCUSED_CURSOR = _Colour("#3a3a3a", "#d7d7ff")
 _UNFOCUSED_CURSOR = _Colour("#262626", "#eeeeee")
@@ -48,7 +56,9 @@ PROFILE_COLOURS = {
 def style(tone: Tone, dark: bool, plain: bool, cursor: bool | None = None) -> Style:
     """`cursor` is None except on the selected row, where it says if the table has the focus."""
     theme = DARK if dark else LIGHT
-    bold = tone in (Tone.STRONG, Tone.BAD)
+    if tone in _MATCH_BACKGROUNDS:
+        return _match_style(tone, dark, plain, cursor)
+    bold = tone in (Tone.STRONG, Tone.BAD) or (plain and tone is Tone.NAME)
     colour = _TONES[tone].pick(dark) if tone in _TONES and not plain else theme.foreground
     if plain:
         marks = Style(reverse=cursor is True, underline=cursor is False, bold=bold)
@@ -57,6 +67,15 @@ def style(tone: Tone, dark: bool, plain: bool, cursor: bool | None = None) -> St
         return Style(color=colour, bgcolor=theme.background, bold=bold)
     background = _FOCUSED_CURSOR if cursor else _UNFOCUSED_CURSOR
     return Style(color=colour, bgcolor=background.pick(dark), bold=bold or cursor)
+
+
+def _match_style(tone: Tone, dark: bool, plain: bool, cursor: bool | None) -> Style:
+    current = tone is Tone.CURRENT_MATCH
+    if not plain:
+        return Style(color="#000000", bgcolor=_MATCH_BACKGROUNDS[tone].pick(dark), bold=current)
+    # The selected row is reversed already, so there a match stands out by not being so.
+    marks = Style(bold=True, underline=True, reverse=current and cursor is not True)
+    return style(Tone.PLAIN, dark, plain) + marks
 
 
 @cache

@@ -10,6 +10,7 @@ from kafkatui.ui import demo
 from kafkatui.ui.main.screen import MainScreen
 from kafkatui.ui.screens import compaction, config, disks, group, history, record, records, why
 from kafkatui.ui.screens.help import key_sections
+from kafkatui.ui.screens.record_list import RecordList
 from kafkatui.ui.screens.segment import SegmentScreen
 from kafkatui.ui.widgets.keys import described, keys_of
 
@@ -22,6 +23,7 @@ SCREENS = (
     config.ConfigScreen,
     disks.DisksScreen,
     records.RecordsScreen,
+    RecordList,
     record.RecordScreen,
     SegmentScreen,
     compaction.CompactionScreen,

@@ -5,20 +5,19 @@ from typing import Any, ClassVar
 
 from textual.binding import Binding, BindingType
 
-from kafkatui.model.problem import Code, Failure
-from kafkatui.model.records import Record
+from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import TopicPartition
 from kafkatui.present.contents import batch_columns, indexes_table, scan_note
-from kafkatui.present.records import record_columns
+from kafkatui.present.readable import Readable, readable
 from kafkatui.present.table import Cell, Table, Tone
 from kafkatui.records.child import Child
 from kafkatui.records.contents import BatchLine, Scan
 from kafkatui.records.pages import BatchPage
-from kafkatui.session.files import MOST_RECORDS, BatchRecords, OpenSegment
+from kafkatui.session.files import MOST_RECORDS, OpenSegment
 from kafkatui.settings import parse
 from kafkatui.ui.dialogs.dialog import Ask
 from kafkatui.ui.screens.compaction import CompactionScreen
-from kafkatui.ui.screens.record import RecordScreen
+from kafkatui.ui.screens.record_list import RecordList
 from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import Field
@@ -136,29 +135,30 @@ class SegmentScreen(TableScreen[BatchLine]):
         self.jobs.run(self._segment().scan, start)
 
 
-class _BatchScreen(TableScreen[Record]):
+class _BatchScreen(RecordList):
     def __init__(self, tp: TopicPartition, segment: OpenSegment, line: BatchLine) -> None:
-        super().__init__(f"Batch at byte {line.batch.position:,} · {tp}")
-        self._topic, self._segment, self._line = tp.topic, segment, line
+        super().__init__(f"Batch at byte {line.batch.position:,} · {tp}", tp.topic)
+        self._segment, self._line = segment, line
         self._notes: list[Cell] = []
 
     def on_mount(self) -> None:
-        self.jobs.run(lambda: self._segment.records(self._line), self._take)
+        session = self.session
 
-    def _take(self, found: BatchRecords) -> None:
-        if found.damage:
-            self._notes = [Cell(found.damage.message, Tone.BAD)]
-        elif len(found.records) == MOST_RECORDS:
+        def read() -> tuple[list[Readable], Problem | None]:
+            found, decoder = self._segment.records(self._line), session.decoder(self.topic)
+            return [readable(decoder.decode(each)) for each in found.records], found.damage
+
+        self.jobs.run(read, lambda found: self._take(*found))
+
+    def _take(self, records: list[Readable], damage: Problem | None) -> None:
+        if damage:
+            self._notes = [Cell(damage.message, Tone.BAD)]
+        elif len(records) == MOST_RECORDS:
             self._notes = [Cell(f"Only the first {MOST_RECORDS:,} records are shown.", Tone.WARN)]
-        empty = Cell("The batch holds no record.", Tone.DIM)
-        self.list.show(Table(record_columns(), found.records, empty=empty))
+        self.show_records(records, Cell("The batch holds no record.", Tone.DIM), afresh=True)
 
     def notes(self) -> list[Cell]:
         return self._notes
-
-    def on_table_view_chosen(self) -> None:
-        if record := self.list.selected:
-            self.app.push_screen(RecordScreen(self._topic, record))
 
 
 class _IndexScreen(TableScreen[Any]):

@@ -67,6 +67,9 @@ class View(Screen[None], inherit_bindings=False):
 
     def tick(self) -> None:
         """Called each second, and when there is a new snapshot, while this screen is in front."""
+        self.redraw_status()
+
+    def redraw_status(self) -> None:
         if self._message and time.monotonic() < self._message_until:
             self.status.show([self._message])
         else:
@@ -82,7 +85,7 @@ class View(Screen[None], inherit_bindings=False):
     def say(self, words: str, tone: Tone = Tone.ACCENT) -> None:
         self._message = Cell(words, tone)
         self._message_until = time.monotonic() + (FAILURE_S if tone is Tone.BAD else MESSAGE_S)
-        View.tick(self)
+        self.redraw_status()
 
     def open(self, make_screen: Callable[[], Screen[Any]]) -> None:
         """Or says why that screen cannot open."""

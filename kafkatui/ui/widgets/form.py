@@ -33,6 +33,8 @@ class Field:
     choices: Mapping[str, str] = dataclasses.field(default_factory=dict)
     """Each option, with the hint that explains it."""
     lines: bool = False
+    """Several lines. Their first value must be safe to show as it is."""
+    wraps: bool = True
     when: Callable[[Values], bool] = lambda _: True
     remember_as: str = ""
     """With this name, it opens with the value that it had last in this run of the app."""
@@ -90,6 +92,8 @@ class Form(Vertical):
         if isinstance(control, Choice | YesNo):
             return control.chosen
         typed = str(getattr(control, "text" if field.lines else "value"))
+        if field.lines:
+            return typed
         # Control characters are shown escaped. If the text is unedited, use the original.
         return field.value if typed == visible(field.value) else typed
 
@@ -172,4 +176,4 @@ def _control(field: Field) -> Widget:
         return text_input(field.name, field.value)
     from kafkatui.ui.widgets.text_box import TextBox
 
-    return TextBox(field.name, field.value)
+    return TextBox(field.name, field.value, wraps=field.wraps)

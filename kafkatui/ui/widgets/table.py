@@ -157,12 +157,12 @@ class TableView(Panel, Generic[T]):
         wanted = [self._wanted[column.title] for column in columns]
         widths = fit(columns, wanted, width - len(margin))
         self._titles = [columns[index].title for index in widths]
-        lines = [self._line(margin, grid[0], widths, width, is_heading=True)]
+        lines = [self._line(margin, grid[0], widths, width)]
         shows_cursor = self.framed or self.has_focus
         for index, (item, row) in enumerate(zip(shown, grid[1:], strict=True), self.top):
             lead = "● " if self.marks and self.table.key(item) in self.marks else margin
             cursor = self.has_focus if shows_cursor and index == self.cursor else None
-            lines.append(self._line(lead, row, widths, width, cursor))
+            lines.append(self._line(lead, row, widths, width, cursor, item))
         return lines
 
     def _heading(self, title: str) -> str:
@@ -177,21 +177,25 @@ class TableView(Panel, Generic[T]):
         widths: Mapping[int, int],
         width: int,
         cursor: bool | None = None,
-        *,
-        is_heading: bool = False,
+        item: T | None = None,
     ) -> Line:
-        """The cells have passed the gate."""
+        """The cells have passed the gate. The heading has no `item`."""
         line, left = [StyledText(lead, Tone.ACCENT, cursor)], width - len(lead)
         for index, size in widths.items():
             column, (text, tone), size = self.table.columns[index], cells[index], min(size, left)
             if size == 1 and column.signed:
-                text = "" if is_heading else text[:1]
+                text = "" if item is None else text[:1]
             elif index == 0:
                 text = clip_middle(text, size)
             else:
                 text = clip(text, size)
             gap = min(GAP, left - size)
-            line.append(StyledText(pad(text, size, right=column.right) + " " * gap, tone, cursor))
+            if column.draw and item is not None:
+                line += fitted(column.draw(item, size), size, cursor)
+                line.append(StyledText(" " * gap, Tone.PLAIN, cursor))
+            else:
+                padded = pad(text, size, right=column.right) + " " * gap
+                line.append(StyledText(padded, tone, cursor))
             left -= size + gap
         return [*line, StyledText(" " * left, Tone.PLAIN, cursor)]
 

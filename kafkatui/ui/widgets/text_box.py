@@ -6,8 +6,8 @@ from textual.widgets import TextArea
 class TextBox(TextArea):
     """Up on the first line and down on the last leave it, as they leave any other field."""
 
-    def __init__(self, name: str, text: str) -> None:
-        super().__init__(text, id=name, compact=True, highlight_cursor_line=False)
+    def __init__(self, name: str, text: str, *, wraps: bool) -> None:
+        super().__init__(text, id=name, compact=True, highlight_cursor_line=False, soft_wrap=wraps)
         self.cursor_blink = False
 
     def action_cursor_up(self, select: bool = False) -> None:
