@@ -67,13 +67,18 @@ def header_lines(headers: Headers) -> str:
 
 
 def _header_line(name: str, value: bytes | None) -> str:
-    spelled = name if name and "=" not in name and _is_plain(name) else json.dumps(name)
+    spelled = name if name and "=" not in name and _is_plain(name) else _quoted(name)
     if value is None:
         return spelled
     text = _text(value)
     if text is None or "\0" in text:
         return f"{spelled}={BASE64}{as_base64(value)}"
-    return f"{spelled}={text if _is_plain(text) else json.dumps(text)}"
+    return f"{spelled}={text if _is_plain(text) else _quoted(text)}"
+
+
+def _quoted(text: str) -> str:
+    legible = json.dumps(text, ensure_ascii=False)
+    return legible if visible(legible) == legible else json.dumps(text)
 
 
 def _is_plain(text: str) -> bool:

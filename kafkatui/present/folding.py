@@ -2,10 +2,11 @@
 
 from kafkatui.present.gate import visible
 from kafkatui.present.highlight import Row
-from kafkatui.present.table import Cell
+from kafkatui.present.table import Cell, Tone
 from kafkatui.present.width import width_of
 
 NARROWEST = 8
+_MATCHES = (Tone.MATCH, Tone.CURRENT_MATCH)
 
 
 def row_width(row: Row) -> int:
@@ -24,6 +25,8 @@ def folded(row: Row, width: int, hang: int = 0) -> list[Row]:
         text = visible(raw)
         while text:
             head = _head(text, left)
+            if tone in _MATCHES and head != text and width_of(text) <= width - indent:
+                head = ""  # A match stays in one piece if it can.
             rows[-1].append(Cell(head, tone))
             text, left = text[len(head) :], left - width_of(head)
             if text:

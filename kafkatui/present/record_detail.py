@@ -16,6 +16,8 @@ BINARY_SHARE = 8
 """Hex takes more room, so this many times fewer bytes are shown than characters."""
 HEADER_LEAST = 256
 """The characters that a header may show when those before it have used up the limit."""
+INTEGER_SIZES = (2, 4, 8)
+"""Of a short, an int and a long, which Java writes big-endian."""
 PLAUSIBLE_MS = range(10**12, 4 * 10**12)
 
 
@@ -126,7 +128,10 @@ def _headers(headers: Sequence[Header], current: Hit | None, width: int, limit: 
     rows: list[Row] = []
     left = limit.characters
     for name, header in zip(names, shown, strict=True):
-        lines = _header_value(header.value, current, max(left, HEADER_LEAST), limit)
+        if header.value.kind is Kind.BINARY and len(header.value.text) in INTEGER_SIZES:
+            lines = [_integer(header.value, current, width - column)]
+        else:
+            lines = _header_value(header.value, current, max(left, HEADER_LEAST), limit)
         left -= len(header.value.text)
         beside = [*name, Cell(" " * max(2, column - row_width(name))), *lines[0]]
         if len(lines) == 1 and row_width(beside) <= width:
@@ -155,11 +160,15 @@ def _header_value(part: Part, current: Hit | None, size: int, limit: Limit) -> l
     if part.kind is not Kind.BINARY:
         return before + _text_rows(marks, start, end) + after
     digits = [Cell("0x", Tone.DIM), *marks.cells(start, end, Tone.DIM, hexadecimal)]
-    if len(part.raw) not in (2, 4, 8):
-        return [*before, digits, *after]
-    # As Java's ByteBuffer writes a short, an int or a long.
-    number = int.from_bytes(part.raw, signed=True)
-    row = [Cell(str(number), Tone.NUMBER), Cell(" "), *digits]
+    return [*before, digits, *after]
+
+
+def _integer(part: Part, current: Hit | None, room: int) -> Row:
+    """The number says all that its bytes do, so they are left out where there is no room."""
+    number = int.from_bytes(part.raw or b"", signed=True)
+    row = [Cell(str(number), Tone.NUMBER)]
     if number in PLAUSIBLE_MS:
         row.append(Cell(f" {units.instant(number)}", Tone.DIM))
-    return [row]
+    digits = Highlighter(part, current).cells(0, len(part.text), Tone.DIM, hexadecimal)
+    in_full = [*row, Cell(" 0x", Tone.DIM), *digits]
+    return in_full if part.spans or row_width(in_full) <= room else row

@@ -7,7 +7,6 @@ from kafkatui.present.highlight import Highlighter, Row, dotted
 from kafkatui.present.readable import Hit, Kind, Part, Readable
 from kafkatui.present.records import LONGEST_LINE, stamp
 from kafkatui.present.table import Cell, Column, Tone, figure
-from kafkatui.present.width import clip
 
 
 def record_columns(current: Callable[[], Hit | None]) -> list[Column[Readable]]:
@@ -47,7 +46,9 @@ def _value(shown: Readable, current: Hit | None, width: int) -> Row:
     if hit.part is header.name:
         lead = Cell("header ", Tone.DIM)
     else:
-        lead = Cell(f"{clip(header.name.text[:width], width // 3)}: ", Tone.NAME)
+        # Names tend to share their beginning, as in kafka_dlt-exception-message.
+        name, room = header.name.text, max(4, width // 3)
+        lead = Cell(f"{name}: " if len(name) <= room else f"…{name[-room:]}: ", Tone.NAME)
     return [lead, *_excerpt(hit.part, current, width - row_width([lead]))]
 
 

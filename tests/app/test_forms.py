@@ -285,10 +285,10 @@ async def test_a_search_outlasts_follow_isolation_and_partitions(kafka, monkeypa
         kafka.produce(topic, ["hit-3", "hit-4"])
         await person.press("f")
         await person.see("4 matches.*older ones are left out")
-        shown = [record.value for record in person.app.screen.list.rows]
+        shown = [each.record.value for each in person.app.screen.list.rows]
         assert shown == [b"hit-4", b"hit-3", b"hit-2", b"hit-1"]
         await person.press("escape")
-        await person.see("newest first.*miss")
+        await person.see("following.*miss")
 
 
 def test_a_form_is_plain_without_colour_and_ctrl_c_passes_waiting_keys(kafka, orders):

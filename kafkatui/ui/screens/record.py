@@ -32,10 +32,10 @@ class RecordScreen(View):
         Binding("n", "match(1)", "next", tooltip="The next match in this record"),
         Binding("p", "match(-1)", "previous", tooltip="The previous match in this record"),
         Binding("y", "copy_record", "copy record", tooltip="Copy the record as JSON"),
-        Binding("v", "copy_value", "value", tooltip="Copy its value; base64 if it is binary"),
-        Binding("d", "copy_decoded", "decoded", tooltip="Copy its value as it is decoded"),
-        Binding("o", "copy_offset", "offset", tooltip="Copy its offset"),
+        Binding("v", "copy_value", "copy value", tooltip="Copy its value; base64 if it is binary"),
+        Binding("d", "copy_decoded", "copy decoded", tooltip="Copy its value as it is decoded"),
         Binding("P", "resend", "send again", tooltip="Send it again, edited or to another topic"),
+        Binding("o", "copy_offset", "copy offset", tooltip="Copy its offset"),
     ]
 
     def __init__(self, topic: str, shown: Readable, hit_index: int = 0) -> None:

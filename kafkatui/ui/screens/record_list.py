@@ -29,7 +29,7 @@ class RecordList(TableScreen[Readable]):
     TITLE = "Lists of records"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("P", "resend", "send again", tooltip="Send it again, edited or to another topic"),
-        Binding("z", "preview", "preview", tooltip="Hide the preview, or show it"),
+        Binding("z", "preview", "Preview", show=False, tooltip="Hide the preview, or show it"),
         Binding("J", "scroll(1)", "Preview down", show=False, tooltip="Scroll the preview down"),
         Binding("K", "scroll(-1)", "Preview up", show=False, tooltip="Scroll the preview up"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the record as JSON"),
@@ -39,7 +39,7 @@ class RecordList(TableScreen[Readable]):
     def __init__(self, title: str, topic: str) -> None:
         super().__init__(title)
         self.topic = topic
-        self.preview = RecordView("Preview", IN_PREVIEW)
+        self.preview = RecordView("Preview", IN_PREVIEW, keys="J K scroll · z hides")
         self._both = Container(self.list, self.preview, id="records")
         self._columns = record_columns(lambda: self.preview.hit)
         self._remembered = cast(Remembering, self.app).remembered
@@ -90,6 +90,8 @@ class RecordList(TableScreen[Readable]):
         self.preview.display = not self.preview.display
         self._remembered["preview"] = "shown" if self.preview.display else "hidden"
         self.set_focus(self.list)
+        if not self.preview.display:
+            self.say("The preview is hidden. z shows it again.")
 
     def action_scroll(self, direction: int) -> None:
         self.preview.action_move(direction * max(1, self.preview.room // 2))

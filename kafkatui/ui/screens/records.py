@@ -17,8 +17,8 @@ from kafkatui.records.child import Child
 from kafkatui.records.query import Query
 from kafkatui.records.search import ends_of
 from kafkatui.ui.background import in_background
-from kafkatui.ui.dialogs.find import find_dialog
-from kafkatui.ui.dialogs.go_to import go_to_dialog
+from kafkatui.ui.screens.record_find import find_dialog
+from kafkatui.ui.screens.record_go_to import go_to_dialog
 from kafkatui.ui.screens.record_list import RecordList
 from kafkatui.ui.screens.record_pages import NEWER, OLDER, Pages, ShownPage, why_none
 from kafkatui.ui.screens.record_search import Search
@@ -96,6 +96,7 @@ class RecordsScreen(RecordList):
         follows_pages = self._following and not self._search
         if follows_pages and not self.jobs.busy and (page := self._page):
             self._load(lambda pages: pages.newest(page), keep_place=True)
+        self.list.redraw()  # Its notes depend on the snapshot.
         super().tick()
 
     def news(self) -> Cell:
@@ -166,16 +167,14 @@ class RecordsScreen(RecordList):
             self._pages = Pages(self.session, self._selection, committed=self._committed)
 
     def _show(self, records: list[Readable], empty: Cell, *, afresh: bool) -> None:
-        title = [
-            f"{self.topic}, all partitions" if self._all else f"{self.topic}-{self._partition}"
-        ]
+        title = [f"{self.topic} (all)" if self._all else f"{self.topic}-{self._partition}"]
         if self._search:
             title.append("matches")
-        else:
-            title.append("newest first" if self._newest_first else "oldest first")
-        title.append("committed only" if self._committed else "uncommitted too")
         if self._following:
             title.append("following")
+        elif not self._search:
+            title.append("newest first" if self._newest_first else "oldest first")
+        title.append("committed only" if self._committed else "uncommitted too")
         self.list.heading = " · ".join(title)
         self.show_records(records, empty, afresh=afresh)
 

@@ -9,13 +9,14 @@ from kafkatui.ui.widgets.panel import Panel, more
 
 
 class RecordView(Panel):
-    def __init__(self, title: str, limit: Limit) -> None:
+    def __init__(self, title: str, limit: Limit, *, keys: str = "") -> None:
+        """`keys` is named in the frame where there is room."""
         super().__init__(title)
         self.shown: Readable | None = None
         self.hit_index = 0
         self.lead: list[Row] = []
         """Rows to go above the record."""
-        self._limit = limit
+        self._limit, self._keys = limit, keys
         self._rows: list[Row] = []
         self._rows_width: int | None = None
 
@@ -61,4 +62,6 @@ class RecordView(Panel):
             parts.append(f"match {self.hit_index + 1:,} of {len(hits):,}{'+' if has_more else ''}")
         if (hidden := self.length - self.top - self.room) > 0:
             parts.append(more(hidden).text)
+        if self._keys and len(" · ".join([self._keys, *parts])) <= self.size.width - 6:
+            parts.insert(0, self._keys)
         return " · ".join(parts)

@@ -1,8 +1,10 @@
 """Saving records to a file, with progress and a way to stop."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 
 from kafkatui.model import units
 from kafkatui.model.points import AtOffset, Latest
@@ -77,6 +79,11 @@ def _option_fields(committed: bool) -> list[Field]:
 
 
 class ExportDialog(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "scroll(-1)", show=False),
+        Binding("down,j", "scroll(1)", show=False),
+    ]
+
     def __init__(
         self,
         session: Session,
@@ -114,6 +121,13 @@ class ExportDialog(Dialog[None]):
     def on_unmount(self) -> None:
         if self._child:
             self._child.cancel()
+
+    def on_resize(self) -> None:
+        """Many gaps and partitions that are left out must not push the button off the screen."""
+        self.notes.styles.max_height = max(1, self.size.height - 4)
+
+    def action_scroll(self, by: int) -> None:
+        self.notes.action_move(by)
 
     def on_form_submitted(self) -> None:
         self.press_export()

@@ -191,7 +191,8 @@ class Wizard(Dialog[None]):
         self._enter(WizardStage.PREVIEW, blocks, preview.table, asks_name=name is not None)
         as_of = f"{preview.title} · as of {units.clock(plan.as_of_ms)}"
         copy_key = "Ctrl+Y" if name else "y"
-        self.entitle(as_of, f"↑↓ scroll · Tab next · {copy_key} copies the command · Esc back")
+        copying = f" · {copy_key} copies the command" if preview.commands else ""
+        self.entitle(as_of, f"↑↓ scroll · Tab next{copying} · Esc back")
         offered = [CANCEL]
         if self.form.fields:
             offered.append(BACK)

@@ -83,12 +83,15 @@ def _data_fields(name: str, data: bytes | None, *, lines: bool) -> list[Field]:
     else:
         form = BASE64 if text is None else TEXT
     label, choice = name.title(), f"{name}_as"
-    as_text = Field(name, label, text or "", forms[TEXT], lines=lines, when=chosen(choice, TEXT))
+    leaving = " Tab moves on." if lines else ""
+    as_text = Field(
+        name, label, text or "", forms[TEXT] + leaving, lines=lines, when=chosen(choice, TEXT)
+    )
     as_base64 = replace(
         as_text,
         name=f"{name}_base64",
         value=editable.as_base64(content),
-        hint=f"In base64. {forms[BASE64]}",
+        hint=f"In base64. {forms[BASE64]}{leaving}",
         when=chosen(choice, BASE64),
     )
     return [Field(choice, f"{label} as", form, choices=forms), as_text, as_base64]
@@ -96,7 +99,10 @@ def _data_fields(name: str, data: bytes | None, *, lines: bool) -> list[Field]:
 
 def _header_fields(record: Record) -> list[Field]:
     text = editable.header_lines(record.headers)
-    hint = 'One on each line: name=text, name="JSON string", name=base64:AAE=, or name for null.'
+    hint = (
+        'One on each line: name=text, name="JSON string", name=base64:AAE=, '
+        "or a bare name for null. Tab moves on."
+    )
     field = Field("headers", "Headers", text, hint, lines=True, wraps=False)
     if len(text) <= LONGEST_VALUE:
         return [field]
