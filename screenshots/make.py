@@ -52,6 +52,17 @@ def animation(screen):
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0)
 
 
+def records(screen):
+    still(
+        screen,
+        "records",
+        (["1", "/orders", "enter", "m"], "newest first"),
+        (["F"], "Regular expression"),
+        (["teapot", "enter"], "in 100% of the log"),
+        (["n"] * 5, "match 1 of 1"),
+    )
+
+
 def main():
     os.environ.pop("NO_COLOR", None)
     with (
@@ -73,6 +84,8 @@ def main():
         )
         leave(screen)
         still(screen, "segment", (["3", "G", "k", "enter"], "Enter shows"), (["v"], "CRC is right"))
+        leave(screen)
+        records(screen)
         screen.press("q")
         screen.process.wait(30)
 
