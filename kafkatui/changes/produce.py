@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import BinaryIO
 
 from kafkatui.changes.entry import EntryState, ProduceChange, with_problem
+from kafkatui.changes.interrupts import deferred_interrupts
 from kafkatui.changes.outcome import Written
 from kafkatui.changes.placing import Placing
 from kafkatui.changes.plans.produce import (
@@ -46,11 +48,12 @@ def plan_produce(
     if previewed and previewed.objection(step(previewed.census)) is None:
         return replace(step(previewed.census), samples=previewed.samples)
     records = _reporting(Placing(request, topic, now_ms).records(checked=False), request)
-    census, decoder = (
-        take_census(records, topic, values, request.form, now_ms),
-        session.decoder(topic.name),
-    )
-    samples = [Record(0, 0, None, each.key, each.value, each.headers) for each in census.samples]
+    census = take_census(records, topic, values, request.form, now_ms)
+    decoder = session.decoder(topic.name)
+    samples = [
+        Record(0, 0, each.timestamp_ms, each.key, each.value, each.headers)
+        for each in census.samples
+    ]
     return replace(step(census), samples=list(map(decoder.decode, samples)))
 
 
@@ -73,16 +76,17 @@ def _reporting(records: Iterable[Placed], request: ProduceRequest) -> Iterator[P
 
 def write_produce(session: Session, step: ProduceStep, fresh: ProduceStep) -> Written:
     total = step.census.counts.total()
-    sending = Sending(session.brokers, fresh, lambda n: step.request.progress(Phase.WRITING, n))
-    problem = None
-    try:
-        sending.run(_unchanged_shares(fresh, session.now()))
-        if sum(each.written for each in sending.sent.values()) < total:
-            problem = _FILE_CHANGED
-    except KeyboardInterrupt:
-        problem = Problem(Code.REFUSED, "Interrupted.")
-    except Exception as error:
-        problem = problem_of(error)
+    progress, problem = partial(step.request.progress, Phase.WRITING), None
+    with deferred_interrupts() as check_interrupt:
+        sending = Sending(session.brokers, fresh, progress, check_interrupt)
+        try:
+            sending.run(_unchanged_shares(fresh, session.now()))
+            if sum(each.written for each in sending.sent.values()) < total:
+                problem = _FILE_CHANGED
+        except KeyboardInterrupt:
+            problem = Problem(Code.REFUSED, "Interrupted.")
+        except Exception as error:
+            problem = problem_of(error)
     state = _state(sending, problem)
     changes = []
     for planned in step.changes():

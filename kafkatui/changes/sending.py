@@ -53,24 +53,28 @@ def partitions_of(share: Share) -> set[int]:
 
 class Sending:
     def __init__(
-        self, brokers: Brokers, step: ProduceStep, progress: Callable[[int], None]
+        self,
+        brokers: Brokers,
+        step: ProduceStep,
+        progress: Callable[[int], None],
+        check_interrupt: Callable[[], None],
     ) -> None:
         """`progress` is told how many records are written."""
         self._brokers, self._step, self._progress = brokers, step, progress
         self.sent = {partition: Sent() for partition in step.census.counts}
-        self._replaced = False
+        self._check_interrupt, self._replaced = check_interrupt, False
 
     def run(self, each_share: Iterable[Share]) -> None:
         """The next share is read while the last is on its way. `sent` holds however this ends."""
         step = self._step
-        limit = largest_batch(step.values)
-        sender = Sender(self._brokers, step.topic, limit, step.census.largest)
+        sender = Sender(self._brokers, step.topic, largest_batch(step.values), step.census.largest)
         try:
             for share in self._until_input_fails(each_share, sender):
                 if sender.deliveries:
                     self._finish(sender)
                 else:
                     self._prove_topic()
+                self._check_interrupt()
                 self._start(sender, share)
             self._finish(sender)
         finally:
@@ -86,8 +90,7 @@ class Sending:
             raise
 
     def _start(self, sender: Sender, share: Share) -> None:
-        # librdkafka takes a timestamp of 0 for "now", so such a share goes by requests of our own.
-        if not (self._step.census.stamped_zero and any(0 in each.stamps for each in share)):
+        if not any(map(_needs_our_own_request, share)):
             sender.start([(each.drafts, each.partitions, each.stamps) for each in share])
             return
         by_partition: dict[int, list[Draft]] = {}
@@ -101,12 +104,13 @@ class Sending:
     def _append(self, partition: int, drafts: Sequence[Draft]) -> None:
         step, own = self._step, self.sent[partition]
         for batch in _batches(drafts, min(BATCH_BYTES, largest_batch(step.values)) - BATCH_HEADER):
-            leader = metadata.same_topics(self._brokers, step.topic_ids)[step.subject].partitions[
-                partition
-            ]
+            self._check_interrupt()
+            topic = metadata.same_topics(self._brokers, step.topic_ids)[step.subject]
             own.unconfirmed = len(batch)
             try:
-                first = writes.append(self._brokers, leader, batch, step.topic_ids)
+                first = writes.append(
+                    self._brokers, topic.partitions[partition], batch, step.topic_ids
+                )
             except Failure as failure:
                 if failure.problem.code is not Code.UNCONFIRMED:
                     own.unconfirmed = 0
@@ -126,6 +130,7 @@ class Sending:
             if through:
                 self._count(sender)
                 return
+            self._check_interrupt()
             sender.give_up_if_silent(since)
 
     def _prove_topic(self, *, may_be_away: bool = False) -> None:
@@ -153,6 +158,12 @@ class Sending:
             else:
                 own.add(delivery.written, delivery.first_offset, delivery.last_offset)
                 own.unconfirmed = delivery.unconfirmed(refused=sender.refused)
+
+
+def _needs_our_own_request(placed: Placed) -> bool:
+    """librdkafka takes a timestamp of 0 for "now", and ends a header's name at a NUL."""
+    names = (name for own in filter(None, placed.drafts.headers) for name, _ in own)
+    return 0 in placed.stamps or any("\0" in name for name in names)
 
 
 def _batches(drafts: Sequence[Draft], limit: int) -> Iterator[list[Draft]]:

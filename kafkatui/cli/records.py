@@ -70,6 +70,7 @@ def records(
     """Read records up to the present end. No group is joined and nothing is committed.
 
     As with Kafka's console consumer, the isolation level is read_uncommitted unless given.
+    With --key it is read_committed.
     """
     from kafkatui.cli.record_printer import RecordPrinter
     from kafkatui.present.keys import key_verdict
@@ -87,47 +88,43 @@ def records(
     query = Query(pattern, None if where is None else Where(where), key)
     session, context = connect(), click.get_current_context()
     wanted = Filter(query, session.decoder(topic.topic))
-    committed = isolation_level == "read_committed"
+    committed = isolation_level == "read_committed" if isolation_level else key is not None
     browser = context.with_resource(session.browser(topic, committed=committed))
     extent = browser.extent()
-    limits, missed = extent.limits, list(extent.offline.values())
+    printer, limits = RecordPrinter(topic.topic, as_json), extent.limits
     for partition, problem in extent.offline.items():
-        output.warn(f"{partition.tp} is left out. {problem.message}")
-    cursor = browser.last(limits, last) if last else browser.locate(limits, start)
+        printer.missed(f"{partition.tp} is left out. {problem.message}")
+    cursor, gaps = browser.last(limits, last) if last else (browser.locate(limits, start), [])
+    for gap in gaps:
+        printer.missed(gap.message)
     _explain_empty(browser, limits)
     for partition, at in limits.items():
         if at.span and isinstance(start, AtOffset) and cursor[partition] != start.offset:
             holds = units.offsets(*at)
             output.warn(f"{partition.tp} holds {holds}; starting at {cursor[partition]:,}.")
 
-    printer = RecordPrinter(as_json)
-    stream = Stream(browser, extent, cursor, wanted).read(follow=follow)
-    stream = context.with_resource(contextlib.closing(stream))
+    stream = Stream(browser, extent, cursor, wanted)
     try:
-        for found in stream if max_messages != 0 else ():
-            if found.gap:
-                missed.append(found.gap)
-                printer.warn(found.gap.message)
-            room = None if max_messages is None else max_messages - printer.count
-            printer.print(found.records[:room])
-            if printer.count == max_messages:
-                break
-            printer.show_progress(found)
+        with contextlib.closing(stream.read(follow=follow)) as found:
+            printer.print_all(found, max_messages)
     except KeyboardInterrupt:
         if not follow:
             raise
-    except Failure as failure:
-        printed = units.count(printer.count, "record")
-        raise Failure(failure.problem.code, f"{failure} Stopped after {printed}.") from None
-    finally:
-        printer.clear_progress()
+    if wanted.unevaluated:
+        count = units.count(wanted.unevaluated, "record")
+        printer.warn(
+            f"--where met a field of another type, or none, in {count}, and left them out."
+        )
     if key is not None:
-        from_start = start == Earliest() and not last
-        unfiltered = not (pattern or where or missed) and printer.count != max_messages
-        whole = from_start and unfiltered and topic.partitions is None
+        all_read = printer.caught_up and start == Earliest() and not (last or printer.gaps)
+        whole = all_read and topic.partitions is None and not (pattern or where)
+        verdict = key_verdict(key, printer.latest, printer.count, whole=whole, committed=committed)
         sys.stdout.flush()
-        output.notes([key_verdict(key, printer.latest, printer.count, whole=whole)], sys.stderr)
-    return 1 if missed else 0
+        output.notes([verdict], sys.stderr)
+        if stream.passed_over_partitions:
+            words = "Java's producer puts the key there, so the other partitions were not searched."
+            output.say(words, Tone.DIM, sys.stderr)
+    return 1 if printer.gaps else 0
 
 
 def _explain_empty(browser: "Browser", limits: "Limits") -> None:

@@ -17,6 +17,7 @@ LARGEST_BATCH = 100 << 20
 LONGEST_TRANSFER_S = 300
 """librdkafka times a request as a whole, and allows no more than this."""
 _TOKEN_ASKED_EVERY_S = 60
+_SYSLOG_INFO = 6
 
 _log = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ class Reports:
         self.throttled_until = 0.0
         self._refusal: Problem | None = None
         self._other_cluster = False
+        self.lost_connections = 0
 
     def check(self, *, has_worked: bool) -> None:
         """Once a login has worked, a failed one is more likely a broker that is restarting."""
@@ -55,7 +57,9 @@ class Reports:
     def log(self, level: int, template: str, facility: str, *details: object) -> None:
         """Called as a `logging.Logger` is. The details are left out: they can quote a login."""
         _log.info("confluent-kafka logs %s", facility)
-        if facility == "CLUSTERID":
+        if facility in ("FAIL", "REQTMOUT"):
+            self.lost_connections += 1
+        elif facility == "CLUSTERID":
             self._other_cluster = True
 
 
@@ -77,7 +81,7 @@ def client_config(brokers: Brokers, first: Iterable[int], reports: Reports) -> d
         "error_cb": reports.on_error,
         "throttle_cb": reports.on_throttle,
         "logger": reports,
-        "log_level": 4,
+        "log_level": _SYSLOG_INFO,
     }
     if settings.tls:
         config |= _tls_config(settings.tls)

@@ -19,6 +19,7 @@ from kafkatui.model.records import Headers, Record
 
 MOST_AT_ONCE = 500
 """More are slower, because they no longer fit the processor's cache."""
+BYTES_AT_ONCE = 4 << 20
 CLUSTER_ID_S = 10
 _NO_TIMESTAMP = -1
 _DAMAGE = (
@@ -141,7 +142,7 @@ class Feed:
     ) -> None:
         self._topic, self._headers_at = topic, headers_at
         self.reports, self._identity = Reports(), brokers.roster.identity
-        self._has_worked = False
+        self._has_worked, self._at_once = False, 8
         config = client_config(brokers, leaders, self.reports) | {
             # The client needs a name. With assign() and no commits, no such group comes to exist.
             "group.id": f"kafkatui-{uuid.uuid4()}",
@@ -173,9 +174,14 @@ class Feed:
             self._consumer.incremental_unassign(places)
 
     def poll(self, wait_s: float) -> list[Fetched | Halted]:
-        messages = self._consumer.consume(MOST_AT_ONCE, 0)
+        messages = self._consumer.consume(self._at_once, 0)
         if not messages and (first := self._consumer.poll(wait_s)) is not None:
-            messages = [first, *self._consumer.consume(MOST_AT_ONCE, 0)]
+            messages = [first, *self._consumer.consume(self._at_once, 0)]
+        if messages:
+            # Each message is a copy of what librdkafka holds, so large ones are taken few at a time.
+            largest = max(len(messages[0]), len(messages[-1]), 1)
+            fitting = max(1, BYTES_AT_ONCE // largest)
+            self._at_once = min(fitting, 8 * self._at_once, MOST_AT_ONCE)
         self.reports.check(has_worked=self._has_worked)
         found = list(self._sorted(messages))
         if found and not self._has_worked:

@@ -39,6 +39,12 @@ _NOT_APPENDED = (
     KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER,
 )
 """What becomes of the records behind one that the broker refused."""
+_RETRIED = (
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError.UNKNOWN_TOPIC_ID,
+    KafkaError.NOT_ENOUGH_REPLICAS,
+    KafkaError.INVALID_MSG,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -101,7 +107,7 @@ class Sender:
         self.deliveries: dict[int, Delivery] = {}
         self.refused = False
         """It stopped because a broker refused, and not for want of an answer."""
-        self._has_worked = False
+        self._has_worked, self._lost_before = False, 0
         answer_s = min(self._patience_s / 2, LONGEST_TRANSFER_S)
         config = client_config(brokers, _proven_brokers(brokers), self._reports) | {
             "enable.idempotence": True,
@@ -123,6 +129,7 @@ class Sender:
         counts = Counter(chain.from_iterable(partitions for _, partitions, _ in share))
         _log.info("confluent-kafka Produce partitions=%d records=%d", len(counts), counts.total())
         self.deliveries = {partition: Delivery(count) for partition, count in counts.items()}
+        self._lost_before = self._reports.lost_connections
         reports = {partition: each.report for partition, each in self.deliveries.items()}
         produce, topic = self._producer.produce, self._topic.name
         try:
@@ -190,7 +197,9 @@ class Sender:
             self._serve_reports()
             error = self._first_error() or error
         problem = _problem(error, self._topic.name)
-        self.refused = problem.code is not Code.UNCONFIRMED
+        # A record's error is that of its last try, and an earlier try may have landed.
+        retried = error.code() in _RETRIED or self._reports.lost_connections > self._lost_before
+        self.refused = problem.code is not Code.UNCONFIRMED and not retried
         return Failure.of(problem)
 
 

@@ -113,15 +113,17 @@ class Browser:
         start = {each: reached.get(each.tp.partition, offset) for each, offset in end.items()}
         return Page(records[::-1], start, end, [gap.problem for gap in gaps])
 
-    def last(self, limits: Limits, count: int) -> Cursor:
-        """Where the newest `count` records start, however many pages they fill."""
+    def last(self, limits: Limits, count: int) -> tuple[Cursor, list[Problem]]:
+        """Where the newest `count` records start, and what could not be read on the way there."""
+        gaps: list[Problem] = []
         cursor: Cursor = {partition: at.latest for partition, at in limits.items()}
         while count:
             page = self.backward(limits, cursor, min(count, LONGEST_STEP))
+            gaps += page.gaps
             if not page.records:
                 break
             cursor, count = page.start, count - len(page.records)
-        return cursor
+        return cursor, gaps
 
     def _merged(self, ranges: Sequence[OffsetRange], count: int, *, backward: bool) -> Merged:
         """A page that was given up may still be under way, so each takes a reader for itself."""

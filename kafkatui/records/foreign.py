@@ -17,7 +17,8 @@ _ABOUT_THE_RECORD = frozenset(
     }
 )
 """They say where or how it was stored, and nothing that could be written."""
-_DECODED_BY_KCAT = ("key_schema_id", "value_schema_id")
+_SCHEMA_IDS = ("key_schema_id", "value_schema_id", "keySchemaId", "valueSchemaId")
+_SERDES = ("keySerde", "valueSerde")
 
 
 def in_our_shape(row: dict[str, Any]) -> dict[str, Any]:
@@ -27,17 +28,17 @@ def in_our_shape(row: dict[str, Any]) -> dict[str, Any]:
     """
     if "partition" not in row or "offset" not in row:
         return row
-    if any(name in row for name in _DECODED_BY_KCAT):
+    if _was_decoded(row):
         raise ValueError(
-            "its data was decoded by a schema. Save the records raw, without kcat's -s"
+            "its data was decoded by a schema. Save the records raw, as `kafkatui export` does"
         )
     ours = {name: value for name, value in row.items() if name not in _ABOUT_THE_RECORD}
     if name := next((each for each in _VALUE_NAMES if each in ours), None):
         ours["value"] = ours.pop(name)
-    elif "timestamp" in ours:
-        ours["value"] = None  # rpk leaves out a tombstone's value.
     else:
-        raise ValueError('it has no "value". If another tool named it otherwise, rename it')
+        raise ValueError(
+            'it has no "value". Rename another tool\'s field, or add null for a tombstone'
+        )
     for name in _TIME_NAMES:
         if name in ours and "timestamp_ms" not in ours:
             ours["timestamp_ms"] = _milliseconds(name, ours.pop(name))
@@ -47,6 +48,11 @@ def in_our_shape(row: dict[str, Any]) -> dict[str, Any]:
     if ours.get("headers"):
         ours["headers"] = _headers(ours["headers"])
     return ours
+
+
+def _was_decoded(row: dict[str, Any]) -> bool:
+    by_schema = any(row.get(name) is not None for name in _SCHEMA_IDS)
+    return by_schema or any(row.get(name) not in (None, "String") for name in _SERDES)
 
 
 def _milliseconds(name: str, stamp: Any) -> Any:

@@ -1,10 +1,11 @@
-"""The two things about a batch that confluent-kafka does not tell. Each costs one small fetch."""
+"""What confluent-kafka does not tell about a batch. Each answer costs a fetch of that batch."""
 
+from kafkatui.cluster import configs
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.fetch import fetch
 from kafkatui.disk import decode
 from kafkatui.disk.batches import Batch, whole_batches
-from kafkatui.model.problem import Code, Failure, require
+from kafkatui.model.problem import Code, Failure, Problem, require
 from kafkatui.model.records import Headers
 from kafkatui.model.topology import Partition
 
@@ -16,6 +17,34 @@ def end_of_batch(brokers: Brokers, partition: Partition, offset: int) -> int | N
     except Failure:
         return None
     return batch.last_offset + 1 if batch.last_offset >= offset else None
+
+
+def is_cut_off(brokers: Brokers, partition: Partition, offset: int) -> bool:
+    """Whether a wrong length keeps the broker from serving it whole, which librdkafka retries."""
+    found = fetch(brokers, {partition: offset}, 1, committed=False)[partition.tp]
+    if isinstance(found, Problem):
+        return found.code is Code.BROKER_ERROR
+    try:
+        if found.data:
+            return next(whole_batches(found.data), None) is None
+    except Failure:
+        return True
+    return offset < found.end and _tiering(brokers, partition.tp.topic) == "false"
+
+
+def is_tiered(brokers: Brokers, topic: str) -> bool:
+    """Then an empty answer can mean no more than a slow remote store."""
+    return _tiering(brokers, topic) == "true"
+
+
+def _tiering(brokers: Brokers, topic: str) -> str | None:
+    """None if the setting cannot be read."""
+    key = "remote.storage.enable"
+    try:
+        values = configs.topic_values(brokers, [topic], [key])[topic]
+    except Failure:
+        return None
+    return None if isinstance(values, Problem) else values.get(key, "false")
 
 
 def headers_in_batch(brokers: Brokers, partition: Partition, offset: int) -> dict[int, Headers]:

@@ -25,6 +25,7 @@ class Filter:
     def __init__(self, query: Query, decoder: Decoder) -> None:
         self._query, self._decoder = query, decoder
         self.key = None if query.key is None else decoder.key_bytes(query.key)
+        self.unevaluated = 0
 
     def matches_in(self, fetched: Fetched) -> list[DecodedRecord]:
         found = map(self._decoder.decode, fetched.records(self._candidates(fetched)))
@@ -45,7 +46,10 @@ class Filter:
             return False
         if pattern and not any(map(pattern.search, _texts(found))):
             return False
-        return where is None or where.holds(_fields(found))
+        holds = where is None or where.holds(_fields(found))
+        if holds is None:
+            self.unevaluated += 1
+        return bool(holds)
 
     def _has_key(self, found: DecodedRecord, typed: str) -> bool:
         if found.record.key == self.key:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
-from kafkatui.cluster import configs, metadata, offsets
+from kafkatui.cluster import metadata, offsets
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.clients import LONGEST_TRANSFER_S
 from kafkatui.cluster.consumer import Appetite, Feed, Fetched, Halt, Halted
@@ -75,6 +75,7 @@ class Reader:
         self._partitions: dict[int, Partition] = {}
         self._probed_headers: tuple[int, Mapping[int, Headers]] = (0, {})
         self._heard_at = self._asked_at = 0.0
+        self._probe_after_s = QUIET_S
 
     def __enter__(self) -> Self:
         return self
@@ -151,24 +152,29 @@ class Reader:
             self._feed.start({n: lane.position for n, lane in fresh.items()})
 
     def _take_halt(self, lane: Lane[Any], halted: Halted) -> None:
-        tp, end = lane.wanted.partition.tp, lane.wanted.end
         # What lies between the last record and the halt is markers, or was aborted or compacted.
         if halted.reason is not Halt.OUT_OF_RANGE:
-            lane.position = min(max(lane.position, halted.offset), end)
+            lane.position = min(max(lane.position, halted.offset), lane.wanted.end)
         if lane.done:
             return
         if halted.reason is Halt.DAMAGE:
-            after = probes.end_of_batch(self._brokers, self._partitions[lane.index], lane.position)
-            missed = units.offsets(lane.position, min(after or end, end))
-            problem = Problem(Code.DAMAGED, f"{tp}: {missed} is damaged, and cannot be read.")
-            lane.skip(after or end, GapCause.DAMAGED, problem)
+            self._skip_damage(lane)
         elif halted.reason is Halt.OUT_OF_RANGE:
             self._skip_deleted(lane)
         elif self._committed:
-            message = f"{tp}: an open transaction holds back all from {lane.position:,} on."
-            lane.skip(end, GapCause.OPEN_TRANSACTION, Problem(Code.REFUSED, message))
+            _skip_open_transaction(lane)
         else:
             _skip_truncated(lane)
+
+    def _skip_damage(self, lane: Lane[Any]) -> None:
+        tp, end = lane.wanted.partition.tp, lane.wanted.end
+        after = probes.end_of_batch(self._brokers, self._partitions[lane.index], lane.position)
+        stop = min(after or end, end)
+        message = (
+            f"{tp}: the batch at offset {lane.position:,} is damaged, which costs "
+            f"{units.count(stop - lane.position, 'offset')}."
+        )
+        lane.skip(stop, GapCause.DAMAGED, Problem(Code.DAMAGED, message))
 
     def _skip_deleted(self, lane: Lane[Any]) -> None:
         """The one recovery from an offset that is out of range: go on at the log start."""
@@ -184,12 +190,10 @@ class Reader:
             _skip_truncated(lane)
 
     def _prove_topic(self) -> Topic:
-        deadline = time.monotonic() + self._leader_wait_s
+        deadline, ids = time.monotonic() + self._leader_wait_s, {self._topic: self.topic_id}
         while True:
             try:
-                topic = metadata.same_topics(self._brokers, {self._topic: self.topic_id})[
-                    self._topic
-                ]
+                topic = metadata.same_topics(self._brokers, ids)[self._topic]
             except Failure as failure:
                 if failure.problem.code not in PASSING or time.monotonic() > deadline:
                     raise
@@ -207,22 +211,28 @@ class Reader:
             return
         self._prove_topic()
         lanes = list(self._fetching.values())
-        found = offsets.ranges(self._brokers, [self._partitions[lane.index] for lane in lanes])
+        partitions = [self._partitions[lane.index] for lane in lanes]
+        found = offsets.ranges(self._brokers, partitions, stable=self._committed)
+        silent_s = now - self._heard_at
         for lane in lanes:
-            tp = lane.wanted.partition.tp
-            if not isinstance(at := found[tp], Range):
+            at = found[lane.wanted.partition.tp]
+            if not isinstance(at, Range):
                 self._take_problem(lane, at)
-            elif now - self._heard_at > self._silence_s:
-                message = (
-                    f"{tp}: nothing came from offset {lane.position:,} for {self._silence_s:g} s."
-                )
-                advice = "The link or the remote store is too slow, or the segment is damaged."
-                problem = Problem(Code.TIMEOUT, f"{message} {advice}")
-                lane.skip(lane.wanted.end, GapCause.UNAVAILABLE, problem)
+            elif self._committed and lane.position >= at.latest:
+                _skip_open_transaction(lane)  # Behind one, librdkafka never reports the end.
+            elif silent_s > self._silence_s:
+                _skip_silent(lane, self._silence_s)
             else:
                 lane.failing_since = None
+        # A probe costs a batch. On a slow link, only a silence longer than usual is worth one.
+        first = lanes[0]
+        if not first.done and first.failing_since is None and silent_s > self._probe_after_s:
+            if probes.is_cut_off(self._brokers, partitions[0], first.position):
+                self._skip_damage(first)
+            else:
+                self._probe_after_s = 4 * silent_s
         self._asked_at = time.monotonic()
-        if self._appetite.wait_ms < REMOTE_WAIT_MS and self._is_tiered():
+        if self._appetite.wait_ms < REMOTE_WAIT_MS and probes.is_tiered(self._brokers, self._topic):
             # Kafka 3.6 gives a remote read only as long as the fetch itself waits.
             self._appetite = self._appetite._replace(wait_ms=REMOTE_WAIT_MS)
             self.close()
@@ -234,14 +244,6 @@ class Reader:
             missed = units.offsets(lane.position, lane.wanted.end)
             message = f"{lane.wanted.partition.tp}: {missed} cannot be read. {problem.message}"
             lane.skip(lane.wanted.end, GapCause.UNAVAILABLE, Problem(problem.code, message))
-
-    def _is_tiered(self) -> bool:
-        key = "remote.storage.enable"
-        try:
-            values = configs.topic_values(self._brokers, [self._topic], [key])[self._topic]
-        except Failure:
-            return False
-        return not isinstance(values, Problem) and values.get(key) == "true"
 
     def _headers_at(self, partition: int, offset: int) -> Headers:
         probed, headers = self._probed_headers
@@ -264,6 +266,20 @@ def _take_records(lane: Lane[T], fetched: Fetched, digest: Digest[T], enough: En
     elif fetched.next_offset >= end:
         lane.position = end
     return size
+
+
+def _skip_open_transaction(lane: Lane[Any]) -> None:
+    tp = lane.wanted.partition.tp
+    message = f"{tp}: an open transaction holds back all from offset {lane.position:,} on."
+    lane.skip(lane.wanted.end, GapCause.OPEN_TRANSACTION, Problem(Code.REFUSED, message))
+
+
+def _skip_silent(lane: Lane[Any], silence_s: float) -> None:
+    message = (
+        f"{lane.wanted.partition.tp}: nothing came from offset {lane.position:,} for "
+        f"{silence_s:g} s. The link or the remote store is too slow, or the segment is damaged."
+    )
+    lane.skip(lane.wanted.end, GapCause.UNAVAILABLE, Problem(Code.TIMEOUT, message))
 
 
 def _skip_truncated(lane: Lane[Any]) -> None:

@@ -40,6 +40,8 @@ class Stream:
         """Where each partition goes on."""
         self._total = sum(each.length for each in self._unread(extent.limits)) or 1
         self._read = self._matches = 0
+        self._unavailable: set[TopicPartition] = set()
+        self.passed_over_partitions = False
 
     def read(self, *, follow: bool) -> Generator[Found, None, None]:
         with self._browser.bulk_reader(self._extent) as reader:
@@ -47,7 +49,9 @@ class Stream:
             yield Found([], 1.0, caught_up=True)
             while follow:
                 time.sleep(FOLLOW_S)
-                yield from self._pass(reader, self._unread(self._limits_now()), follow=True)
+                limits = self._limits_now()
+                yield from self._truncations(limits)
+                yield from self._pass(reader, self._unread(limits), follow=True)
                 yield Found([], 1.0, caught_up=True)
 
     def _stored(self, reader: Reader, *, follow: bool) -> Iterator[Found]:
@@ -60,34 +64,49 @@ class Stream:
             yield from self._pass(reader, likely, follow=follow)
             if self._matches:
                 self.positions |= {each.partition.tp: each.end for each in unread}
+                self.passed_over_partitions = bool(unread)
                 return
         yield from self._pass(reader, unread, follow=follow)
 
     def _pass(self, reader: Reader, unread: list[OffsetRange], *, follow: bool) -> Iterator[Found]:
         """While following, what is unavailable now is tried again in the next pass."""
-        unavailable: set[TopicPartition] = set()
+        # Markers at the end of a log give no piece, so each range's end is noted afterwards.
+        ends = {each.partition.tp: each.end for each in unread}
         try:
             for piece in reader.read(unread, self._digest):
                 tp = piece.partition.tp
                 if follow and isinstance(piece, Gap) and piece.cause is GapCause.UNAVAILABLE:
-                    unavailable.add(tp)
+                    del ends[tp]
+                    if tp not in self._unavailable:
+                        self._unavailable.add(tp)
+                        yield Found([], self._share, piece.problem)
                     continue
+                self._unavailable.discard(tp)
                 self._read += piece.next_offset - self.positions[tp]
                 self.positions[tp] = piece.next_offset
-                share = min(1.0, self._read / self._total)
                 if isinstance(piece, Gap):
-                    yield Found([], share, piece.problem)
+                    yield Found([], self._share, piece.problem)
                 else:
                     self._matches += len(piece.found)
-                    yield Found(piece.found, share)
-            for each in unread:
-                if each.partition.tp not in unavailable:
-                    self.positions[each.partition.tp] = (
-                        each.end
-                    )  # Markers at the end give no piece.
+                    yield Found(piece.found, self._share)
+            self.positions |= ends
         except Failure as failure:
             if not follow or failure.problem.code not in PASSING:
                 raise
+
+    @property
+    def _share(self) -> float:
+        return min(1.0, self._read / self._total)
+
+    def _truncations(self, limits: Limits) -> Iterator[Found]:
+        """After an unclean election, new records take offsets that we have passed."""
+        for partition, at in limits.items():
+            if self.positions.get(partition.tp, 0) > at.latest:
+                self.positions[partition.tp] = at.latest
+                message = (
+                    f"{partition.tp} was cut back to offset {at.latest:,}; going on from there."
+                )
+                yield Found([], 1.0, Problem(Code.OUT_OF_RANGE, message))
 
     def _digest(self, fetched: Fetched) -> tuple[list[DecodedRecord], int]:
         found = self._filter.matches_in(fetched)

@@ -43,7 +43,8 @@ class Where:
                 Code.USAGE, f"That is no JMESPath expression{place}. {_EXAMPLE}"
             ) from None
 
-    def holds(self, fields: Mapping[str, Any]) -> bool:
+    def holds(self, fields: Mapping[str, Any]) -> bool | None:
+        """None where a function is given a field of the wrong type."""
         from jmespath import exceptions
 
         try:
@@ -51,7 +52,7 @@ class Where:
         except (exceptions.UnknownFunctionError, exceptions.ArityError) as error:
             raise Failure(Code.USAGE, f"The expression cannot be used: {error}.") from None
         except (ValueError, TypeError, RecursionError, OverflowError):
-            return False  # This record's field has another type.
+            return None
         # To JMESPath, 0 is true.
         return result is not False and result not in (None, "", [], {})
 

@@ -98,8 +98,10 @@ def test_an_open_transaction_is_owned_up_to(kafka, tmp_path):
     kafka.produce(topic, ["a"])
     writer = Transactor(kafka, topic).begin("b")
     assert saved(kafka, topic, tmp_path, code=1) == ("a", [(1, 2)])
+    kafka.produce(topic, "cd")
+    assert saved(kafka, topic, tmp_path, "--offset", 3, code=1) == ("", [(3, 4)])
     writer.end("abort")
-    assert saved(kafka, topic, tmp_path) == ("a", [])
+    assert saved(kafka, topic, tmp_path) == ("acd", [])
 
 
 @pytest.fixture(scope="module")

@@ -11,14 +11,16 @@ import pytest
 from kafkatui.changes import placing, produce, sending
 from kafkatui.changes.entry import EntryState
 from kafkatui.changes.plans.produce import ProduceRequest
+from kafkatui.cluster import messages
 from kafkatui.cluster.partitioner import partition_for
 from kafkatui.cluster.producer import Sender
 from kafkatui.present.changes.plans import step_result
 from kafkatui.records.loading import Format
 from tests.rig.changing import journal, planned_by
 from tests.rig.docker import need
-from tests.rig.kafka import is_before, unique
-from tests.rig.records import consume
+from tests.rig.kafka import is_before, kafkatui, unique
+from tests.rig.proxy import Fault
+from tests.rig.records import consume, directory_of
 from tests.rig.waiting import now_ms, until
 
 INCOMPRESSIBLE = random.Random(1).randbytes(500).hex()
@@ -219,7 +221,7 @@ def test_an_unforeseen_error_mid_write_reports_what_was_written(kafka, numbers, 
 
 def test_ctrl_c_mid_write_reports_what_was_written(kafka, numbers, monkeypatch):
     topic = kafka.topic(partitions=2)
-    before_third_batch(monkeypatch, lambda: signal.default_int_handler(signal.SIGINT, None))
+    before_third_batch(monkeypatch, lambda: signal.raise_signal(signal.SIGINT))
     state, outcome = ending(plan_for(kafka, topic, numbers))
     assert state is EntryState.PARTIAL and "Interrupted" in outcome.notes[0].text
     assert_report_is_exact(kafka, topic, outcome)
@@ -281,7 +283,7 @@ def test_a_record_from_another_topic_goes_where_its_key_belongs(kafka, tmp_path)
     kafka.cli("export", dead, "-o", tmp_path / "out")
     for text in (kafka.cli("records", dead, "--json").out, (tmp_path / "out").read_text()):
         source, kept = kafka.topic(partitions=6), kafka.topic(partitions=6)
-        assert "as a key belongs here: 1" in send(kafka, source, "records", text).out
+        assert "were read from: 1" in send(kafka, source, "records", text).out
         send(kafka, kept, "records", text, "--keep-partitions")
         assert placed(kafka, source, 6) == {b"order-41": home}
         assert placed(kafka, kept, 6) == {b"order-41": read_from}
@@ -295,3 +297,33 @@ def test_kcats_json_lines_are_loaded(kafka):
     words = "kcat", "-b", kafka.address, "-C", "-t", source, "-e", "-q", "-J"
     send(kafka, copy, "records", subprocess.run(words, capture_output=True, text=True).stdout)
     assert consume(kafka, copy) == consume(kafka, source)
+
+
+def test_records_read_from_this_topic_keep_their_partition(kafka):
+    topic, astray = kafka.topic(partitions=3), (partition_for(b"k", 3) + 1) % 3
+    kafka.produce(topic, [{"key": "k", "value": "v"}], partition=astray)
+    send(kafka, topic, "records", kafka.cli("records", topic, "--json").out)
+    assert kafka.range(topic, astray) == (0, 2)
+
+
+def test_a_header_name_with_a_nul_is_written_whole(kafka):
+    topic = kafka.topic()
+    send(kafka, topic, "records", '{"value": "v", "headers": [{"key": "x\\u0000y", "value": "1"}]}')
+    assert b"x\0y" in (directory_of(kafka, topic) / f"{0:020}.log").read_bytes()
+
+
+def test_a_refused_retry_does_not_deny_that_the_first_try_landed(proxied):
+    kafka, proxy = proxied
+    topic = kafka.topic()
+
+    def rule(key, number):
+        if key == messages.PRODUCE.request.API_KEY and number == 1:
+            return Fault.DROP_ANSWER_AND_CLOSE
+        if key == messages.PRODUCE.request.API_KEY:
+            kafka.configure(topic, {"cleanup.policy": "compact"})
+        return Fault.PASS
+
+    proxy.rule = rule
+    line = "produce", topic, "--format", "lines", "--execute", "--json"
+    (row,) = kafkatui("-b", proxy.address, *line, stdin="a\nb\nc\n", code=None).rows
+    assert kafka.range(topic)[1] == row["written"] + row["unconfirmed"] == 3

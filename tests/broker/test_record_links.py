@@ -32,7 +32,7 @@ def browser_at(address, topic):
     return Session(resolve(Options(address))).browser(Selection(topic), committed=False)
 
 
-def test_a_reader_asks_for_nothing_but_metadata_offsets_and_records(proxied):
+def test_a_reader_makes_no_group_call_but_the_lookup_that_librdkafka_insists_on(proxied):
     kafka, proxy = proxied
     topic = kafka.topic()
     kafka.produce(topic, "ab")
@@ -165,8 +165,13 @@ def test_a_damaged_batch_is_named_and_the_rest_is_read(spare_kafka, tmp_path):
             file.seek(path.read_bytes().index(word))
             file.write(b"?")
     places, tail, said = exported(kafka.address, topic, tmp_path, code=1)
-    assert [offset for _, offset in places] == [0, 1, 5] and "2–4 is damaged" in said
+    assert [offset for _, offset in places] == [
+        0,
+        1,
+        5,
+    ] and "offset 2 is damaged, which costs 3 offsets" in said
     assert [(each["start"], each["end"]) for each in tail["missed"]] == [(2, 5), (6, 7)]
+    assert "offset 6 is damaged" in kafka.cli("records", topic, "--last", 1, code=1).err
     with browser_at(kafka.address, topic) as browser:
         limits = browser.extent().limits
         for turn, start in ((browser.forward, 0), (browser.backward, 7)):

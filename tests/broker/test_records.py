@@ -55,8 +55,9 @@ def numbers(result):
     return sorted(int(row["key"].removeprefix("order-")) for row in result.lines)
 
 
-def rows_of(records):
-    return [{**to_json(each), "decoded_key": None, "decoded_value": None} for each in records]
+def rows_of(topic, records):
+    added = {"topic": topic, "decoded_key": None, "decoded_value": None}
+    return [{**to_json(each), **added} for each in records]
 
 
 def streamed(kafka, topic, extent=None, *, follow=False):
@@ -80,7 +81,7 @@ def opened(kafka, topic, committed=False):
 
 def test_all_records_are_what_another_client_reads(kafka, orders):
     result = kafka.cli("records", orders, "--json")
-    assert result.lines == rows_of(consume(kafka, orders, range(3)))
+    assert result.lines == rows_of(orders, consume(kafka, orders, range(3)))
     assert (result.lines[1]["value"], result.lines[1]["value_encoding"]) == ("/wA=", "base64")
     assert f"{orders}-2: The partition is empty: nothing was ever written" in result.err
 
@@ -174,7 +175,7 @@ def test_isolation_levels_agree_with_another_client(kafka):
 
     def read(level):
         result = kafka.cli("records", topic, "--isolation-level", level, "--json")
-        assert result.lines == rows_of(consume(kafka, topic, isolation=level))
+        assert result.lines == rows_of(topic, consume(kafka, topic, isolation=level))
         return "".join(row["value"] for row in result.lines), result.err
 
     one, two = Transactor(kafka, topic), Transactor(kafka, topic)
@@ -300,7 +301,7 @@ def test_large_records_shorten_a_page_and_none_is_skipped(kafka, monkeypatch):
     assert [[r.offset for r in page.records] for page in back] == [
         [n, n + 1, n + 2] for n in (9, 6, 3, 0)
     ]
-    assert list(browser.last(limits, 10).values()) == [2]
+    assert list(browser.last(limits, 10)[0].values()) == [2]
 
 
 def test_a_page_of_many_partitions_does_not_hold_a_batch_of_each(kafka):
@@ -415,7 +416,7 @@ def test_a_key_is_sought_on_its_own_partition_and_its_latest_value_told(kafka):
     kafka.produce(topic, [{"key": "k", "value": "astray"}], partition=(home + 1) % 5)
     found = kafka.cli("records", topic, "--key", "k", "--json")
     assert [row["value"] for row in found.lines] == ["old", "new"]
-    assert "The latest" in found.err and found.err.endswith("is: new\n")
+    assert "The latest" in found.err and "is: new\nJava's producer" in found.err
     assert "a tombstone" in kafka.cli("records", topic, "--key", "gone").err
     assert "No record has the key 'none'." in kafka.cli("records", topic, "--key", "none").err
     assert "last found" in kafka.cli("records", topic, "--key", "k", "--max-messages", 1).err
@@ -462,3 +463,31 @@ def test_a_header_name_that_is_not_utf8_is_read(kafka):
     rows = kafka.cli("records", topic, "--json", "--grep", "v", process=True).lines
     names = [[each["key"] for each in row["headers"]] for row in rows]
     assert names == [["good"], ["b\ufffdd", "h"], ["\ufffd"]]
+
+
+def test_an_aborted_record_is_not_a_keys_latest_value(kafka):
+    topic = kafka.topic()
+    kafka.produce(topic, [{"key": "k", "value": "kept"}])
+    Transactor(kafka, topic).begin({"key": "k", "value": "undone"}).end("abort")
+    assert kafka.cli("records", topic, "--key", "k").err.endswith("is: kept\n")
+    said = kafka.cli("records", topic, "--key", "k", "--isolation-level", "read_uncommitted").err
+    assert "counting aborted ones" in said and said.endswith("is: undone\n")
+
+
+def test_where_tells_of_records_that_it_could_not_judge(kafka):
+    topic = kafka.topic()
+    kafka.produce(topic, ['{"a": "x"}', '{"b": "y"}'])
+    said = kafka.cli("records", topic, "--where", "contains(value.a, 'x') || value.b == 'y'")
+    assert len(said.out.splitlines()) == 1 and "in 1 record, and left" in said.err
+
+
+def test_follow_goes_back_with_a_log_that_was_cut_back(kafka):
+    topic = kafka.topic()
+    kafka.produce(topic, "ab")
+    session = kafka.session()
+    browser = session.browser(Selection(topic), committed=False)
+    extent, everything = browser.extent(), Filter(Query(), session.decoder(topic))
+    found = Stream(browser, extent, dict.fromkeys(extent.limits, 9), everything).read(follow=True)
+    assert "was cut back to offset 2" in next(each for each in found if each.gap).gap.message
+    kafka.produce(topic, "c")
+    assert next(each for each in found if each.records).records[0].record.offset == 2

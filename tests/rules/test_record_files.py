@@ -202,6 +202,8 @@ def test_other_tools_records(fields):
         (f'{{{PLACE}, "key": "k"}}', "another tool"),
         (f'{{{PLACE}, "payload": {{}}, "value_schema_id": 7}}', "decoded by a schema"),
         (f'{{{PLACE}, "value": "v", "timestamp": "2026-01-01 10:00"}}', "with its zone"),
+        (f'{{{PLACE}, "content": "{{}}", "valueSerde": "SchemaRegistry"}}', "decoded by a schema"),
+        (f'{{{PLACE}, "key": "k", "timestamp": 1}}', "add null for a tombstone"),
         ('{\n"topic": "t"\n}', "jq -c"),
     ],
 )

@@ -69,9 +69,8 @@ class Census:
     """With spaces around a typed key or value."""
     moved: int = 0
     """To another partition than the one they were read from."""
-    stamped_zero: int = 0
     largest: int = 0
-    """No record takes more bytes."""
+    """The bytes of the largest block of the input, which no single record exceeds."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,6 @@ def take_census(
         if own_time and kept_ms is not None and min(stamps) < now_ms - kept_ms:
             census.expired += sum(0 <= stamp < now_ms - kept_ms for stamp in stamps)
         if own_time and min(stamps) < _LONG_AGO_MS:
-            census.stamped_zero += stamps.count(0)
             census.stamped_in_seconds += sum(map(looks_like_seconds, stamps))
         if form.name != "records":
             census.padded += sum(map(_is_padded, drafts.keys, drafts.values))
@@ -194,7 +192,7 @@ def _fits(draft: Draft, values: Mapping[str, str]) -> bool:
     size, largest = size_alone(draft), largest_batch(values)
     if size <= largest:
         return True
-    if values.get("compression.type") == "uncompressed" or draft.timestamp_ms == 0:
+    if values.get("compression.type") not in ("producer", "lz4") or draft.timestamp_ms == 0:
         return False
     import cramjam
 

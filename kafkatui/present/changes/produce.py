@@ -9,7 +9,7 @@ from kafkatui.changes.outcome import Written
 from kafkatui.changes.plans.produce import Phase, ProduceStep, broker_sets_timestamps
 from kafkatui.model import units
 from kafkatui.present.changes.preview import Preview, Result, tool_command
-from kafkatui.present.records import brief
+from kafkatui.present.records import brief, stamp
 from kafkatui.present.table import NOTHING, Cell, Tone, text_table
 from kafkatui.settings.settings import Settings
 
@@ -31,6 +31,10 @@ def _notes(step: ProduceStep) -> Iterator[Cell]:
     yield Cell("Every consumer of the topic gets these; they cannot be taken back.")
     for record, key, value in step.samples:
         words = f"  {brief(record.key, 30, key).text}  {brief(record.value, 60, value).text}"
+        if record.headers:
+            words += f"  headers: {units.names([name for name, _ in record.headers])}"
+        if record.timestamp_ms is not None:
+            words += f"  stamped {stamp(record.timestamp_ms).text}"
         yield Cell(words, Tone.DIM)
     oddities = {
         "With a null value (a tombstone)": census.tombstones,
@@ -44,10 +48,8 @@ def _notes(step: ProduceStep) -> Iterator[Cell]:
         if count:
             yield Cell(f"{words}: {count:,}.", Tone.WARN)
     if census.moved:
-        yield Cell(
-            f"On another partition than they were read from, as a key belongs here: "
-            f"{census.moved:,}. --keep-partitions prevents that."
-        )
+        words = f"Going where their key belongs, not where they were read from: {census.moved:,}."
+        yield Cell(f"{words} --keep-partitions prevents that.", Tone.WARN)
     if broker_sets_timestamps(step.values):
         yield Cell("The topic uses LogAppendTime: the broker sets the timestamps.", Tone.DIM)
 

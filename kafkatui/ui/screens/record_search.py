@@ -26,6 +26,7 @@ VERDICT_BESIDE_KEY = 130
 @dataclass
 class Search:
     query: Query
+    committed: bool
     records: list[Readable] = field(default_factory=list)
     """In the order found; those of a key, oldest first."""
     gaps: list[Problem] = field(default_factory=list)
@@ -81,7 +82,7 @@ class Search:
         all_read = self.share == 1 and not self.gaps and len(extent.limits) == extent.partitions
         whole = all_read and not (query.pattern or query.where)
         key, latest = clip(query.key, LONGEST_QUOTE), latest_of(self.last.values())
-        text, tone = key_verdict(key, latest, self.count, whole=whole)
+        text, tone = key_verdict(key, latest, self.count, whole=whole, committed=self.committed)
         return Cell(clip(text, VERDICT_BESIDE_KEY + len(key)), tone)
 
     def words(self, *, following: bool, waited_s: int | None) -> str:

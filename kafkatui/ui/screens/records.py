@@ -243,7 +243,7 @@ class RecordsScreen(RecordList):
             found.child = Child(scan, settings, self._selection, extent, query, self._committed)
             self.jobs.stream(found.child, self._take_report, lambda: self._after_scan(found))
 
-        found = Search(query)
+        found = Search(query, self._committed)
         self._switch_to(found)
         self._show_matches(found)
         self.jobs.run(self._pages.browser.extent, start)
