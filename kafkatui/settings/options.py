@@ -4,17 +4,28 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from kafkatui.model.problem import Code, Failure
+from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.units import SECOND
 from kafkatui.settings.profiles import Profile, find_profile
 from kafkatui.settings.properties import Properties, read_properties
+from kafkatui.settings.registry import registry_settings
 from kafkatui.settings.security import security
-from kafkatui.settings.settings import DEFAULT_BOOTSTRAP, DEFAULT_PORT, Disk, Settings
+from kafkatui.settings.settings import (
+    DEFAULT_BOOTSTRAP,
+    DEFAULT_PORT,
+    Decoding,
+    Disk,
+    KeyFormat,
+    Registry,
+    SchemaFile,
+    Settings,
+)
 
 _ADDRESS = re.compile(r"(?:\w+://)?(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]+))(?::([0-9]{1,5}))?/?")
+_MESSAGE = re.compile(r"[A-Za-z_.][\w.]*")
 _PORTS = range(1, 65536)
 _LONGEST_CLIENT_ID = 200
 _LONGEST_QUOTE = 120
@@ -40,20 +51,17 @@ class Options:
     no_disk: bool = False
     journal: str | None = None
     log: str | None = None
+    schema_registry: str | None = field(default=None, repr=False)
+    key_schema: str | None = None
+    value_schema: str | None = None
+    key_format: str | None = None
 
 
 def resolve(options: Options) -> Settings:
     """Flags win over the profile, and the profile over the file. Either can set read-only."""
     profile = find_profile(options.profile) if options.profile else Profile()
     config = options.command_config or profile.command_config
-    values = _override(read_properties(config) if config else {}, profile.properties)
-    if profile.bootstrap_server:
-        values = _override(values, {"bootstrap.servers": profile.bootstrap_server})
-    for pair in options.properties:
-        key, equals, value = pair.partition("=")
-        if not equals or not key.strip():
-            raise Failure(Code.USAGE, "-X takes key=value, such as -X security.protocol=SSL.")
-        values = _override(values, {key.strip(): value})
+    values = _values(options, profile)
     properties = Properties(values)
     servers = options.bootstrap_server or properties.get(
         "bootstrap.servers", "metadata.broker.list"
@@ -69,6 +77,7 @@ def resolve(options: Options) -> Settings:
         sasl=sasl,
         client_id=(properties.get("client.id") or "kafkatui")[:_LONGEST_CLIENT_ID],
         disk=_disk(options, profile),
+        decoding=_decoding(options, profile, values),
         read_only=options.read_only or profile.read_only,
         journal=Path(os.path.expanduser(journal)).absolute() if journal else None,
         profile=options.profile,
@@ -77,6 +86,23 @@ def resolve(options: Options) -> Settings:
         log=log_path(options),
         request_timeout_s=_request_timeout_s(properties.get("request.timeout.ms")),
     )
+
+
+def _values(options: Options, profile: Profile) -> dict[str, str]:
+    config = options.command_config or profile.command_config
+    values = _override(read_properties(config) if config else {}, profile.properties)
+    if profile.bootstrap_server:
+        values = _override(values, {"bootstrap.servers": profile.bootstrap_server})
+    if profile.schema_registry:
+        values["schema.registry.url"] = profile.schema_registry
+    for pair in options.properties:
+        key, equals, value = pair.partition("=")
+        if not equals or not key.strip():
+            raise Failure(Code.USAGE, "-X takes key=value, such as -X security.protocol=SSL.")
+        values = _override(values, {key.strip(): value})
+    if options.schema_registry:
+        values["schema.registry.url"] = options.schema_registry
+    return values
 
 
 def _request_timeout_s(text: str | None) -> float | None:
@@ -91,6 +117,44 @@ def _request_timeout_s(text: str | None) -> float | None:
 def resolve_disk(options: Options) -> Disk:
     """For work on files alone, which needs no credentials."""
     return _disk(options, find_profile(options.profile) if options.profile else Profile())
+
+
+def resolve_decoding(options: Options) -> Decoding:
+    """For work on files alone, which needs no broker and none of its credentials."""
+    profile = find_profile(options.profile) if options.profile else Profile()
+    return _decoding(options, profile, _values(options, profile))
+
+
+def _decoding(options: Options, profile: Profile, values: Mapping[str, str]) -> Decoding:
+    registry: Registry | Problem | None
+    try:
+        registry = registry_settings(Properties(values))
+    except Failure as failure:
+        if options.schema_registry:
+            raise
+        registry = failure.problem
+    keys = options if options.key_schema or options.key_format else profile
+    if keys.key_schema and keys.key_format:
+        raise Failure(Code.USAGE, "Give either --key-schema or --key-format, not both.")
+    if keys.key_format and keys.key_format.lower() not in tuple(KeyFormat):
+        raise Failure(Code.USAGE, f"The key format must be one of {', '.join(KeyFormat)}.")
+    return Decoding(
+        registry=registry,
+        key_schema=_schema_file(keys.key_schema),
+        value_schema=_schema_file(options.value_schema or profile.value_schema),
+        key_format=KeyFormat(keys.key_format.lower()) if keys.key_format else None,
+    )
+
+
+def _schema_file(text: str | None) -> SchemaFile | None:
+    """From `FILE[:MESSAGE]`."""
+    if not text:
+        return None
+    whole = os.path.abspath(os.path.expanduser(text))
+    path, colon, message = whole.rpartition(":")
+    if colon and _MESSAGE.fullmatch(message) and not os.path.exists(whole):
+        return SchemaFile(path, message)
+    return SchemaFile(whole)
 
 
 def log_path(options: Options) -> Path | None:

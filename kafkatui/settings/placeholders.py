@@ -9,7 +9,7 @@ from kafkatui.settings.providers import Providers
 
 _BRACE = re.compile(r"\\?\$\{|[{}]")
 _NAME = re.compile(r"[\w.-]+")
-_SECRET_KEY = re.compile("password|secret|jaas", re.IGNORECASE)
+_SECRET_KEY = re.compile(r"password|secret|jaas|user\.info|auth\.token", re.IGNORECASE)
 _PROVIDER_CALL = re.compile(r"[a-z][a-z0-9-]*:[^:]*:.*")
 _DEEPEST = 20
 _MOST_LOOKUPS = 2000

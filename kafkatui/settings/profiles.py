@@ -31,6 +31,10 @@ class Profile:
     disk_command: str | None = None
     journal: str | None = None
     colour: str | None = None
+    schema_registry: str | None = field(default=None, repr=False)
+    key_schema: str | None = None
+    value_schema: str | None = None
+    key_format: str | None = None
 
 
 def profiles_path() -> Path:
@@ -83,7 +87,7 @@ def _profile(table: Any, path: Path, name: str) -> Profile:
             raise wrong(f"there is no key '{written}'{advice}")
         if key in values:
             raise wrong(f"{key} is given twice")
-        if isinstance(value, list) and key in ("bootstrap_server", "log_dirs"):
+        if isinstance(value, list) and key in ("bootstrap_server", "log_dirs", "schema_registry"):
             value = ",".join(map(str, value))
         kind, kind_name = _KINDS.get(key, (str, "a string"))
         if not isinstance(value, kind):
@@ -97,7 +101,7 @@ def _profile(table: Any, path: Path, name: str) -> Profile:
     colour = values.get("colour")
     if colour and colour not in COLOURS and not re.fullmatch(r"#[0-9a-fA-F]{6}", colour):
         raise wrong(f"colour must be #rrggbb or one of {', '.join(COLOURS)}")
-    for key in values.keys() & {"command_config", "journal"}:
+    for key in values.keys() & {"command_config", "journal", "key_schema", "value_schema"}:
         values[key] = _beside(path, values[key])
     values["log_dirs"] = tuple(filter(None, values.get("log_dirs", "").split(",")))
     values["properties"] = {

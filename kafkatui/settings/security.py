@@ -44,7 +44,7 @@ _STOCK_CLASSES = {
         "FileJwtRetriever",
     ),
 }
-_TOKEN_URL = re.compile(
+TOKEN_URL = re.compile(
     r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?([/?][!-~]*)?", re.I | re.A
 )
 _OFTEN_MISTYPED = (
@@ -82,7 +82,7 @@ def security(properties: Properties) -> tuple[Tls | None, Sasl | None]:
         if value and re.split("[.$]", value)[-1] not in defaults:
             raise Failure(Code.UNSUPPORTED, f"{key} cannot be honoured. Connect without it.")
     tls = _tls(properties) if protocol.endswith("SSL") else None
-    sasl = _sasl(properties, tls) if protocol.startswith("SASL") else None
+    sasl = sasl_settings(properties, tls) if protocol.startswith("SASL") else None
     return tls, sasl
 
 
@@ -92,7 +92,7 @@ def _tls(properties: Properties) -> Tls:
     return tls_settings(properties)
 
 
-def _sasl(properties: Properties, tls: Tls | None) -> Sasl:
+def sasl_settings(properties: Properties, tls: Tls | None) -> Sasl:
     mechanism = (properties.get("sasl.mechanism", "sasl.mechanisms") or "GSSAPI").upper()
     if mechanism not in MECHANISMS:
         raise Failure(
@@ -173,7 +173,7 @@ def _oauth(properties: Properties, tls: Tls | None) -> Sasl:
         return Sasl("OAUTHBEARER", url, "", url, extensions=extensions)
     client = client or options.get("clientId")
     secret = secret or options.get("clientSecret")
-    if not (_TOKEN_URL.fullmatch(url) and client and secret):
+    if not (TOKEN_URL.fullmatch(url) and client and secret):
         raise Failure(
             Code.BAD_INPUT,
             "OAUTHBEARER needs an http(s) sasl.oauthbearer.token.endpoint.url, a client id and a "

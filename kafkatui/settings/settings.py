@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
+
+from kafkatui.model.problem import Problem
 
 DEFAULT_PORT = 9092
 DEFAULT_BOOTSTRAP = f"localhost:{DEFAULT_PORT}"
@@ -49,8 +52,44 @@ class Disk:
 
 
 @dataclass(frozen=True)
+class RegistryServer:
+    url: str
+    """Without a login, so it may be shown."""
+    authorization: str | None = field(default=None, repr=False)
+    """The HTTP header's value."""
+
+
+@dataclass(frozen=True)
+class Registry:
+    servers: tuple[RegistryServer, ...]
+    """Of one schema registry. They are tried in turn."""
+    tls: Tls | None = None
+    oauth: Sasl | None = field(default=None, hash=False, repr=False)
+    headers: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class SchemaFile:
+    path: str
+    message: str | None = None
+    """Which of a Protobuf file's messages."""
+
+
+class KeyFormat(StrEnum):
+    INT = "int"
+    LONG = "long"
+    UUID = "uuid"
+
+
+@dataclass(frozen=True)
 class Decoding:
     """Where schemas come from. It needs no broker, so that `dump` can use it too."""
+
+    registry: Registry | Problem | None = None
+    """A problem if its properties cannot be used. That must not stop work on the brokers."""
+    key_schema: SchemaFile | None = None
+    value_schema: SchemaFile | None = None
+    key_format: KeyFormat | None = None
 
 
 @dataclass(frozen=True)

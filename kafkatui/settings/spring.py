@@ -21,6 +21,7 @@ _CLIENTS = ("admin", "consumer", "producer", "streams")
 _CONNECTION = ("bootstrap.", "security.", "ssl.", "sasl.")
 _SERVERS = "bootstrap.servers"
 _BUNDLE = "ssl.bundle"
+_REGISTRY = ("schema.registry.", "basic.auth.", "bearer.auth.")
 _NAMED = (
     _SERVERS,
     _BUNDLE,
@@ -65,6 +66,7 @@ def read_spring(text: str, path: str) -> dict[str, str]:
         if _SERVERS in view:
             view[_SERVERS] = placeholders.fill(_SERVERS, view[_SERVERS])
     chosen = _choose(views)
+    chosen |= _registry(views, chosen)
     found = {key: placeholders.fill(key, value) for key, value in chosen.items()}
     if bundle := found.pop(_BUNDLE, None):
         found |= _bundle(bundle, relaxed, placeholders)
@@ -143,6 +145,20 @@ def _choose(views: Mapping[str, dict[str, str]]) -> dict[str, str]:
         clients = [each for each in clients if each[_SERVERS] == shared[_SERVERS]]
     # Many applications set up only their consumer or producer. The first wins a tie.
     return max(clients, key=lambda each: sum(key.startswith(_CONNECTION) for key in each))
+
+
+def _registry(views: Mapping[str, dict[str, str]], chosen: Mapping[str, str]) -> dict[str, str]:
+    """Often only the consumer or the producer names the schema registry, or its login."""
+    clients = [views[""] | views[client] for client in _CLIENTS]
+    servers = chosen.get(_SERVERS)
+    of_each = [
+        {key: value for key, value in each.items() if key.startswith(_REGISTRY)}
+        for each in clients
+        if each.get(_SERVERS, servers) == servers
+    ]
+    if any(key.startswith(_REGISTRY) and views[""].get(key) != chosen[key] for key in chosen):
+        return {}  # The chosen client has its own, and two are never mixed.
+    return max(of_each, key=len)
 
 
 def _bundle(name: str, relaxed: Mapping[str, str], placeholders: Placeholders) -> dict[str, str]:
