@@ -1,16 +1,17 @@
 """The command that reads a segment file or an index, without a broker."""
 
+import re
 import sys
+from pathlib import PurePath
 
 import click
 
 from kafkatui.cli import output
-from kafkatui.cli.options import command, given_options, json_option
-from kafkatui.model.decoded import DecodedRecord
+from kafkatui.cli.options import check_schema_files, command, given_options, json_option
 from kafkatui.model.problem import Failure
 from kafkatui.present.table import Tone
-from kafkatui.settings.options import log_path, resolve_disk
-from kafkatui.settings.settings import Disk
+from kafkatui.settings.options import log_path, resolve_decoding, resolve_disk
+from kafkatui.settings.settings import Decoding, Disk
 
 MOST_WARNINGS = 20
 
@@ -29,7 +30,9 @@ def dump(file: str, with_records: bool, as_json: bool) -> int:
     disk = resolve_disk(options)
     if kind := index_kind(file):
         return _dump_index(disk, file, kind, as_json)
-    return _dump_batches(disk, file, with_records, as_json)
+    decoding = resolve_decoding(options) if with_records else Decoding()
+    check_schema_files(decoding)
+    return _dump_batches(disk, decoding, file, with_records, as_json)
 
 
 def _dump_index(disk: Disk, path: str, kind: str, as_json: bool) -> int:
@@ -52,17 +55,21 @@ def _dump_index(disk: Disk, path: str, kind: str, as_json: bool) -> int:
     return 1
 
 
-def _dump_batches(disk: Disk, path: str, with_records: bool, as_json: bool) -> int:
+def _dump_batches(
+    disk: Disk, decoding: Decoding, path: str, with_records: bool, as_json: bool
+) -> int:
+    from kafkatui.cli.record_printer import RecordPrinter
+    from kafkatui.decoding.decoder import Decoder
     from kafkatui.present.contents import PLAIN_HEADING, batch_row, damage_row, plain_line
+    from kafkatui.present.records import decoded_row
     from kafkatui.records import contents
-    from kafkatui.records.shape import to_json
 
     file = contents.open_file(disk, path)
     if not file.length:
         output.say("The segment is empty.", stream=sys.stderr)
     elif not as_json:
         output.say(PLAIN_HEADING, Tone.STRONG)
-    output.buffer()
+    decoder, printer = Decoder(decoding, _topic_of(file.path)), RecordPrinter(as_json)
     faults = 0
     for found in contents.dump(file, with_records=with_records):
         if isinstance(found, contents.BatchLine):
@@ -76,13 +83,24 @@ def _dump_batches(disk: Disk, path: str, with_records: bool, as_json: bool) -> i
                 output.json_line(damage_row(found))
             if faults <= MOST_WARNINGS:
                 _warn(found)
-        elif as_json:
-            output.json_line({"type": "record", **to_json(found), "partition": file.partition})
         else:
-            output.record(DecodedRecord(found), indent="  ")
+            decoded = decoder.decode(found)
+            printer.tell_why_raw(decoded)
+            if as_json:
+                output.json_line(
+                    {"type": "record", **decoded_row(decoded), "partition": file.partition}
+                )
+            else:
+                output.record(decoded, indent="  ")
     if faults > MOST_WARNINGS:
         output.warn(f"{faults:,} faults in all; --json has each.")
     return 1 if faults else 0
+
+
+def _topic_of(path: str) -> str:
+    """Only the directory's name tells: `orders-0`, or `orders-0.ID-delete` and the like."""
+    named = re.fullmatch(r"(.+)-[0-9]+(\.\w+-[a-z]+)?", PurePath(path).parent.name)
+    return named[1] if named else ""
 
 
 def _warn(damage: Failure) -> None:

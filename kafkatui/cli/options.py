@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kafkatui.model.problem import Failure
+from kafkatui.model.problem import Failure, require
 from kafkatui.model.units import HOUR
 from kafkatui.settings import parse
 from kafkatui.settings.options import Options, resolve
 from kafkatui.settings.profiles import load_profiles
-from kafkatui.settings.settings import Settings
+from kafkatui.settings.settings import Decoding, KeyFormat, Settings
 
 if TYPE_CHECKING:
     from kafkatui.session.session import Session
@@ -90,6 +90,19 @@ _CONNECTION: list[tuple[tuple[str, ...], dict[str, Any]]] = [
         {"metavar": "'PREFIX'", "help": "Or through this; {id} and {host} are the broker's."},
     ),
     (("--no-disk",), {"is_flag": True, "help": "Read no segment files."}),
+    (("--schema-registry",), {"metavar": "URL", "help": "Decode Avro, Protobuf and JSON Schema."}),
+    (
+        ("--value-schema",),
+        {"metavar": "FILE[:MESSAGE]", "help": "Or by this .avsc, .proto or descriptor file."},
+    ),
+    (("--key-schema",), {"metavar": "FILE[:MESSAGE]", "help": "The same for keys."}),
+    (
+        ("--key-format",),
+        {
+            "type": click.Choice([each.value for each in KeyFormat], case_sensitive=False),
+            "help": "Or as Java writes these.",
+        },
+    ),
     (("--journal",), {"metavar": "DIR", "help": "Where changes are journalled."}),
     (
         ("--log",),
@@ -131,7 +144,16 @@ def settings() -> Settings:
 
     chosen = resolve(given_options())
     logfile.start(chosen.log)
+    check_schema_files(chosen.decoding)
     return chosen
+
+
+def check_schema_files(decoding: Decoding) -> None:
+    """A mistake in one ends the command at once, and is not repeated for each record."""
+    for file in filter(None, (decoding.key_schema, decoding.value_schema)):
+        from kafkatui.decoding.local import local_schema
+
+        require(local_schema(file))
 
 
 def connect(horizon_ms: int = HOUR) -> "Session":
