@@ -1,10 +1,10 @@
-"""Fetches Kafka before the tests start, so that no test's time limit has to cover it."""
+"""Fetches Kafka and Apicurio before the tests start, so that no time limit has to cover it."""
 
 import sys
 
 from kafkatui.demo import jars
 from kafkatui.model.problem import Failure
-from tests.rig import jvm, nodes
+from tests.rig import jvm, nodes, registry
 from tests.rig.kafka import VERSION, tool_class
 
 
@@ -32,5 +32,7 @@ if __name__ == "__main__":
         jars.classpath(VERSION, tools=True, progress=print)
         jars.classpath(nodes.OLDEST, tools=True, progress=print)
         jvm.make_archive(exercises)
+        if registry.find_java():
+            registry.fetch(progress=print)
     except Failure as failure:
         sys.exit(str(failure))
