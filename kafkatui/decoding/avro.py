@@ -29,6 +29,7 @@ Json = dict[str, Any]
 _OWN = "kafkatui"
 _ENTRY = "kafkatui entry"
 """The name of a first field that takes no bytes. No real field's name has a space."""
+_COUNTED = {"logicalType": _OWN, "show": lambda value: value}
 _DURATION = struct.Struct("<III")
 _DIGITS = {"millis": 3, "micros": 6, "nanos": 9}
 _reading = threading.local()
@@ -76,7 +77,7 @@ class AvroSchema:
         if self._is_bytes and frame.schema_id is not None:
             return scalars.binary(frame.payload)  # Confluent's serializers leave out the length.
         stream = io.BytesIO(frame.payload)
-        _reading.budget = Budget()
+        _reading.budget = Budget(len(frame.payload))
         try:
             outer: Any = fastavro.schemaless_reader(stream, self._parsed, None)
         except EOFError:
@@ -109,10 +110,11 @@ def _guarded(schema: Any, levels: int = 1) -> Any:
         return names | _guarded_record(schema["fields"])
     if kind == "array":
         items = _guarded(schema["items"], levels + 1)
-        counted = {"type": "null", "logicalType": _OWN, "show": _null_item}
-        return {"type": kind, "items": counted if items == "null" else items}
+        if items == "null":
+            items = {"type": "null", **_COUNTED}
+        return {"type": kind, "items": items, **_COUNTED}
     if kind == "map":
-        return {"type": kind, "values": _guarded(schema["values"], levels + 1)}
+        return {"type": kind, "values": _guarded(schema["values"], levels + 1), **_COUNTED}
     if kind == "enum":
         return names | {"symbols": schema["symbols"]}
     show = _conversion(kind, schema)
@@ -126,7 +128,7 @@ def _guarded_record(written: list[Json]) -> Json:
     levels = 1 + max((_nesting(each["type"]) for each in fields), default=0)
 
     def enter(_: None) -> None:
-        _reading.budget.count(1 + len(fields))
+        _reading.budget.count(len(fields))
         _reading.budget.enter(levels)
 
     def leave(record: Json) -> Json:
@@ -145,10 +147,6 @@ def _nesting(schema: Any) -> int:
     if isinstance(schema, dict) and schema["type"] in ("array", "map"):
         return 1 + _nesting(schema.get("items") or schema.get("values"))
     return 0
-
-
-def _null_item(_: None) -> None:
-    _reading.budget.count(1)
 
 
 def _conversion(kind: str, schema: Json) -> Callable[[Any], Any] | None:
@@ -170,7 +168,6 @@ def _conversion(kind: str, schema: Json) -> Callable[[Any], Any] | None:
 
 
 def _from_bytes(data: bytes, logical: str, scale: object) -> Any:
-    _reading.budget.count(1)  # A fixed may have the size 0.
     if logical == "decimal" and isinstance(scale, int):
         return scalars.decimal(data, scale)
     if logical == "uuid" and len(data) == 16:
@@ -181,8 +178,9 @@ def _from_bytes(data: bytes, logical: str, scale: object) -> Any:
 
 
 def _show(value: Any, schema: Any, _: object) -> Any:
+    _reading.budget.count(1)
     return schema["show"](value)
 
 
-for _kind in ("null", "int", "long", "float", "double", "bytes", "fixed", "record"):
+for _kind in ("null", "int", "long", "float", "double", "bytes", "fixed", "array", "map", "record"):
     LOGICAL_READERS[f"{_kind}-{_OWN}"] = _show

@@ -57,7 +57,7 @@ class ProtobufSchema:
         # Protobuf takes much that is not its own for fields of a newer schema.
         if len(UnknownFieldSet(message)) and not message.ListFields():
             raise mismatch(f"they hold no field of {kind.DESCRIPTOR.full_name}")
-        return message_data(message, Budget())
+        return message_data(message, Budget(len(payload)))
 
     def _indexed(self, indexes: tuple[int, ...] | None) -> Any:
         if indexes is None and len(self._main.message_type) > 1:

@@ -19,7 +19,7 @@ class Wire:
     """Every such record starts with a 16-bit number: a key's type, or a value's version."""
 
     def __init__(self, data: bytes) -> None:
-        self._data, self._position, self._budget = data, 0, Budget()
+        self._data, self._position, self._budget = data, 0, Budget(len(data))
         self.version = self.int16()
         self.flexible = False
 

@@ -76,6 +76,10 @@ def _authorization(properties: Properties) -> str | None:
         # The mechanism only chooses among login modules, and kcat's files may leave it out.
         plain = Properties({"sasl.mechanisms": "PLAIN", **properties.raw}, properties.expand)
         sasl = sasl_settings(plain, None)
+        if sasl.token_url:
+            # The client secret is for the token server alone.
+            remedy = "Set bearer.auth.credentials.source=SASL_OAUTHBEARER_INHERIT."
+            raise Failure(Code.BAD_INPUT, f"SASL_INHERIT needs a name and password. {remedy}")
         return _basic(f"{sasl.username}:{sasl.password}")
     if source not in ("", "USER_INFO"):
         message = "basic.auth.credentials.source must be URL, USER_INFO or SASL_INHERIT."

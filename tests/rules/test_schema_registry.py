@@ -242,6 +242,21 @@ def test_faulty_properties_cost_only_the_decoding(registry, tmp_path, text, reas
     assert reason in message and "hunter2" not in message
 
 
+def test_the_brokers_oauth_login_is_inherited_as_a_token_only(registry):
+    with secured.token_server() as tokens:
+        login = [
+            "sasl.mechanism=OAUTHBEARER",
+            f"sasl.oauthbearer.token.endpoint.url={tokens.url}/token",
+            "sasl.oauthbearer.client.id=inspector",
+            f"sasl.oauthbearer.client.secret={secured.CLIENT_SECRET}",
+        ]
+        basic = registry.decoder(properties=[*login, f"{SOURCE}=SASL_INHERIT"])
+        assert "SASL_OAUTHBEARER_INHERIT" in value_of(basic, framed(HI)).problem.message
+        bearer = [*login, "bearer.auth.credentials.source=SASL_OAUTHBEARER_INHERIT"]
+        assert value_of(registry.decoder(properties=bearer), framed(HI)).data == "hi"
+    assert [headers["Authorization"][:9] for _, headers in registry.requests] == ["Bearer ey"]
+
+
 def test_a_faulty_option_is_refused_at_once():
     with pytest.raises(Failure, match="is no URL"):
         resolve(Options(schema_registry="127.0.0.1:8081"))
