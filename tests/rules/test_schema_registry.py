@@ -250,8 +250,8 @@ def test_the_brokers_oauth_login_is_inherited_as_a_token_only(registry):
             "sasl.oauthbearer.client.id=inspector",
             f"sasl.oauthbearer.client.secret={secured.CLIENT_SECRET}",
         ]
-        basic = registry.decoder(properties=[*login, f"{SOURCE}=SASL_INHERIT"])
-        assert "SASL_OAUTHBEARER_INHERIT" in value_of(basic, framed(HI)).problem.message
+        with pytest.raises(Failure, match="SASL_OAUTHBEARER_INHERIT"):
+            registry.decoder(properties=[*login, f"{SOURCE}=SASL_INHERIT"])
         bearer = [*login, "bearer.auth.credentials.source=SASL_OAUTHBEARER_INHERIT"]
         assert value_of(registry.decoder(properties=bearer), framed(HI)).data == "hi"
     assert [headers["Authorization"][:9] for _, headers in registry.requests] == ["Bearer ey"]
