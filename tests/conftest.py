@@ -28,6 +28,7 @@ SLOWEST = (
     "proxied",
     "spare",
     "test_zookeeper",
+    "test_decoding",
     "test_rolling_restarts",
     "test_demo",
     "test_main_screen",

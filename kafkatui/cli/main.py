@@ -18,7 +18,9 @@ from kafkatui.model.problem import Code, Problem, problem_of
 from kafkatui.present.gate import visible, visible_lines
 
 # An unquoted JAAS line falls apart into arguments, which a usage error would repeat.
-_SECRET = re.compile(r"((?:password|secret)=).*", re.IGNORECASE | re.DOTALL)
+_SECRET = re.compile(
+    r"((?:password|secret|token|user\.info)=|://(?=[^/\s]*@)).*", re.IGNORECASE | re.DOTALL
+)
 CHECK_UNKNOWN = 3
 """However `check` fails. To a monitor, 0 means safe, 1 at risk and 2 lost."""
 

@@ -178,7 +178,7 @@ class Feed:
         if not messages and (first := self._consumer.poll(wait_s)) is not None:
             messages = [first, *self._consumer.consume(self._at_once, 0)]
         if messages:
-            # Each message is a copy of what librdkafka holds, so large ones are taken few at a time.
+            # Each message is a copy of what librdkafka holds, so large ones are taken in few.
             largest = max(len(messages[0]), len(messages[-1]), 1)
             fitting = max(1, BYTES_AT_ONCE // largest)
             self._at_once = min(fitting, 8 * self._at_once, MOST_AT_ONCE)

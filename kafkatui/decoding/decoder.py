@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from kafkatui.decoding import consumer_offsets, transaction_state
@@ -42,6 +42,16 @@ class Decoder:
     def reveals_text(self) -> bool:
         """Whether decoding can give any data here, so that a search must decode too."""
         return self._decodes_bare_bytes or not isinstance(self._registry, Problem)
+
+    def reveals_text_in(self, columns: Sequence[Sequence[bytes | None]]) -> bool:
+        """The same for some records, given their values, their keys and their joined headers."""
+        if self._decodes_bare_bytes or not self.reveals_text:
+            return self._decodes_bare_bytes
+        values, keys, *headers = columns
+        if any(min(filter(None, each), default=b"plain")[0] == 0 for each in (values, keys)):
+            return True
+        joined = b"".join(filter(None, headers[0])) if headers else b""
+        return any(name.encode() in joined for name in _ID_HEADERS)
 
     def decode(self, record: Record) -> DecodedRecord:
         # Most records are plain, and leave by the last line without a further call.

@@ -34,7 +34,7 @@ class Filter:
     def _candidates(self, fetched: Fetched) -> Sequence[int] | None:
         """The records that may match, judged by their bytes. None is all."""
         pattern = self._query.pattern
-        if self._decoder.reveals_text:
+        if self._decoder.reveals_text and self._decoder.reveals_text_in(fetched.fields()):
             return None
         if self.key is not None:
             return [n for n, key in enumerate(fetched.keys()) if key == self.key]

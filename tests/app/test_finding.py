@@ -133,7 +133,9 @@ async def test_where_and_key_are_refused_in_place_and_work_while_following(kafka
         await person.press("backspace")
         await person.fill(key="k")
         await person.press("enter")
-        await person.see(r"Key 'k' has 3 records. The latest, 1@2 .*older ones are left out")
+        await person.see(
+            r"Key 'k' has 3 records.* The latest on partition 1, offset 2 .*older ones are left out"
+        )
         assert [each.record.offset for each in person.app.screen.list.rows] == [2, 1]
         await person.press("f")
         kafka.produce(topic, [{"key": "k", "value": None}], 1)

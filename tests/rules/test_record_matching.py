@@ -14,8 +14,10 @@ from kafkatui.records.matching import Pattern
 from kafkatui.records.query import Filter, Query
 from kafkatui.records.texts import unescaped
 from kafkatui.records.where import Where
+from kafkatui.settings.options import Options, resolve
 from kafkatui.settings.settings import Decoding
 from tests.rig.batches import random_records
+from tests.rig.kafka import kafkatui
 
 # With the characters that Unicode's case rules tie to ASCII letters.
 LETTERS = [*"aabbAB1 :iIkKsS", "é", "É", "ı", "İ", "\u212a", "ſ", "ß", "\n"]
@@ -155,3 +157,22 @@ def test_null_empty_and_binary_are_told_apart():
 
 def test_text_cut_inside_a_character_stays_text():
     assert brief("日本語".encode(), 7).text == "日本…"
+
+
+@pytest.mark.parametrize(
+    ("record", "quick"),
+    [
+        (Record(0, 0, 1, b"k", b"plain", (("h", b"\0"),)), True),
+        (Record(0, 0, 1, None, b"\0\0\0\0\7"), False),
+        (Record(0, 0, 1, b"\0\0\0\0\7", None), False),
+        (Record(0, 0, 1, b"k", b"bare", (("__value_schema_id", b"\1"),)), False),
+    ],
+)
+def test_a_registry_slows_only_the_search_of_records_that_name_a_schema(record, quick):
+    settings = resolve(Options(schema_registry="http://127.0.0.1:1")).decoding
+    assert Decoder(settings, "orders").reveals_text_in(Fetched([record]).fields()) is not quick
+
+
+def test_a_usage_error_quotes_no_registry_login():
+    for typed in ("basic.auth.user.info=me:hunter2", "http://me:hunter2@host", "token=hunter2"):
+        assert "hunter2" not in kafkatui("topics", typed, code=2).err

@@ -156,6 +156,15 @@ class Wizard(Dialog[None]):
         self.offer(CANCEL, focus=CANCEL)
         self._jobs.run(lambda: self._planner(values), self._planned)
 
+    def report(self, words: str) -> None:
+        """From any thread, while a plan is being made or applied."""
+
+        def show() -> None:
+            if self.stage in (WizardStage.PLANNING, WizardStage.APPLYING):
+                self.notes.show([Cell(f"{words}…", Tone.DIM)])
+
+        self.call_later(show)
+
     def _planned(self, found: Plan | Guard) -> None:
         if isinstance(found, Guard):
             self._guarding(found, [Cell(f"Temporary: {found.entry().summary}", Tone.WARN)])

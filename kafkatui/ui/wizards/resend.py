@@ -47,7 +47,7 @@ def resend_wizard(session: Session, topic: str, record: Record) -> Wizard:
         if target.partitions and len(target.partitions) > 1:
             raise refusal("topic", "Name one partition, or none.")
         edited = _edited(record, values)
-        row = to_json(edited)
+        row = {**to_json(edited), "topic": topic}
         if target.topic != topic or edited.key != record.key:
             del row["partition"]
         if values["time"] == "now":

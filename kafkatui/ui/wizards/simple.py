@@ -8,7 +8,7 @@ from typing import BinaryIO
 from kafkatui.changes.groups import plan_delete_groups
 from kafkatui.changes.guard import Guard, running_guard
 from kafkatui.changes.plans.plan import Plan
-from kafkatui.changes.plans.produce import ProduceRequest
+from kafkatui.changes.plans.produce import Phase, ProduceRequest
 from kafkatui.changes.plans.topics import CreateRequest
 from kafkatui.changes.plans.trim import SlowestGroup, TrimRequest
 from kafkatui.changes.produce import plan_produce
@@ -19,6 +19,7 @@ from kafkatui.changes.undo import find_entry, plan_undo
 from kafkatui.model.points import AtOffset, AtTime, Latest
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
+from kafkatui.present.changes.produce import progress_words
 from kafkatui.records.loading import Format, open_input, parse_headers
 from kafkatui.session.session import Session
 from kafkatui.settings import parse, topic_values
@@ -102,6 +103,9 @@ def produce_wizard(subject: Subject) -> Wizard:
     ]
     files = contextlib.ExitStack()
 
+    def report(phase: Phase, count: int) -> None:
+        wizard.report(progress_words(phase, count))
+
     def plan(values: Values) -> Plan:
         source = "path" if values["source"] == "file" else "typed"
         file: BinaryIO = io.BytesIO(values["typed"].encode(errors="replace"))
@@ -118,7 +122,7 @@ def produce_wizard(subject: Subject) -> Wizard:
             stamp = read(values, "time", lambda text: parse.instant(text, session.now())).ms
         form = Format(values["format"], null_marker=values["null"] or None)
         headers = read(values, "headers", lambda text: parse_headers(text.split()))
-        request = ProduceRequest(topic, file, form, partition, headers, stamp)
+        request = ProduceRequest(topic, file, form, partition, headers, stamp, progress=report)
         with blame(source, Code.BAD_INPUT), blame("partition", Code.UNKNOWN_TOPIC):
             return plan_of(session, [plan_produce(session, request)])
 
