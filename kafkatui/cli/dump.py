@@ -58,7 +58,7 @@ def _dump_index(disk: Disk, path: str, kind: str, as_json: bool) -> int:
 def _dump_batches(
     disk: Disk, decoding: Decoding, path: str, with_records: bool, as_json: bool
 ) -> int:
-    from kafkatui.cli.record_printer import RecordPrinter
+    from kafkatui.cli.record_printer import RawReasons
     from kafkatui.decoding.decoder import Decoder
     from kafkatui.present.contents import PLAIN_HEADING, batch_row, damage_row, plain_line
     from kafkatui.present.records import decoded_row
@@ -69,7 +69,7 @@ def _dump_batches(
         output.say("The segment is empty.", stream=sys.stderr)
     elif not as_json:
         output.say(PLAIN_HEADING, Tone.STRONG)
-    decoder, printer = Decoder(decoding, _topic_of(file.path)), RecordPrinter(as_json)
+    decoder, reasons = Decoder(decoding, _topic_of(file.path)), RawReasons()
     faults = 0
     for found in contents.dump(file, with_records=with_records):
         if isinstance(found, contents.BatchLine):
@@ -85,7 +85,7 @@ def _dump_batches(
                 _warn(found)
         else:
             decoded = decoder.decode(found)
-            printer.tell_why_raw(decoded)
+            reasons.tell(decoded)
             if as_json:
                 output.json_line(
                     {"type": "record", **decoded_row(decoded), "partition": file.partition}

@@ -15,6 +15,22 @@ MOST_REASONS = 5
 PROGRESS_AFTER_S, PROGRESS_EVERY_S = 1.0, 0.2
 
 
+class RawReasons:
+    """Why keys and values stay raw, so that each reason is told once."""
+
+    def __init__(self) -> None:
+        self._told: set[str] = set()
+
+    def tell(self, found: DecodedRecord) -> None:
+        for decoded in (found.key, found.value):
+            if decoded and decoded.problem and len(self._told) < MOST_REASONS:
+                reason = why_raw(decoded)
+                if reason not in self._told:
+                    self._told.add(reason)
+                    sys.stdout.flush()
+                    output.warn(reason)
+
+
 class RecordPrinter:
     def __init__(self, topic: str, as_json: bool) -> None:
         self._topic, self._as_json = topic, as_json
@@ -22,7 +38,7 @@ class RecordPrinter:
         self.gaps: set[str] = set()
         self.caught_up = False
         self._last: dict[int, DecodedRecord] = {}
-        self._reasons: set[str] = set()
+        self._reasons = RawReasons()
         self._progress_at = time.monotonic() + PROGRESS_AFTER_S
         self._shows_progress = False
         output.buffer()
@@ -57,22 +73,13 @@ class RecordPrinter:
             return
         self._clear_progress()
         for found in records:
-            self._tell_why_raw(found)
+            self._reasons.tell(found)
             if self._as_json:
                 output.json_line({**decoded_row(found), "topic": self._topic})
             else:
                 output.record(found)
         self.count += len(records)
         self._last[records[-1].record.partition] = records[-1]
-
-    def _tell_why_raw(self, found: DecodedRecord) -> None:
-        """Each reason once."""
-        for decoded in (found.key, found.value):
-            if decoded and decoded.problem and len(self._reasons) < MOST_REASONS:
-                reason = why_raw(decoded)
-                if reason not in self._reasons:
-                    self._reasons.add(reason)
-                    self.warn(reason)
 
     def warn(self, message: str) -> None:
         self._clear_progress()
