@@ -8,7 +8,7 @@ from kafkatui.changes.plans.produce import Placed, ProduceRequest
 from kafkatui.cluster.partitioner import partition_for
 from kafkatui.model.records import Drafts
 from kafkatui.model.topology import Topic
-from kafkatui.records.json_input import Origin
+from kafkatui.records.json_input import ReadFrom
 from kafkatui.records.loading import drafts
 
 KEYLESS_RUN = 500
@@ -33,7 +33,7 @@ class Placing:
                 found = found._replace(headers=[own + request.headers for own in found.headers])
             yield Placed(found, partitions, self._stamps(found), moved)
 
-    def _partitions(self, found: Drafts, origin: Origin | None) -> list[int]:
+    def _partitions(self, found: Drafts, origin: ReadFrom | None) -> list[int]:
         if self._request.partition is not None:
             return [self._request.partition] * len(found.lines)
         # Another topic's partition number says nothing about where a key belongs here.

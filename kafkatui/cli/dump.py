@@ -70,6 +70,7 @@ def _dump_batches(
     elif not as_json:
         output.say(PLAIN_HEADING, Tone.STRONG)
     decoder, reasons = Decoder(decoding, _topic_of(file.path)), RawReasons()
+    output.buffer()
     faults = 0
     for found in contents.dump(file, with_records=with_records):
         if isinstance(found, contents.BatchLine):

@@ -9,7 +9,7 @@ from kafkatui.model import units
 from kafkatui.model.decoded import DecodedRecord, latest_of
 from kafkatui.model.problem import Failure
 from kafkatui.present.records import decoded_row, why_raw
-from kafkatui.records.stream import Found
+from kafkatui.records.stream import Streamed
 
 MOST_REASONS = 5
 PROGRESS_AFTER_S, PROGRESS_EVERY_S = 1.0, 0.2
@@ -47,7 +47,7 @@ class RecordPrinter:
     def latest(self) -> DecodedRecord | None:
         return latest_of(self._last.values())
 
-    def print_all(self, stream: Iterable[Found], most: int | None) -> None:
+    def print_all(self, stream: Iterable[Streamed], most: int | None) -> None:
         try:
             for found in stream if most != 0 else ():
                 if found.gap:
@@ -86,7 +86,7 @@ class RecordPrinter:
         sys.stdout.flush()
         output.warn(message)
 
-    def _show_progress(self, found: Found) -> None:
+    def _show_progress(self, found: Streamed) -> None:
         """Not into a pipe's terminal, where it would write over a pager."""
         if found.caught_up:
             self._clear_progress()

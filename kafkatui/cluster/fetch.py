@@ -16,7 +16,7 @@ _THROTTLED = Problem(
 )
 
 
-class Fetched(NamedTuple):
+class RawBatches(NamedTuple):
     data: bytes
     """Whole batches, and perhaps a cut one at the end. The first may begin before the offset."""
     end: int
@@ -31,13 +31,13 @@ def fetch(
     size: int,
     *,
     committed: bool,
-) -> dict[TopicPartition, Fetched | Problem]:
+) -> dict[TopicPartition, RawBatches | Problem]:
     """About `size` bytes of each partition. Only a lone partition is sure to get a whole batch."""
     topic_entry = FETCH.request.FetchTopic
     entry = topic_entry.FetchPartition
     wanted = {partition.tp: offset for partition, offset in offsets.items()}
 
-    def ask(broker: int, tps: list[TopicPartition]) -> dict[TopicPartition, Fetched | Problem]:
+    def ask(broker: int, tps: list[TopicPartition]) -> dict[TopicPartition, RawBatches | Problem]:
         if brokers.link(broker).throttled_s(FETCH):
             return dict.fromkeys(tps, _THROTTLED)
         topics = [
@@ -64,7 +64,7 @@ def fetch(
             raise Failure.of(broker_problem(answer.error_code, f"Reading from broker {broker}"))
         if answer.throttle_time_ms and not answer.responses:
             return dict.fromkeys(tps, _THROTTLED)
-        found: dict[TopicPartition, Fetched | Problem] = {}
+        found: dict[TopicPartition, RawBatches | Problem] = {}
         for topic in answer.responses:
             for each in topic.partitions:
                 tp = TopicPartition(topic.topic, each.partition_index)
@@ -73,7 +73,7 @@ def fetch(
                 found[tp] = (
                     broker_problem(each.error_code, f"Reading {tp}")
                     if each.error_code
-                    else Fetched(bytes(each.records or b""), end, sorted(aborted))
+                    else RawBatches(bytes(each.records or b""), end, sorted(aborted))
                 )
         return found
 

@@ -16,6 +16,7 @@ from kafka.net.sasl.oauth import AbstractTokenProvider
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.settings.named_files import local_path, read_named
+from kafkatui.settings.no_redirect import NoRedirect
 from kafkatui.settings.settings import Sasl
 
 _TIMEOUT_S = 4
@@ -24,13 +25,6 @@ _ASSUMED_LIFETIME_S = 60.0
 _LIFETIME_SHARE = 0.8
 """A token is renewed after this share of its lifetime."""
 _BEARER_TOKEN = re.compile(r"[\w.~+/-]+=*", re.ASCII)  # RFC 6750's b64token
-
-
-class _NoRedirect(urllib.request.HTTPRedirectHandler):
-    """A redirect would carry the client secret to another address."""
-
-    def redirect_request(self, *_: object) -> None:
-        return None
 
 
 class Tokens(AbstractTokenProvider):  # type: ignore[misc]
@@ -67,7 +61,7 @@ class Tokens(AbstractTokenProvider):  # type: ignore[misc]
         if sasl.token_authorities:
             context.load_verify_locations(cadata=sasl.token_authorities)
         opener = urllib.request.build_opener(
-            _NoRedirect, urllib.request.HTTPSHandler(context=context)
+            NoRedirect, urllib.request.HTTPSHandler(context=context)
         )
         try:
             body = urllib.parse.urlencode(form).encode()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from kafkatui.cluster.brokers import Brokers
-from kafkatui.cluster.fetch import Fetched, fetch
+from kafkatui.cluster.fetch import RawBatches, fetch
 from kafkatui.disk import decode
 from kafkatui.disk.batches import Batch, Damage, whole_batches
 from kafkatui.model.outlook import Unread
@@ -24,7 +24,7 @@ def peek(brokers: Brokers, spots: Iterable[tuple[Partition, int]]) -> dict[Spot,
         answers = fetch(brokers, asked, PEEK_BYTES, committed=True)
         for partition, offset in asked.items():
             answer = answers[partition.tp]
-            if isinstance(answer, Fetched) and not answer.data and answer.end > offset:
+            if isinstance(answer, RawBatches) and not answer.data and answer.end > offset:
                 # The batch is larger than a peek. A fetch of one partition alone gets it whole.
                 answer = fetch(brokers, {partition: offset}, 1, committed=True)[partition.tp]
             unread = answer if isinstance(answer, Problem) else _first(answer, offset)
@@ -32,7 +32,7 @@ def peek(brokers: Brokers, spots: Iterable[tuple[Partition, int]]) -> dict[Spot,
     return found
 
 
-def data_batches(fetched: Fetched) -> Iterator[tuple[Batch, memoryview | None]]:
+def data_batches(fetched: RawBatches) -> Iterator[tuple[Batch, memoryview | None]]:
     """Every batch, with its bytes unless it is a marker or was aborted."""
     upcoming, aborting = fetched.aborted[::-1], set()
     for batch, whole in whole_batches(fetched.data):
@@ -44,7 +44,7 @@ def data_batches(fetched: Fetched) -> Iterator[tuple[Batch, memoryview | None]]:
         yield batch, None if hidden else whole
 
 
-def _first(fetched: Fetched, offset: int) -> Unread:
+def _first(fetched: RawBatches, offset: int) -> Unread:
     try:
         for batch, whole in data_batches(fetched):
             if whole is not None:

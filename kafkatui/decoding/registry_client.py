@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import Any
 
 from kafkatui.model.problem import Code, Failure
+from kafkatui.settings.no_redirect import NoRedirect
 from kafkatui.settings.settings import Registry, RegistryServer
 
 TIMEOUT_S = 2.0
@@ -27,13 +28,6 @@ log = logging.getLogger(__name__)
 
 class Unavailable(Failure):
     """The registry would give no other schema either."""
-
-
-class _NoRedirect(urllib.request.HTTPRedirectHandler):
-    """A redirect would carry the login to another address."""
-
-    def redirect_request(self, *_: object) -> None:
-        return None
 
 
 class RegistryClient:
@@ -107,11 +101,11 @@ class RegistryClient:
     @cached_property
     def _opener(self) -> urllib.request.OpenerDirector:
         if self._settings.tls is None:
-            return urllib.request.build_opener(_NoRedirect)
+            return urllib.request.build_opener(NoRedirect)
         from kafkatui.cluster.credentials import tls_context
 
         secure = urllib.request.HTTPSHandler(context=tls_context(self._settings.tls))
-        return urllib.request.build_opener(_NoRedirect, secure)
+        return urllib.request.build_opener(NoRedirect, secure)
 
     @cached_property
     def _tokens(self) -> Any:

@@ -31,7 +31,7 @@ _OF_PRODUCER_TIME = (
 _CODEC_LEVELS = {f"compression.{codec}.level": codec for codec in ("gzip", "lz4", "zstd")}
 
 
-class Kind(Enum):
+class EffectKind(Enum):
     NO_EFFECT = auto()
     COMPACTION_BEGINS = auto()
     RETENTION_STOPS = auto()
@@ -48,15 +48,15 @@ class Kind(Enum):
 
 
 _DESTROYING = (
-    Kind.COMPACTION_BEGINS,
-    Kind.COMPACTS_YOUNGER,
-    Kind.TOMBSTONES_GO_SOONER,
-    Kind.REMOTE_DATA_DELETED,
+    EffectKind.COMPACTION_BEGINS,
+    EffectKind.COMPACTS_YOUNGER,
+    EffectKind.TOMBSTONES_GO_SOONER,
+    EffectKind.REMOTE_DATA_DELETED,
 )
 
 
 class SideEffect(NamedTuple):
-    kind: Kind
+    kind: EffectKind
     key: str = ""
     because: str = ""
     """Of a key without effect: the setting that makes it so, as `key=value`."""
@@ -73,44 +73,44 @@ def side_effects(topic: TopicView, before: Values, after: Values) -> list[SideEf
     for key in changed:
         if overruling := _overruled_by(key, after):
             because = f"{overruling}={after.get(overruling) or '(empty)'}"
-            found.append(SideEffect(Kind.NO_EFFECT, key, because))
+            found.append(SideEffect(EffectKind.NO_EFFECT, key, because))
     return found
 
 
 def _on_records(before: Values, after: Values) -> Iterator[SideEffect]:
     old, new = Retention.of(before), Retention.of(after)
     if new.compacts and not old.compacts:
-        yield SideEffect(Kind.COMPACTION_BEGINS)
+        yield SideEffect(EffectKind.COMPACTION_BEGINS)
     if old.deletes and not new.deletes:
-        yield SideEffect(Kind.RETENTION_STOPS)
+        yield SideEffect(EffectKind.RETENTION_STOPS)
     if old.compacts and new.keeps_less_than(old):
-        yield SideEffect(Kind.STATE_EXPIRES)
+        yield SideEffect(EffectKind.STATE_EXPIRES)
     elif old.unlimited and not new.unlimited:
-        yield SideEffect(Kind.STOPS_KEEPING_ALL)
+        yield SideEffect(EffectKind.STOPS_KEEPING_ALL)
     if old.compacts and new.compacts:
         if _falls("min.compaction.lag.ms", before, after):
-            yield SideEffect(Kind.COMPACTS_YOUNGER)
+            yield SideEffect(EffectKind.COMPACTS_YOUNGER)
         elif any(_falls(key, before, after) for key in _DELAYS_CLEANING):
-            yield SideEffect(Kind.CLEANS_SOONER)
+            yield SideEffect(EffectKind.CLEANS_SOONER)
         if _falls("delete.retention.ms", before, after):
-            yield SideEffect(Kind.TOMBSTONES_GO_SOONER)
+            yield SideEffect(EffectKind.TOMBSTONES_GO_SOONER)
     stamped_by = before.get("message.timestamp.type"), after.get("message.timestamp.type")
     if stamped_by == ("LogAppendTime", "CreateTime") and new.ms is not None:
-        yield SideEffect(Kind.PRODUCERS_SET_AGE)
+        yield SideEffect(EffectKind.PRODUCERS_SET_AGE)
     if old.tiered and not new.tiered:
-        yield SideEffect(Kind.REMOTE_DATA_DELETED)
+        yield SideEffect(EffectKind.REMOTE_DATA_DELETED)
 
 
 def _on_replicas(topic: TopicView, before: Values, after: Values) -> Iterator[SideEffect]:
     key = "unclean.leader.election.enable"
     if _is_on(key, after) and not _is_on(key, before):
-        yield SideEffect(Kind.UNCLEAN_ELECTION)
+        yield SideEffect(EffectKind.UNCLEAN_ELECTION)
     key = "min.insync.replicas"
     needed = _number(key, after)
     if needed > _number(key, before):
         partitions = topic.topic.partitions
         if any(len(each.in_sync) < min(needed, len(each.replicas)) for each in partitions):
-            yield SideEffect(Kind.WRITES_STOP)
+            yield SideEffect(EffectKind.WRITES_STOP)
 
 
 def _overruled_by(key: str, values: Values) -> str | None:

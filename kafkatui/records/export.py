@@ -19,11 +19,11 @@ from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.records import Record
 from kafkatui.model.segments import Log
 from kafkatui.model.topology import OffsetRange, TopicPartition
-from kafkatui.records.lanes import Gap, GapCause
 from kafkatui.records.reader import Reader
 from kafkatui.records.search import REPORT_S
 from kafkatui.records.shape import FORMAT_VERSION, HEADER_KEY, TRAILER_KEY, json_lines
 from kafkatui.records.stored import salvage
+from kafkatui.records.tracks import Gap, GapCause
 from kafkatui.settings.settings import Settings
 
 KEEP_FREE = 64 << 20

@@ -20,7 +20,7 @@ from kafkatui.records.shape import (
 )
 
 
-class Origin(NamedTuple):
+class ReadFrom(NamedTuple):
     """Where a record was read, as far as the input says."""
 
     topic: object = None
@@ -34,7 +34,7 @@ class Origin(NamedTuple):
         return self.in_export and self.partitions in (None, len(target.partitions))
 
 
-Loaded = tuple[Drafts, Origin | None]
+Loaded = tuple[Drafts, ReadFrom | None]
 """Records that were written by hand have no origin."""
 
 
@@ -43,7 +43,7 @@ class JsonInput:
 
     def __init__(self, *, lenient: bool, checked: bool) -> None:
         self._lenient, self._checked = lenient, checked
-        self._export: Origin | None = None
+        self._export: ReadFrom | None = None
         self._count = 0
         """Records since the last opening or closing line."""
         self._cut_line: Failure | None = None
@@ -54,7 +54,7 @@ class JsonInput:
             quick = from_exported_lines(block, checked=self._checked)
             if quick and not self._cut_line:
                 self._count += len(quick.lines)
-                yield quick, self._export or Origin()
+                yield quick, self._export or ReadFrom()
                 continue
             found = (each for line in block.lines() if (each := self._take(*line)))
             for origin, run in groupby(found, lambda each: each[2]):
@@ -63,7 +63,7 @@ class JsonInput:
         if self._export and not self._lenient:
             raise _incomplete(self._count)
 
-    def _take(self, number: int, line: str) -> tuple[int, Draft, Origin | None] | None:
+    def _take(self, number: int, line: str) -> tuple[int, Draft, ReadFrom | None] | None:
         """None for a line that is no record."""
         if self._cut_line:
             raise self._cut_line
@@ -94,7 +94,7 @@ class JsonInput:
         return (
             number,
             draft,
-            self._export or (Origin(row.get("topic")) if "offset" in row else None),
+            self._export or (ReadFrom(row.get("topic")) if "offset" in row else None),
         )
 
     def _open_export(self, number: int, row: dict[str, Any]) -> None:
@@ -104,7 +104,7 @@ class JsonInput:
             raise bad_line(number, "this export is from a newer kafkatui. Upgrade to read it")
         if self._export and not self._lenient:
             raise _incomplete(self._count)
-        self._export = Origin(row.get("topic"), row.get("partitions"), in_export=True)
+        self._export = ReadFrom(row.get("topic"), row.get("partitions"), in_export=True)
         self._count = 0
 
 

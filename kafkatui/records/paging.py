@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from kafkatui.model.records import Record
 from kafkatui.model.topology import OffsetRange
-from kafkatui.records.lanes import Gap, GapCause
 from kafkatui.records.reader import Enough, Reader, weight, whole_records
+from kafkatui.records.tracks import Gap, GapCause
 
 LEAST_SHARE = 8
 READ_AT_FIRST = 4000

@@ -13,7 +13,7 @@ from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.records import Headers, Record
 from kafkatui.model.topology import OffsetRange, Partition, Range, Topic
 from kafkatui.records import probes
-from kafkatui.records.lanes import Gap, GapCause, Lane, Lanes, Piece
+from kafkatui.records.tracks import Gap, GapCause, Piece, Track, Tracks
 
 T = TypeVar("T")
 BULK = Appetite(bytes_per_partition=1 << 20, bytes_per_fetch=4 << 20, queued_records=20_000)
@@ -71,7 +71,7 @@ class Reader:
         self._leader_wait_s = patience_s or LEADER_WAIT_S
         self._silence_s = patience_s or LONGEST_TRANSFER_S
         self._feed: Feed | None = None
-        self._fetching: dict[int, Lane[Any]] = {}
+        self._fetching: dict[int, Track[Any]] = {}
         self._partitions: dict[int, Partition] = {}
         self._probed_headers: tuple[int, Mapping[int, Headers]] = (0, {})
         self._heard_at = self._asked_at = 0.0
@@ -107,87 +107,87 @@ class Reader:
     ) -> Iterator[Piece[T] | Gap]:
         """In the order of `wanted`, which names each partition once. It goes on past each gap."""
         self._partitions |= {each.partition.tp.partition: each.partition for each in wanted}
-        lanes, self._heard_at = Lanes[T](wanted), time.monotonic()
+        tracks, self._heard_at = Tracks[T](wanted), time.monotonic()
         try:
-            while lanes:
-                if self._round(lanes, digest, enough or {}):
+            while tracks:
+                if self._round(tracks, digest, enough or {}):
                     self._prove_topic()
-                    yield from lanes.hand_on()
+                    yield from tracks.hand_on()
                     self._heard_at = time.monotonic()
                 else:
                     self._ask_why_quiet()
         finally:
             self._fetch_only({})
 
-    def _round(self, lanes: Lanes[T], digest: Digest[T], enough: Mapping[int, Enough]) -> bool:
+    def _round(self, tracks: Tracks[T], digest: Digest[T], enough: Mapping[int, Enough]) -> bool:
         """Fetches for a moment. False if nothing came."""
-        self._fetch_only(lanes.to_fetch())
+        self._fetch_only(tracks.to_fetch())
         deadline, size, heard = time.monotonic() + ROUND_S, 0, False
         while self._fetching and size < ROUND_BYTES and time.monotonic() < deadline:
             assert self._feed
             halted: set[int] = set()
             for event in self._feed.poll(POLL_S):
-                lane = self._fetching.get(event.partition)
-                if lane is None or lane.done or event.partition in halted:
+                track = self._fetching.get(event.partition)
+                if track is None or track.done or event.partition in halted:
                     continue
                 heard = True
                 if isinstance(event, Halted):
                     halted.add(event.partition)
-                    self._take_halt(lane, event)
+                    self._take_halt(track, event)
                 else:
-                    size += _take_records(lane, event, digest, enough.get(lane.index))
-            going_on = {n: lane for n, lane in self._fetching.items() if not lane.done}
+                    size += _take_records(track, event, digest, enough.get(track.index))
+            going_on = {n: track for n, track in self._fetching.items() if not track.done}
             # After a halt the consumer is told anew where to go on.
-            self._fetch_only({n: lane for n, lane in going_on.items() if n not in halted})
+            self._fetch_only({n: track for n, track in going_on.items() if n not in halted})
             self._fetch_only(going_on)
         return heard or not self._fetching
 
-    def _fetch_only(self, lanes: Mapping[int, Lane[Any]]) -> None:
-        before, self._fetching = self._fetching, dict(lanes)
-        if lanes:
-            self.connect(self._partitions[n] for n in lanes)
+    def _fetch_only(self, tracks: Mapping[int, Track[Any]]) -> None:
+        before, self._fetching = self._fetching, dict(tracks)
+        if tracks:
+            self.connect(self._partitions[n] for n in tracks)
         if self._feed:
-            self._feed.stop(n for n, lane in before.items() if lanes.get(n) is not lane)
-            fresh = {n: lane for n, lane in lanes.items() if before.get(n) is not lane}
-            self._feed.start({n: lane.position for n, lane in fresh.items()})
+            self._feed.stop(n for n, track in before.items() if tracks.get(n) is not track)
+            fresh = {n: track for n, track in tracks.items() if before.get(n) is not track}
+            self._feed.start({n: track.position for n, track in fresh.items()})
 
-    def _take_halt(self, lane: Lane[Any], halted: Halted) -> None:
+    def _take_halt(self, track: Track[Any], halted: Halted) -> None:
         # What lies between the last record and the halt is markers, or was aborted or compacted.
         if halted.reason is not Halt.OUT_OF_RANGE:
-            lane.position = min(max(lane.position, halted.offset), lane.wanted.end)
-        if lane.done:
+            track.position = min(max(track.position, halted.offset), track.wanted.end)
+        if track.done:
             return
         if halted.reason is Halt.DAMAGE:
-            self._skip_damage(lane)
+            self._skip_damage(track)
         elif halted.reason is Halt.OUT_OF_RANGE:
-            self._skip_deleted(lane)
+            self._skip_deleted(track)
         elif self._committed:
-            _skip_open_transaction(lane)
+            _skip_open_transaction(track)
         else:
-            _skip_truncated(lane)
+            _skip_truncated(track)
 
-    def _skip_damage(self, lane: Lane[Any]) -> None:
-        tp, end = lane.wanted.partition.tp, lane.wanted.end
-        after = probes.end_of_batch(self._brokers, self._partitions[lane.index], lane.position)
+    def _skip_damage(self, track: Track[Any]) -> None:
+        tp, end = track.wanted.partition.tp, track.wanted.end
+        after = probes.end_of_batch(self._brokers, self._partitions[track.index], track.position)
         stop = min(after or end, end)
         message = (
-            f"{tp}: the batch at offset {lane.position:,} is damaged, which costs "
-            f"{units.count(stop - lane.position, 'offset')}."
+            f"{tp}: the batch at offset {track.position:,} is damaged, which costs "
+            f"{units.count(stop - track.position, 'offset')}."
         )
-        lane.skip(stop, GapCause.DAMAGED, Problem(Code.DAMAGED, message))
+        track.skip(stop, GapCause.DAMAGED, Problem(Code.DAMAGED, message))
 
-    def _skip_deleted(self, lane: Lane[Any]) -> None:
+    def _skip_deleted(self, track: Track[Any]) -> None:
         """The one recovery from an offset that is out of range: go on at the log start."""
-        tp = lane.wanted.partition.tp
-        at = offsets.ranges(self._brokers, [self._prove_topic().partitions[lane.index]])[tp]
+        tp = track.wanted.partition.tp
+        at = offsets.ranges(self._brokers, [self._prove_topic().partitions[track.index]])[tp]
         if isinstance(at, Problem):
-            self._take_problem(lane, at)
-        elif at.earliest > lane.position:
-            gone = units.offsets(lane.position, min(at.earliest, lane.wanted.end))
+            self._take_problem(track, at)
+        elif at.earliest > track.position:
+            gone = units.offsets(track.position, min(at.earliest, track.wanted.end))
             message = f"{tp}: {gone} was deleted before it could be read."
-            lane.skip(at.earliest, GapCause.DELETED, Problem(Code.OUT_OF_RANGE, message))
+            track.skip(at.earliest, GapCause.DELETED, Problem(Code.OUT_OF_RANGE, message))
         else:
-            _skip_truncated(lane)
+            _skip_truncated(track)
 
     def _prove_topic(self) -> Topic:
         deadline, ids = time.monotonic() + self._leader_wait_s, {self._topic: self.topic_id}
@@ -210,22 +210,22 @@ class Reader:
         if now - max(self._heard_at, self._asked_at) < min(QUIET_S, self._silence_s):
             return
         self._prove_topic()
-        lanes = list(self._fetching.values())
-        partitions = [self._partitions[lane.index] for lane in lanes]
+        tracks = list(self._fetching.values())
+        partitions = [self._partitions[track.index] for track in tracks]
         found = offsets.ranges(self._brokers, partitions, stable=self._committed)
         silent_s = now - self._heard_at
-        for lane in lanes:
-            at = found[lane.wanted.partition.tp]
+        for track in tracks:
+            at = found[track.wanted.partition.tp]
             if not isinstance(at, Range):
-                self._take_problem(lane, at)
-            elif self._committed and lane.position >= at.latest:
-                _skip_open_transaction(lane)  # Behind one, librdkafka never reports the end.
+                self._take_problem(track, at)
+            elif self._committed and track.position >= at.latest:
+                _skip_open_transaction(track)  # Behind one, librdkafka never reports the end.
             elif silent_s > self._silence_s:
-                _skip_silent(lane, self._silence_s)
+                _skip_silent(track, self._silence_s)
             else:
-                lane.failing_since = None
+                track.failing_since = None
         # A probe costs a batch. On a slow link, only a silence longer than usual is worth one.
-        first = lanes[0]
+        first = tracks[0]
         if not first.done and first.failing_since is None and silent_s > self._probe_after_s:
             if probes.is_cut_off(self._brokers, partitions[0], first.position):
                 self._skip_damage(first)
@@ -237,13 +237,13 @@ class Reader:
             self._appetite = self._appetite._replace(wait_ms=REMOTE_WAIT_MS)
             self.close()
 
-    def _take_problem(self, lane: Lane[Any], problem: Problem) -> None:
+    def _take_problem(self, track: Track[Any], problem: Problem) -> None:
         now = time.monotonic()
-        lane.failing_since = lane.failing_since or now - QUIET_S
-        if now - lane.failing_since >= self._leader_wait_s:
-            missed = units.offsets(lane.position, lane.wanted.end)
-            message = f"{lane.wanted.partition.tp}: {missed} cannot be read. {problem.message}"
-            lane.skip(lane.wanted.end, GapCause.UNAVAILABLE, Problem(problem.code, message))
+        track.failing_since = track.failing_since or now - QUIET_S
+        if now - track.failing_since >= self._leader_wait_s:
+            missed = units.offsets(track.position, track.wanted.end)
+            message = f"{track.wanted.partition.tp}: {missed} cannot be read. {problem.message}"
+            track.skip(track.wanted.end, GapCause.UNAVAILABLE, Problem(problem.code, message))
 
     def _headers_at(self, partition: int, offset: int) -> Headers:
         probed, headers = self._probed_headers
@@ -255,33 +255,35 @@ class Reader:
         return headers[offset]
 
 
-def _take_records(lane: Lane[T], fetched: Fetched, digest: Digest[T], enough: Enough | None) -> int:
-    end, most = lane.wanted.end, enough.records - lane.records_read if enough else None
-    wanted, size = fetched.within(lane.position, end, most), 0
+def _take_records(
+    track: Track[T], fetched: Fetched, digest: Digest[T], enough: Enough | None
+) -> int:
+    end, most = track.wanted.end, enough.records - track.records_read if enough else None
+    wanted, size = fetched.within(track.position, end, most), 0
     if wanted:
         found, size = digest(wanted)
-        lane.add(found, size, len(wanted), wanted.next_offset)
-    if enough and (lane.records_read >= enough.records or lane.bytes_read >= enough.memory):
-        lane.has_enough = True
+        track.add(found, size, len(wanted), wanted.next_offset)
+    if enough and (track.records_read >= enough.records or track.bytes_read >= enough.memory):
+        track.has_enough = True
     elif fetched.next_offset >= end:
-        lane.position = end
+        track.position = end
     return size
 
 
-def _skip_open_transaction(lane: Lane[Any]) -> None:
-    tp = lane.wanted.partition.tp
-    message = f"{tp}: an open transaction holds back all from offset {lane.position:,} on."
-    lane.skip(lane.wanted.end, GapCause.OPEN_TRANSACTION, Problem(Code.REFUSED, message))
+def _skip_open_transaction(track: Track[Any]) -> None:
+    tp = track.wanted.partition.tp
+    message = f"{tp}: an open transaction holds back all from offset {track.position:,} on."
+    track.skip(track.wanted.end, GapCause.OPEN_TRANSACTION, Problem(Code.REFUSED, message))
 
 
-def _skip_silent(lane: Lane[Any], silence_s: float) -> None:
+def _skip_silent(track: Track[Any], silence_s: float) -> None:
     message = (
-        f"{lane.wanted.partition.tp}: nothing came from offset {lane.position:,} for "
+        f"{track.wanted.partition.tp}: nothing came from offset {track.position:,} for "
         f"{silence_s:g} s. The link or the remote store is too slow, or the segment is damaged."
     )
-    lane.skip(lane.wanted.end, GapCause.UNAVAILABLE, Problem(Code.TIMEOUT, message))
+    track.skip(track.wanted.end, GapCause.UNAVAILABLE, Problem(Code.TIMEOUT, message))
 
 
-def _skip_truncated(lane: Lane[Any]) -> None:
-    message = f"Offset {lane.position:,} of {lane.wanted.partition.tp} is no longer in the log."
-    lane.skip(lane.wanted.end, GapCause.UNAVAILABLE, Problem(Code.OUT_OF_RANGE, message))
+def _skip_truncated(track: Track[Any]) -> None:
+    message = f"Offset {track.position:,} of {track.wanted.partition.tp} is no longer in the log."
+    track.skip(track.wanted.end, GapCause.UNAVAILABLE, Problem(Code.OUT_OF_RANGE, message))

@@ -10,16 +10,16 @@ from kafkatui.model.decoded import DecodedRecord
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import OffsetRange, TopicPartition
 from kafkatui.records.browse import Browser, Cursor, Extent, Limits
-from kafkatui.records.lanes import Gap, GapCause
 from kafkatui.records.query import Filter
 from kafkatui.records.reader import PASSING, Reader, weight
+from kafkatui.records.tracks import Gap, GapCause
 
 FOLLOW_S = 0.5
 DECODED_WEIGHT = 8
 """Decoded data takes about this many times its bytes."""
 
 
-class Found(NamedTuple):
+class Streamed(NamedTuple):
     records: list[DecodedRecord]
     share: float
     """How much has been read of what there was at the start."""
@@ -43,18 +43,18 @@ class Stream:
         self._unavailable: set[TopicPartition] = set()
         self.passed_over_partitions = False
 
-    def read(self, *, follow: bool) -> Generator[Found, None, None]:
+    def read(self, *, follow: bool) -> Generator[Streamed, None, None]:
         with self._browser.bulk_reader(self._extent) as reader:
             yield from self._stored(reader, follow=follow)
-            yield Found([], 1.0, caught_up=True)
+            yield Streamed([], 1.0, caught_up=True)
             while follow:
                 time.sleep(FOLLOW_S)
                 limits = self._limits_now()
                 yield from self._truncations(limits)
                 yield from self._pass(reader, self._unread(limits), follow=True)
-                yield Found([], 1.0, caught_up=True)
+                yield Streamed([], 1.0, caught_up=True)
 
-    def _stored(self, reader: Reader, *, follow: bool) -> Iterator[Found]:
+    def _stored(self, reader: Reader, *, follow: bool) -> Iterator[Streamed]:
         """A key is sought where Java's producer puts it. Only if it is not there, everywhere."""
         unread, key = self._unread(self._extent.limits), self._filter.key
         if key is not None:
@@ -68,7 +68,9 @@ class Stream:
                 return
         yield from self._pass(reader, unread, follow=follow)
 
-    def _pass(self, reader: Reader, unread: list[OffsetRange], *, follow: bool) -> Iterator[Found]:
+    def _pass(
+        self, reader: Reader, unread: list[OffsetRange], *, follow: bool
+    ) -> Iterator[Streamed]:
         """While following, what is unavailable now is tried again in the next pass."""
         # Markers at the end of a log give no piece, so each range's end is noted afterwards.
         ends = {each.partition.tp: each.end for each in unread}
@@ -79,16 +81,16 @@ class Stream:
                     del ends[tp]
                     if tp not in self._unavailable:
                         self._unavailable.add(tp)
-                        yield Found([], self._share, piece.problem)
+                        yield Streamed([], self._share, piece.problem)
                     continue
                 self._unavailable.discard(tp)
                 self._read += piece.next_offset - self.positions[tp]
                 self.positions[tp] = piece.next_offset
                 if isinstance(piece, Gap):
-                    yield Found([], self._share, piece.problem)
+                    yield Streamed([], self._share, piece.problem)
                 else:
                     self._matches += len(piece.found)
-                    yield Found(piece.found, self._share)
+                    yield Streamed(piece.found, self._share)
             self.positions |= ends
         except Failure as failure:
             if not follow or failure.problem.code not in PASSING:
@@ -98,7 +100,7 @@ class Stream:
     def _share(self) -> float:
         return min(1.0, self._read / self._total)
 
-    def _truncations(self, limits: Limits) -> Iterator[Found]:
+    def _truncations(self, limits: Limits) -> Iterator[Streamed]:
         """After an unclean election, new records take offsets that we have passed."""
         for partition, at in limits.items():
             if self.positions.get(partition.tp, 0) > at.latest:
@@ -106,7 +108,7 @@ class Stream:
                 message = (
                     f"{partition.tp} was cut back to offset {at.latest:,}; going on from there."
                 )
-                yield Found([], 1.0, Problem(Code.OUT_OF_RANGE, message))
+                yield Streamed([], 1.0, Problem(Code.OUT_OF_RANGE, message))
 
     def _digest(self, fetched: Fetched) -> tuple[list[DecodedRecord], int]:
         found = self._filter.matches_in(fetched)

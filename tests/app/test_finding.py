@@ -139,7 +139,7 @@ async def test_where_and_key_are_refused_in_place_and_work_while_following(kafka
         assert [each.record.offset for each in person.app.screen.list.rows] == [2, 1]
         await person.press("f")
         kafka.produce(topic, [{"key": "k", "value": None}], 1)
-        await person.see(r"has 4 records\. The latest, 1@3 .*tombstone")
+        await person.see(r"has 4 records.* partition 1, offset 3 .*the key is deleted")
 
 
 async def test_a_damaged_batch_is_named_and_an_endless_search_can_be_stopped(kafka, monkeypatch):

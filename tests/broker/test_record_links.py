@@ -8,7 +8,7 @@ import pytest
 
 from kafkatui.cluster import messages
 from kafkatui.model.topology import Selection
-from kafkatui.records import lanes, reader
+from kafkatui.records import reader, tracks
 from kafkatui.session.session import Session
 from kafkatui.settings.options import Options, resolve
 from tests.rig.kafka import kafkatui
@@ -119,7 +119,7 @@ def test_partitions_that_do_not_fit_in_memory_wait_their_turn(kafka, tmp_path, m
     kafka.produce(
         topic, [{"value": "v", "partition": p} for p, n in enumerate(counts) for _ in range(n)]
     )
-    monkeypatch.setattr(lanes, "HELD_BYTES", 100_000)
+    monkeypatch.setattr(tracks, "HELD_BYTES", 100_000)
     monkeypatch.setattr(reader, "ROUND_BYTES", 50_000)
     places, _, _ = exported(kafka.address, topic, tmp_path)
     assert places == [(p, offset) for p, count in enumerate(counts) for offset in range(count)]

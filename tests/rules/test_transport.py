@@ -60,7 +60,7 @@ READING_KEYS = {
     89: "StreamsGroupDescribe",
     90: "DescribeShareGroupOffsets",
 }
-WRITING = [api for key, api in APIS.items() if key not in READING_KEYS]
+WRITING = [api for key, api in APIS.items() if key not in READING_KEYS and api in DECLARED.values()]
 
 
 @pytest.fixture

@@ -1,51 +1,51 @@
 """The side effects of a change of settings, in sentences."""
 
-from kafkatui.model.side_effects import Kind, SideEffect
+from kafkatui.model.side_effects import EffectKind, SideEffect
 from kafkatui.present.table import Cell, Tone
 
 _SENTENCES = {
-    Kind.COMPACTION_BEGINS: (
+    EffectKind.COMPACTION_BEGINS: (
         "Compaction is not immediate, but it covers what is already stored: it keeps each key's "
         "newest record and discards records that have no key."
     ),
-    Kind.RETENTION_STOPS: "Time and size retention stop.",
-    Kind.STATE_EXPIRES: (
+    EffectKind.RETENTION_STOPS: "Time and size retention stop.",
+    EffectKind.STATE_EXPIRES: (
         "This topic holds state by key. Retention also deletes a key's newest record, and then "
         "that key is gone for every reader that rebuilds the state."
     ),
-    Kind.STOPS_KEEPING_ALL: (
+    EffectKind.STOPS_KEEPING_ALL: (
         "This topic is set to keep every record. Readers that start from the beginning and "
         "commit nothing cannot be seen."
     ),
-    Kind.COMPACTS_YOUNGER: (
+    EffectKind.COMPACTS_YOUNGER: (
         "The cleaner may then remove younger superseded records, also those that a group has "
         "not read yet."
     ),
-    Kind.CLEANS_SOONER: (
+    EffectKind.CLEANS_SOONER: (
         "The cleaner then runs sooner. Each key's newest record stays, but a group that is behind "
         "sees fewer of the older ones."
     ),
-    Kind.PRODUCERS_SET_AGE: (
+    EffectKind.PRODUCERS_SET_AGE: (
         "Retention then goes by the producers' timestamps: a new record with an old one goes early."
     ),
-    Kind.TOMBSTONES_GO_SOONER: (
+    EffectKind.TOMBSTONES_GO_SOONER: (
         "Tombstones then go sooner. A reader that is further behind than that never learns that "
         "their keys were deleted."
     ),
-    Kind.REMOTE_DATA_DELETED: (
+    EffectKind.REMOTE_DATA_DELETED: (
         "Turning tiering off deletes every record that is only in remote storage, at once. Which "
         "records those are is not shown here, so any group can lose unread ones."
     ),
-    Kind.UNCLEAN_ELECTION: (
+    EffectKind.UNCLEAN_ELECTION: (
         "A replica that lacks records may then become leader, and those records are lost."
     ),
-    Kind.WRITES_STOP: (
+    EffectKind.WRITES_STOP: (
         "Some partitions have fewer replicas in sync than that now: acks=all writes to them fail."
     ),
 }
 
 
 def side_effect_note(effect: SideEffect) -> Cell:
-    if effect.kind is Kind.NO_EFFECT:
+    if effect.kind is EffectKind.NO_EFFECT:
         return Cell(f"{effect.key} has no effect under {effect.because}.", Tone.WARN)
     return Cell(_SENTENCES[effect.kind], Tone.WARN)

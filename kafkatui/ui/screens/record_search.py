@@ -16,10 +16,10 @@ from kafkatui.records.child import Child
 from kafkatui.records.query import Query
 from kafkatui.records.search import MOST_MATCHES, Ends, Matches
 from kafkatui.records.stream import decoded_weight
-from kafkatui.ui.screens.search_jobs import Report
+from kafkatui.ui.screens.search_jobs import SearchReport
 
 LONGEST_QUOTE = 40
-VERDICT_BESIDE_KEY = 130
+VERDICT_BESIDE_KEY = 180
 """The preview has the whole value, so the verdict ends after about this many columns."""
 
 
@@ -30,7 +30,7 @@ class Search:
     records: list[Readable] = field(default_factory=list)
     """In the order found; those of a key, oldest first."""
     gaps: list[Problem] = field(default_factory=list)
-    child: Child[Report] | None = None
+    child: Child[SearchReport] | None = None
     extent: Extent | None = None
     ends: Ends | None = None
     """Where following starts. None until the ends of the log have been read."""
@@ -48,7 +48,7 @@ class Search:
     def newest_first(self) -> bool:
         return self.followed or self.query.key is not None
 
-    def take(self, report: Report) -> None:
+    def take(self, report: SearchReport) -> None:
         progress = report.progress
         self.gaps += [each for each in progress.gaps if each not in self.gaps]
         self.count += len(report.records)

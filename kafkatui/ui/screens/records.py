@@ -22,7 +22,7 @@ from kafkatui.ui.screens.record_go_to import go_to_dialog
 from kafkatui.ui.screens.record_list import RecordList
 from kafkatui.ui.screens.record_pages import NEWER, OLDER, Pages, ShownPage, why_none
 from kafkatui.ui.screens.record_search import Search
-from kafkatui.ui.screens.search_jobs import Report, scan, watch
+from kafkatui.ui.screens.search_jobs import SearchReport, scan, watch
 from kafkatui.ui.subject import Pane, Subject
 from kafkatui.ui.widgets.table import TableView
 from kafkatui.ui.wizards.export import ExportDialog
@@ -248,7 +248,7 @@ class RecordsScreen(RecordList):
         self._show_matches(found)
         self.jobs.run(self._pages.browser.extent, start)
 
-    def _take_report(self, report: Report) -> None:
+    def _take_report(self, report: SearchReport) -> None:
         if found := self._search:
             self._waiting_since = time.monotonic()
             found.take(report)

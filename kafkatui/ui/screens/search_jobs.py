@@ -14,14 +14,14 @@ from kafkatui.records.search import Arrivals, Ends, Matches, follow, search
 from kafkatui.settings.settings import Settings
 
 
-class Report(NamedTuple):
+class SearchReport(NamedTuple):
     progress: Matches | Arrivals
     records: list[Readable]
 
 
 def scan(
     settings: Settings, selection: Selection, extent: Extent, query: Query, committed: bool
-) -> Iterator[Report]:
+) -> Iterator[SearchReport]:
     for matches in search(settings, selection, extent, query, committed):
         yield _report(matches, query)
 
@@ -33,10 +33,10 @@ def watch(
     ends: Ends,
     query: Query,
     committed: bool,
-) -> Iterator[Report]:
+) -> Iterator[SearchReport]:
     for arrivals in follow(settings, selection, extent, ends, query, committed):
         yield _report(arrivals, query)
 
 
-def _report(progress: Matches | Arrivals, query: Query) -> Report:
-    return Report(progress, [readable(each, query.pattern) for each in progress.records])
+def _report(progress: Matches | Arrivals, query: Query) -> SearchReport:
+    return SearchReport(progress, [readable(each, query.pattern) for each in progress.records])

@@ -49,7 +49,7 @@ class Gap(NamedTuple):
 
 
 @dataclass
-class Lane(Generic[T]):
+class Track(Generic[T]):
     """One partition's part of a read."""
 
     wanted: OffsetRange
@@ -82,42 +82,42 @@ class Lane(Generic[T]):
         self.position = missed.end
 
 
-class Lanes(Generic[T]):
-    """The first lane is handed on as it comes. As many others are read ahead as memory allows."""
+class Tracks(Generic[T]):
+    """The first track is handed on as it comes. As many others are read ahead as memory allows."""
 
     def __init__(self, wanted: Sequence[OffsetRange]) -> None:
-        self._lanes = deque(Lane[T](each, each.start) for each in wanted if each.length > 0)
+        self._tracks = deque(Track[T](each, each.start) for each in wanted if each.length > 0)
         self._width = WIDEST
 
     def __bool__(self) -> bool:
-        return bool(self._lanes)
+        return bool(self._tracks)
 
-    def to_fetch(self) -> dict[int, Lane[T]]:
+    def to_fetch(self) -> dict[int, Track[T]]:
         """By partition number."""
         while self._width > 2 and self._held_ahead() > HELD_BYTES:
             self._narrow()
         full = self._held_ahead() > HELD_BYTES
-        open_lanes = islice(self._lanes, 1 if full else self._width)
-        return {lane.index: lane for lane in open_lanes if not lane.done}
+        open_tracks = islice(self._tracks, 1 if full else self._width)
+        return {track.index: track for track in open_tracks if not track.done}
 
     def _held_ahead(self) -> int:
-        return sum(lane.held_bytes for lane in islice(self._lanes, 1, self._width))
+        return sum(track.held_bytes for track in islice(self._tracks, 1, self._width))
 
     def _narrow(self) -> None:
         """The later half is read again later. If it were kept, it would block the nearer half."""
-        width = min(self._width, len(self._lanes))
+        width = min(self._width, len(self._tracks))
         self._width = max(2, width // 2)
         for place in range(self._width, width):
-            wanted = self._lanes[place].wanted
-            self._lanes[place] = Lane(wanted, wanted.start)
+            wanted = self._tracks[place].wanted
+            self._tracks[place] = Track(wanted, wanted.start)
 
     def hand_on(self) -> Iterator[Piece[T] | Gap]:
-        while self._lanes:
-            lane = self._lanes[0]
-            held, lane.held, lane.held_bytes = lane.held, [], 0
+        while self._tracks:
+            track = self._tracks[0]
+            held, track.held, track.held_bytes = track.held, [], 0
             yield from held
-            if not lane.done:
+            if not track.done:
                 return
-            self._lanes.popleft()
-            if lane.bytes_read * self._width < HELD_BYTES // 2:
+            self._tracks.popleft()
+            if track.bytes_read * self._width < HELD_BYTES // 2:
                 self._width = min(WIDEST, self._width + 1)
