@@ -155,5 +155,11 @@ def test_every_error_code_is_listed():
 def test_help_loads_neither_textual_nor_a_kafka_client():
     result = kafkatui("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}, process=True)
     loaded = set(re.findall(r"\| +(\w+)", result.err))
-    assert "click" in loaded and not loaded & {"textual", "rich", "kafka", "confluent_kafka"}
+    assert "click" in loaded and not loaded & {
+        "textual",
+        "rich",
+        "kafka",
+        "confluent_kafka",
+        "msgspec",
+    }
     assert "..." not in result.out.partition("Commands:")[2], "a summary is cut short"

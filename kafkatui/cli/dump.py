@@ -58,7 +58,7 @@ def _dump_index(disk: Disk, path: str, kind: str, as_json: bool) -> int:
 def _dump_batches(
     disk: Disk, decoding: Decoding, path: str, with_records: bool, as_json: bool
 ) -> int:
-    from kafkatui.cli.record_printer import RawReasons
+    from kafkatui.cli.raw_reasons import RawReasons
     from kafkatui.decoding.decoder import Decoder
     from kafkatui.present.contents import PLAIN_HEADING, batch_row, damage_row, plain_line
     from kafkatui.present.records import decoded_row

@@ -5,30 +5,14 @@ import time
 from collections.abc import Iterable, Sequence
 
 from kafkatui.cli import output
+from kafkatui.cli.raw_reasons import RawReasons
 from kafkatui.model import units
 from kafkatui.model.decoded import DecodedRecord, latest_of
 from kafkatui.model.problem import Failure
-from kafkatui.present.records import decoded_row, why_raw
+from kafkatui.present.records import decoded_row
 from kafkatui.records.stream import Streamed
 
-MOST_REASONS = 5
 PROGRESS_AFTER_S, PROGRESS_EVERY_S = 1.0, 0.2
-
-
-class RawReasons:
-    """Why keys and values stay raw, so that each reason is told once."""
-
-    def __init__(self) -> None:
-        self._told: set[str] = set()
-
-    def tell(self, found: DecodedRecord) -> None:
-        for decoded in (found.key, found.value):
-            if decoded and decoded.problem and len(self._told) < MOST_REASONS:
-                reason = why_raw(decoded)
-                if reason not in self._told:
-                    self._told.add(reason)
-                    sys.stdout.flush()
-                    output.warn(reason)
 
 
 class RecordPrinter:

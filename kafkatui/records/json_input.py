@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Draft, Drafts
 from kafkatui.model.topology import Topic
+from kafkatui.records.exported import from_exported_lines
 from kafkatui.records.foreign import in_our_shape
 from kafkatui.records.lines import Block, bad_line
 from kafkatui.records.shape import (
     FORMAT_VERSION,
     HEADER_KEY,
     TRAILER_KEY,
-    from_exported_lines,
     from_json,
 )
 

@@ -10,9 +10,10 @@ import pytest
 from kafkatui.changes.plans.produce import size_alone
 from kafkatui.model.problem import Failure
 from kafkatui.model.records import Draft
+from kafkatui.records.exported import from_exported_lines
 from kafkatui.records.lines import Block
 from kafkatui.records.loading import Format, drafts, parse_headers
-from kafkatui.records.shape import from_exported_lines, from_json, json_lines, to_json
+from kafkatui.records.shape import from_json, json_lines, to_json
 from tests.rig.batches import batch, random_records
 
 VERSION_1 = (Path(__file__).parents[1] / "fixtures" / "export-v1.jsonl").read_bytes()

@@ -1,6 +1,7 @@
 """The batch, record and index formats, sound and damaged."""
 
 import random
+import re
 import struct
 import tracemalloc
 
@@ -290,3 +291,15 @@ def test_a_damaged_index_gives_its_sound_entries_and_the_position(tmp_path, tail
 def test_damage_keeps_its_position_and_cause():
     damage = Damage(1200, "a torn batch")
     assert (damage.position, damage.what) == (1200, "a torn batch")
+
+
+def test_dump_loads_no_kafka_client_and_no_decoder_library(tmp_path):
+    (path := tmp_path / f"{0:020}.log").write_bytes(THREE[0])
+    result = kafkatui("dump", path, "--records", env={"PYTHONPROFILEIMPORTTIME": "1"}, process=True)
+    loaded = set(re.findall(r"\| +(\w+)", result.err))
+    assert "crc32c" in loaded and not loaded & {
+        "kafka",
+        "confluent_kafka",
+        "fastavro",
+        "grpc_tools",
+    }
