@@ -2,17 +2,11 @@
 
 import os
 import re
-import threading
-from collections.abc import Callable
-from typing import TypeVar
 from urllib.parse import unquote
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.settings.files import read_text
 
-T = TypeVar("T")
-
-PIPE_WAIT_S = 10.0
 _FILE_URL = re.compile(r"file:(?://(?:localhost)?(?=/)|//)?(.*)", re.DOTALL)
 
 
@@ -27,29 +21,6 @@ def read_named(path: str, what: str) -> str:
     if _is_special(path):
         raise Failure(Code.BAD_INPUT, f"Cannot read {what} {path}: it must be a regular file.")
     return read_text(path, what)
-
-
-def read_in_time(path: str, read: Callable[[], T]) -> T:
-    """For a file that may be a pipe. It gives up on a named pipe that nobody writes to."""
-    # The command in a shell's <(…) may take its time, to ask for a password.
-    if not _is_special(path) or path.startswith(("/dev/", "/proc/")):
-        return read()
-    from concurrent.futures import Future  # It loads logging, which --help does without.
-
-    result: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(read())
-        except Exception as error:
-            result.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    try:
-        return result.result(PIPE_WAIT_S)
-    except TimeoutError:
-        message = f"{path} is a pipe that gave nothing in {PIPE_WAIT_S:g} s. Give a regular file."
-        raise Failure(Code.BAD_INPUT, message) from None
 
 
 def _is_special(path: str) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from kafkatui.model.problem import Code, Failure
 from kafkatui.settings.files import read_text
 from kafkatui.settings.java import parse_properties, trimmed
-from kafkatui.settings.named_files import read_in_time
 from kafkatui.settings.providers import Providers
 from kafkatui.settings.spring import is_spring, read_spring
 
@@ -43,7 +42,7 @@ class Properties:
 
 
 def read_properties(path: str) -> dict[str, str]:
-    text = read_in_time(path, lambda: read_text(path, "a properties file"))
+    text = read_text(path, "a properties file")
     if is_spring(text):
         return read_spring(text, path)
     if _KCAT_KEY.search(text) and not _JAAS_KEY.search(text):

@@ -8,7 +8,6 @@ from functools import partial
 from kafkatui.model.problem import Code, Failure
 from kafkatui.settings.files import read_bytes
 from kafkatui.settings.java import system_properties
-from kafkatui.settings.named_files import read_in_time
 from kafkatui.settings.properties import Properties
 from kafkatui.settings.settings import Tls
 from kafkatui.settings.stores import KeyStore, certifies, open_store, seal
@@ -82,7 +81,7 @@ def _read(key: str, path: str) -> bytes:
     # An error would quote the path, and so the private key.
     if "-----BEGIN" in path or path.startswith("base64:") or len(path) > _LONGEST_PATH:
         raise Failure(Code.BAD_INPUT, f"{key} holds a file's content. Give it the file's path.")
-    return read_in_time(path, lambda: read_bytes(path, key, _LARGEST_STORE))
+    return read_bytes(path, key, _LARGEST_STORE)
 
 
 def _with_jvm_truststore(tls: Tls) -> Tls:

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import pkcs12
 
 from kafkatui.cluster.credentials import Credentials
-from kafkatui.settings import named_files
+from kafkatui.settings import files
 from kafkatui.settings.options import Options, resolve
 from kafkatui.settings.properties import read_properties
 from kafkatui.settings.settings import Sasl
@@ -117,7 +117,7 @@ def test_a_pipe_is_read_if_somebody_writes_to_it(tmp_path):
 
 
 def test_a_silent_pipe_does_not_hang(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(named_files, "PIPE_WAIT_S", 0.05)
+    monkeypatch.setattr(files, "PIPE_WAIT_S", 0.05)
     assert "gave nothing" in refusal(read, TLS, "ssl.ca.location=pipe")
     assert "gave nothing" in refusal(resolve, Options(command_config="pipe"))
     (tmp_path / "pipe").write_text("")  # Lets the abandoned readers end.

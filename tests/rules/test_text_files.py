@@ -1,13 +1,16 @@
 """Small files load as the same text, whatever encoding they were saved in."""
 
 import codecs
+import os
 import random
 import string
 
 import pytest
 
 from kafkatui.model.problem import Failure
+from kafkatui.settings import files
 from kafkatui.settings.files import read_text
+from kafkatui.settings.profiles import load_profiles, profiles_path
 
 MARKS = {
     "utf-8": codecs.BOM_UTF8,
@@ -118,3 +121,23 @@ def test_a_comment_in_another_encoding_does_not_change_the_other_lines(load):
 def test_a_binary_file_is_refused(load, data):
     with pytest.raises(Failure, match="not a text file"):
         load(data)
+
+
+@pytest.mark.parametrize(
+    "read", [lambda _: load_profiles(), lambda path: read_text(str(path), "a reset CSV")]
+)
+def test_a_pipe_with_no_writer_is_refused(read, monkeypatch):
+    monkeypatch.setattr(files, "PIPE_WAIT_S", 0.05)
+    pipe = profiles_path()
+    os.mkfifo(pipe)
+    with pytest.raises(Failure, match="is a pipe that gave nothing"):
+        read(pipe)
+    pipe.write_text("")  # Lets the abandoned reader end.
+
+
+def test_a_pipe_of_the_shell_is_read_after_its_writer_has_ended():
+    reading, writing = os.pipe()
+    os.write(writing, b"orders,0,5")
+    os.close(writing)
+    assert read_text(f"/dev/fd/{reading}", "a reset CSV") == "orders,0,5"
+    os.close(reading)
