@@ -17,6 +17,7 @@ from kafkatui.ui.screens import record_search, records
 from kafkatui.ui.wizards import export
 from tests.rig.app import open_app
 from tests.rig.kafka import unique
+from tests.rig.schemas import ScriptedRegistry, avro_bytes, avro_record, framed
 from tests.rig.waiting import eventually, now_ms, until
 
 
@@ -83,6 +84,23 @@ async def test_decoded_records_in_the_browser_and_the_segment_viewer(kafka, monk
         await person.see('Batch at byte.*{"said": "ONE"}')
         await person.press("enter")
         await person.see('Record · .*Avro, schema id 7 · 3 B { "said": "ONE" }')
+
+
+async def test_avro_from_a_registry_is_shown_and_searched(kafka):
+    topic, schema = kafka.topic(), avro_record(city="string", total="int")
+    orders = [{"city": "Oslo", "total": 5}, {"city": "Lima", "total": 70}]
+    values = [framed(avro_bytes(schema, each)) for each in orders]
+    kafka.produce(topic, [*values, framed(b"\x02", number=8)])
+    with ScriptedRegistry() as registry:
+        registry.serve(schema)
+        async with open_app(kafka.address, schema_registry=registry.url) as person:
+            await browse(person, topic)
+            await person.see("schema id 8")
+            await person.see('"city": "Lima".*"city": "Oslo"')
+            await person.press("F", *'"total": 70', "enter")
+            await person.see("1 match for")
+            assert '"total": 70' in marked(person.app.screen.preview), person.text
+            assert "Avro, schema id 7" in person.text
 
 
 async def test_next_and_previous_go_through_deep_matches_and_on_to_other_records(kafka):
