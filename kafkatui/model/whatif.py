@@ -20,6 +20,8 @@ class Effect(NamedTuple):
     """Higher, where more segments become old enough before the check, or sizes are guessed."""
     gone: Sequence[Segment] = ()
     bytes_freed: int | None = None
+    may_go: Sequence[Segment] = ()
+    """After `gone`: those that become old enough while the check is awaited."""
 
     @property
     def at_stake(self) -> OffsetRange | None:
@@ -107,6 +109,7 @@ def retention_effect(
         earliest_after(log.live, most, at),
         gone,
         sum(segment.size for segment in gone),
+        log.live[count:most],
     )
 
 

@@ -18,7 +18,8 @@ async def test_shortening_retention_empties_the_partition(kafka, tmp_path):
         await person.press("m")
         await person.see("nothing was ever written")
         await person.press("escape", "P")
-        await person.preview(source="file", path=str(file), time="15s")
+        # Already past the new limit, so that the plan cannot get worse before Apply.
+        await person.preview(source="file", path=str(file), time="1m")
         await person.apply()
         await person.press("m")
         await person.see(r"newest first.* 0 2 .* 0 1 .* 0 0 ")

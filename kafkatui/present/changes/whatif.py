@@ -1,6 +1,6 @@
 """The consequences of deleting records, as every preview that does so shows them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kafkatui.model import units
@@ -54,10 +54,20 @@ def _line(effect: Effect) -> list[Cell | str]:
         partition,
         earliest,
         Cell(then, Tone.STRONG),
-        UNKNOWN if effect.bytes_freed is None else str(len(effect.gone)),
-        UNKNOWN if effect.bytes_freed is None else units.size(effect.bytes_freed),
+        UNKNOWN if effect.bytes_freed is None else _segment_count(effect),
+        UNKNOWN if effect.bytes_freed is None else _freed(effect.bytes_freed, [effect]),
         Cell(losers, Tone.BAD) if losers else NOTHING,
     ]
+
+
+def _segment_count(effect: Effect) -> str:
+    least = len(effect.gone)
+    return f"{least}–{least + len(effect.may_go)}" if effect.may_go else str(least)
+
+
+def _freed(least: int, effects: Sequence[Effect]) -> str:
+    more = sum(segment.size for effect in effects for segment in effect.may_go)
+    return f"{units.size(least)} to {units.size(least + more)}" if more else units.size(least)
 
 
 def picture_of(what_if: WhatIf) -> Picture | None:
@@ -156,5 +166,5 @@ def _space(what_if: WhatIf, retention: Retention) -> Cell:
             "The bytes freed are not known without disk access. Only whole segments free space, "
             f"so perhaps none comes back; any returns {when}"
         )
-    freed = units.size(what_if.bytes_freed)
+    freed = _freed(what_if.bytes_freed, what_if.effects)
     return Cell(f"That frees {freed} on each replica. The space returns {when}")
