@@ -139,7 +139,9 @@ class Kafka:
                 self.admin.create_topics([new], request_timeout=20)[name].result()
             except KafkaException as error:
                 # With ZooKeeper, a deletion frees the name late, and a controller starts late.
-                if error.args[0].name() not in ("TOPIC_ALREADY_EXISTS", "_TIMED_OUT"):
+                # A new client drops its first connections once it has learned the brokers.
+                passing = ("TOPIC_ALREADY_EXISTS", "_TIMED_OUT", "_DESTROY_BROKER")
+                if error.args[0].name() not in passing:
                     raise
                 return name in self.admin.list_topics(timeout=30).topics
             return True
