@@ -55,6 +55,7 @@ class RecordList(TableScreen[Readable]):
     def show_records(self, records: Sequence[Readable], empty: Cell, *, afresh: bool) -> None:
         table = Table(self._columns, records, lambda each: each.place, empty)
         self.list.show(table, afresh=afresh)
+        self.on_table_view_moved()  # At once, so that no frame previews a record of the old list.
 
     def on_table_view_moved(self) -> None:
         if self.list.selected is not self.preview.shown:
