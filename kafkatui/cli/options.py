@@ -90,6 +90,7 @@ _CONNECTION: list[tuple[tuple[str, ...], dict[str, Any]]] = [
         {"metavar": "'PREFIX'", "help": "Or through this; {id} and {host} are the broker's."},
     ),
     (("--no-disk",), {"is_flag": True, "help": "Read no segment files."}),
+    (("--no-probe",), {"is_flag": True, "help": "Without files, do not probe for segments."}),
     (("--schema-registry",), {"metavar": "URL", "help": "Decode Avro, Protobuf and JSON Schema."}),
     (
         ("--value-schema",),

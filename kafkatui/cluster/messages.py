@@ -43,6 +43,10 @@ DESCRIBE_CLUSTER = Api(admin.DescribeClusterRequest, 0, 0, writes=False, since="
 LIST_OFFSETS = Api(consumer.ListOffsetsRequest, 2, 7, writes=False, since="0.11")
 OFFSETS_BY_TIME = replace(LIST_OFFSETS, may_be_slow=True)
 NEWEST_STAMPS = replace(OFFSETS_BY_TIME, oldest=7, since="3.0")
+SEGMENT_STARTS = Api(consumer.ListOffsetsRequest, 0, 0, writes=False, since="0.8")
+"""Kafka 4.0 removed it."""
+LOCAL_START = replace(LIST_OFFSETS, oldest=8, newest=9, since="3.5")
+LAST_UPLOADED = replace(LIST_OFFSETS, oldest=9, newest=9, since="3.9")
 FETCH = Api(consumer.FetchRequest, 5, 11, writes=False, since="0.11", may_be_slow=True)
 DESCRIBE_CONFIGS = Api(admin.DescribeConfigsRequest, 1, 3, writes=False, since="1.1")
 DESCRIBE_LOG_DIRS = Api(

@@ -49,6 +49,7 @@ class Options:
     docker: str | None = None
     disk_command: str | None = None
     no_disk: bool = False
+    no_probe: bool = False
     journal: str | None = None
     log: str | None = None
     schema_registry: str | None = field(default=None, repr=False)
@@ -77,6 +78,7 @@ def resolve(options: Options) -> Settings:
         sasl=sasl,
         client_id=(properties.get("client.id") or "kafkatui")[:_LONGEST_CLIENT_ID],
         disk=_disk(options, profile),
+        probe=not (options.no_probe or profile.no_probe),
         decoding=_decoding(options, profile, values),
         read_only=options.read_only or profile.read_only,
         journal=Path(os.path.expanduser(journal)).absolute() if journal else None,

@@ -16,7 +16,11 @@ FORMAT_VERSION = 1
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple")
 # Text pasted from a web page has no-break spaces. Those inside a string are kept.
 _ODD_SPACE = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|\xa0""")
-_KINDS = {"read_only": (bool, "true or false"), "properties": (dict, "a table")}
+_KINDS = {
+    "read_only": (bool, "true or false"),
+    "no_probe": (bool, "true or false"),
+    "properties": (dict, "a table"),
+}
 """The keys whose values are not strings."""
 
 
@@ -29,6 +33,7 @@ class Profile:
     log_dirs: tuple[str, ...] = ()
     docker: str | None = None
     disk_command: str | None = None
+    no_probe: bool = False
     journal: str | None = None
     colour: str | None = None
     schema_registry: str | None = field(default=None, repr=False)

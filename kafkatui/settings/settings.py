@@ -99,6 +99,8 @@ class Settings:
     sasl: Sasl | None = None
     client_id: str = "kafkatui"
     disk: Disk = Disk()
+    probe: bool = True
+    """Whether brokers are asked where segments end, if their files cannot be read."""
     decoding: Decoding = Decoding()
     read_only: bool = False
     journal: Path | None = None

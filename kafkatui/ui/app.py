@@ -154,7 +154,11 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
                 # These options of the command line are not about one cluster, so they carry over.
                 given = self._options
                 options = Options(
-                    profile=row[0], read_only=given.read_only, journal=given.journal, log=given.log
+                    profile=row[0],
+                    read_only=given.read_only,
+                    no_probe=given.no_probe,
+                    journal=given.journal,
+                    log=given.log,
                 )
                 view.jobs.run(lambda: resolve(options), self._connect)
 
