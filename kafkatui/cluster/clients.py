@@ -9,7 +9,7 @@ from typing import Any
 from confluent_kafka import KafkaError, ThrottleEvent
 
 from kafkatui.cluster.brokers import Brokers
-from kafkatui.cluster.credentials import Credentials
+from kafkatui.cluster.credentials import login_advice
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.settings.settings import Sasl, Tls, address
 
@@ -30,12 +30,18 @@ class Reports:
         self._refusal: Problem | None = None
         self._other_cluster = False
         self.lost_connections = 0
+        self.login_advice = ""
+        self._no_token: Problem | None = None
+        """Why the last renewal of the token failed. Open connections go on without it."""
+        self._lost_without_token = False
 
     def check(self, *, has_worked: bool) -> None:
         """Once a login has worked, a failed one is more likely a broker that is restarting."""
         if self._other_cluster:
             message = "A broker advertises an address of another cluster."
             raise Failure(Code.WRONG_CLUSTER, f"{message} Check its advertised.listeners.")
+        if self._no_token and self._lost_without_token:
+            raise Failure.of(self._no_token)
         if self._refusal and not has_worked:
             raise Failure.of(self._refusal)
 
@@ -43,13 +49,23 @@ class Reports:
         _log.warning("confluent-kafka reports %s", error.name())
         if error.code() == KafkaError._AUTHENTICATION:
             message = "The broker refused the login of the client that moves records."
-            self._refusal = Problem(Code.AUTHENTICATION, f"{message} Check name and password.")
+            self._refusal = Problem(Code.AUTHENTICATION, f"{message} {self.login_advice}")
         elif error.code() == KafkaError._SSL:
             self._refusal = Problem(
                 Code.TLS,
                 "The client that moves records could not verify the broker. The truststore must "
                 "hold the CA that signed the broker's certificate, not only that certificate.",
             )
+
+    def renew(self, tokens: Any) -> str:
+        """confluent-kafka drops what its token callback raises, so the reason is kept here."""
+        try:
+            token: str = tokens.token()
+        except Failure as failure:
+            self._no_token = failure.problem
+            raise
+        self._no_token, self._lost_without_token = None, False
+        return token
 
     def on_throttle(self, event: ThrottleEvent) -> None:
         self.throttled_until = max(self.throttled_until, time.monotonic() + event.throttle_time)
@@ -59,6 +75,7 @@ class Reports:
         _log.info("confluent-kafka logs %s", facility)
         if facility in ("FAIL", "REQTMOUT"):
             self.lost_connections += 1
+            self._lost_without_token = self._no_token is not None
         elif facility == "CLUSTERID":
             self._other_cluster = True
 
@@ -66,10 +83,11 @@ class Reports:
 def client_config(brokers: Brokers, first: Iterable[int], reports: Reports) -> dict[str, Any]:
     """The client connects to the brokers `first`, and learns the others from them."""
     settings, known = brokers.settings, brokers.known
-    servers = [address(known[each].host, known[each].port) for each in first if each in known]
+    servers = [(known[each].host, known[each].port) for each in first if each in known]
+    servers = servers or list(settings.bootstrap)
     protocol = "SSL" if settings.tls else "PLAINTEXT"
     config: dict[str, Any] = {
-        "bootstrap.servers": ",".join(servers) or settings.servers,
+        "bootstrap.servers": ",".join(address(host, port) for host, port in servers),
         "client.id": settings.client_id,
         "security.protocol": f"SASL_{protocol}" if settings.sasl else protocol,
         "allow.auto.create.topics": False,
@@ -86,7 +104,10 @@ def client_config(brokers: Brokers, first: Iterable[int], reports: Reports) -> d
     if settings.tls:
         config |= _tls_config(settings.tls)
     if settings.sasl:
-        config |= _sasl_config(settings.sasl, brokers.roster.credentials)
+        # librdkafka shows one token to every broker. An MSK cluster is in one region.
+        host, _ = servers[0]
+        config |= _sasl_config(settings.sasl, brokers.roster.credentials.tokens_for(host), reports)
+        reports.login_advice = login_advice(settings.sasl)
     return config
 
 
@@ -112,14 +133,14 @@ def _tls_config(tls: Tls) -> dict[str, Any]:
     return config
 
 
-def _sasl_config(sasl: Sasl, credentials: Credentials) -> dict[str, Any]:
-    if not sasl.token_url:
+def _sasl_config(sasl: Sasl, tokens: Any, reports: Reports) -> dict[str, Any]:
+    if tokens is None:
         login = {"sasl.username": sasl.username, "sasl.password": sasl.password}
         return {"sasl.mechanism": sasl.mechanism, **login}
-    credentials.tokens.token()  # In the callback, the reason for a failure would be lost.
+    tokens.token()  # Without a first token, the client would wait for one.
 
     def token(_: str) -> tuple[str, float, str, dict[str, str]]:
         ask_again = time.time() + _TOKEN_ASKED_EVERY_S
-        return credentials.tokens.token(), ask_again, sasl.username, dict(sasl.extensions)
+        return reports.renew(tokens), ask_again, sasl.username, dict(sasl.extensions)
 
     return {"sasl.mechanism": sasl.mechanism, "oauth_cb": token}

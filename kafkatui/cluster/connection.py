@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from kafkatui.cluster.credentials import Credentials
+from kafkatui.cluster.credentials import Credentials, login_advice
 from kafkatui.cluster.errors import ILLEGAL_SASL_STATE
 from kafkatui.cluster.identity import Identity
 from kafkatui.cluster.messages import (
@@ -99,7 +99,7 @@ class Connection:
             }
             self._greeted = True
             if self._settings.sasl:
-                self._authenticate(self._settings.sasl, credentials, timeout)
+                self._authenticate(host, self._settings.sasl, credentials, timeout)
         except BaseException:
             self.close()
             raise
@@ -254,7 +254,9 @@ class Connection:
             message = f"{self.address} does not speak TLS. Check the port and security.protocol."
             raise Failure(Code.PROTOCOL, message) from None
 
-    def _authenticate(self, sasl: Sasl, credentials: Credentials, timeout: float) -> None:
+    def _authenticate(
+        self, host: str, sasl: Sasl, credentials: Credentials, timeout: float
+    ) -> None:
         answer = self.call(SASL_HANDSHAKE, {"mechanism": sasl.mechanism}, timeout)
         if answer.error_code == ILLEGAL_SASL_STATE:
             message = f"{self.address} does not use SASL. Check the port and security.protocol."
@@ -262,13 +264,11 @@ class Connection:
         if answer.error_code:
             offered = ", ".join(answer.mechanisms)
             message = f"{self.address} does not accept {sasl.mechanism}. It offers: {offered}."
+            if sasl.aws:
+                message += " MSK takes IAM logins on port 9098, or 9198 for public access."
             raise Failure(Code.AUTHENTICATION, message)
-        refused = Failure(
-            Code.AUTHENTICATION,
-            f"{self.address} refused the login of '{sasl.username}' ({sasl.mechanism}). "
-            + ("It did not accept the token." if sasl.token_url else "Check name and password."),
-        )
-        conversation = credentials.conversation(sasl)
+        refused = self._refused(sasl)
+        conversation = credentials.conversation(sasl, host)
         while not conversation.is_done():
             answer = self.call(
                 SASL_AUTHENTICATE, {"auth_bytes": conversation.auth_bytes()}, timeout
@@ -282,6 +282,12 @@ class Connection:
         if answer.session_lifetime_ms > 0:
             lifetime_s = answer.session_lifetime_ms / SECOND
             self._session_end = time.monotonic() + lifetime_s * _SESSION_SHARE
+
+    def _refused(self, sasl: Sasl) -> Failure:
+        """The broker's own words are left out: they can quote a token."""
+        who = f"{sasl.aws.name} (MSK IAM)" if sasl.aws else f"'{sasl.username}' ({sasl.mechanism})"
+        message = f"{self.address} refused the login of {who}. {login_advice(sasl)}"
+        return Failure(Code.AUTHENTICATION, message)
 
     def _not_kafka(self, head: bytes) -> Failure:
         if head.startswith(_TLS_RECORDS):

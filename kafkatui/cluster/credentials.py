@@ -2,6 +2,7 @@
 
 import ssl
 import tempfile
+import threading
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,8 @@ from kafkatui.settings.settings import Sasl, Settings, Tls
 class Credentials:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self._lock = threading.Lock()
+        self._signer: Any = None
 
     @cached_property
     def tls(self) -> ssl.SSLContext | None:
@@ -26,7 +29,19 @@ class Credentials:
         assert self.settings.sasl
         return Tokens(self.settings.sasl)
 
-    def conversation(self, sasl: Sasl) -> Any:
+    def tokens_for(self, host: str) -> Any:
+        """What gives the OAUTHBEARER tokens for this broker. None for a name and password."""
+        sasl = self.settings.sasl
+        assert sasl
+        if not sasl.aws:
+            return self.tokens if sasl.token_url else None
+        from kafkatui.cluster.msk import Signer  # botocore is an extra, and slow to import.
+
+        with self._lock:
+            self._signer = self._signer or Signer(sasl.aws)
+        return self._signer.tokens_for(host)
+
+    def conversation(self, sasl: Sasl, host: str) -> Any:
         username = sasl.username
         if sasl.mechanism.startswith("SCRAM"):
             username = username.replace("=", "=3D").replace(",", "=2C")  # RFC 5802's saslname
@@ -34,8 +49,18 @@ class Credentials:
             sasl_mechanism=sasl.mechanism,
             sasl_plain_username=username,
             sasl_plain_password=sasl.password,
-            sasl_oauth_token_provider=self.tokens if sasl.token_url else None,
+            sasl_oauth_token_provider=self.tokens_for(host),
         )
+
+
+def login_advice(sasl: Sasl) -> str:
+    """What to say after a broker has refused this login."""
+    if sasl.aws:
+        return (
+            "Check that its policy allows kafka-cluster:Connect, that its keys have not expired, "
+            "and this machine's clock."
+        )
+    return "It did not accept the token." if sasl.token_url else "Check name and password."
 
 
 def tls_context(tls: Tls) -> ssl.SSLContext:

@@ -75,7 +75,7 @@ def _authorization(properties: Properties) -> str | None:
     if source == "SASL_INHERIT":
         # The mechanism only chooses among login modules, and kcat's files may leave it out.
         plain = Properties({"sasl.mechanisms": "PLAIN", **properties.raw}, properties.expand)
-        sasl = sasl_settings(plain, None)
+        sasl = _inherited(plain, None)
         if sasl.token_url:
             # The client secret is for the token server alone.
             remedy = "Set bearer.auth.credentials.source=SASL_OAUTHBEARER_INHERIT."
@@ -92,6 +92,14 @@ def _authorization(properties: Properties) -> str | None:
     return _basic(login)
 
 
+def _inherited(properties: Properties, tls: Tls | None) -> Sasl:
+    sasl = sasl_settings(properties, tls)
+    if sasl.aws:
+        message = "The schema registry cannot inherit an MSK IAM login. Give it one of its own."
+        raise Failure(Code.BAD_INPUT, message)
+    return sasl
+
+
 def _header_value(properties: Properties, key: str) -> str | None:
     value = _get(properties, key)
     if value and not _HEADER_VALUE.fullmatch(value):
@@ -102,7 +110,7 @@ def _header_value(properties: Properties, key: str) -> str | None:
 def _oauth(properties: Properties, source: str, tls: Tls | None) -> Sasl:
     if source == "SASL_OAUTHBEARER_INHERIT":
         inherited = {**properties.raw, "sasl.mechanism": "OAUTHBEARER"}
-        return sasl_settings(Properties(inherited, properties.expand), tls)
+        return _inherited(Properties(inherited, properties.expand), tls)
     if source != "OAUTHBEARER":
         known = "STATIC_TOKEN, OAUTHBEARER or SASL_OAUTHBEARER_INHERIT"
         raise Failure(Code.UNSUPPORTED, f"bearer.auth.credentials.source must be {known}.")

@@ -4,7 +4,7 @@ import difflib
 import re
 
 from kafkatui.model.problem import Code, Failure
-from kafkatui.settings import jaas
+from kafkatui.settings import jaas, msk
 from kafkatui.settings.properties import Properties
 from kafkatui.settings.settings import Sasl, Tls
 
@@ -14,6 +14,7 @@ MECHANISMS = {
     "SCRAM-SHA-256": "ScramLoginModule",
     "SCRAM-SHA-512": "ScramLoginModule",
     "OAUTHBEARER": "OAuthBearerLoginModule",
+    msk.MECHANISM: "IAMLoginModule",
 }
 _JAAS = "sasl.jaas.config"
 _CLIENT_ID = ("sasl.oauthbearer.client.id", "sasl.oauthbearer.client.credentials.client.id")
@@ -76,9 +77,10 @@ def security(properties: Properties) -> tuple[Tls | None, Sasl | None]:
         quotes = ", without quotes" if protocol[0] in "\"'" else ""
         message = f"security.protocol must be one of {', '.join(PROTOCOLS)}{quotes}."
         raise Failure(Code.BAD_INPUT, message)
+    checked = _without_iam_handlers(properties) if protocol.startswith("SASL") else properties
     for key, defaults in _UNHONOURED.items():
         in_use = key.partition(".")[0].upper() in protocol or key.startswith("security")
-        value = properties.get(key) if in_use else None
+        value = checked.get(key) if in_use else None
         if value and re.split("[.$]", value)[-1] not in defaults:
             raise Failure(Code.UNSUPPORTED, f"{key} cannot be honoured. Connect without it.")
     tls = _tls(properties) if protocol.endswith("SSL") else None
@@ -92,16 +94,29 @@ def _tls(properties: Properties) -> Tls:
     return tls_settings(properties)
 
 
+def _mechanism(properties: Properties) -> str:
+    return (properties.get("sasl.mechanism", "sasl.mechanisms") or "GSSAPI").upper()
+
+
+def _without_iam_handlers(properties: Properties) -> Properties:
+    if msk.uses_iam(properties, _mechanism(properties)):
+        return msk.without_handlers(properties)
+    return properties
+
+
 def sasl_settings(properties: Properties, tls: Tls | None) -> Sasl:
-    mechanism = (properties.get("sasl.mechanism", "sasl.mechanisms") or "GSSAPI").upper()
+    mechanism = _mechanism(properties)
     if mechanism not in MECHANISMS:
         raise Failure(
             Code.UNSUPPORTED,
             f"sasl.mechanism {mechanism} is not supported. Use one of {', '.join(MECHANISMS)}.",
         )
+    checked = _without_iam_handlers(properties)
     for key, stock in _STOCK_CLASSES.items():
-        if (named := properties.get(key)) and named.rpartition(".")[2] not in stock:
+        if (named := checked.get(key)) and named.rpartition(".")[2] not in stock:
             raise Failure(Code.UNSUPPORTED, f"{key} {named} needs Java. Connect without it.")
+    if msk.uses_iam(properties, mechanism):
+        return _iam(properties, mechanism)
     if mechanism == "OAUTHBEARER":
         return _oauth(properties, tls)
     username, password = properties.get("sasl.username"), properties.get("sasl.password")
@@ -135,6 +150,11 @@ def _login_module(
 
     # A section may hold a module for each mechanism.
     module = next((each for each in modules if each.name == MECHANISMS[mechanism]), modules[0])
+    # Under IAM, the options of another mechanism's module would go unused.
+    is_iam = msk.uses_iam(properties, mechanism) or module.name == MECHANISMS[msk.MECHANISM]
+    if is_iam and module.name != MECHANISMS[mechanism]:
+        message = f"{module.name} in {source} does not go with sasl.mechanism {mechanism}."
+        raise Failure(Code.BAD_INPUT, f"{message} Change one of them.")
     if module.name not in MECHANISMS.values():
         message = f"{module.name} is not supported. Use {MECHANISMS[mechanism]} in {source}."
         raise Failure(Code.UNSUPPORTED, message)
@@ -152,6 +172,15 @@ def _parse_line(properties: Properties, line: str) -> list[jaas.LoginModule]:
     except Failure:
         # A config provider may give the whole line, or several options.
         return jaas.parse_line(properties.expand(_JAAS, line))
+
+
+def _iam(properties: Properties, mechanism: str) -> Sasl:
+    """MSK takes the same login by either mechanism, and librdkafka has only OAUTHBEARER."""
+    if properties.get("sasl.oauthbearer.token.endpoint.url") and mechanism == "OAUTHBEARER":
+        message = "Both MSK's IAM handler and sasl.oauthbearer.token.endpoint.url are set."
+        raise Failure(Code.BAD_INPUT, f"{message} Remove one of them.")
+    source, options = _login_module(properties, mechanism, needed=True)
+    return Sasl("OAUTHBEARER", "", "", aws=msk.aws_login(source, options))
 
 
 def _oauth(properties: Properties, tls: Tls | None) -> Sasl:

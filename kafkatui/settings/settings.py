@@ -25,6 +25,40 @@ class Tls:
 
 
 @dataclass(frozen=True)
+class AwsKeys:
+    access_key: str = field(repr=False)
+    secret_key: str = field(repr=False)
+    token: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class AwsRole:
+    arn: str
+    session_name: str
+    sts_region: str
+    fips: bool = False
+    external_id: str | None = field(default=None, repr=False)
+    keys: AwsKeys | None = None
+    """Who assumes the role. None is the default credentials."""
+
+
+@dataclass(frozen=True)
+class AwsLogin:
+    """A profile, a role, or with neither, AWS's default credentials."""
+
+    profile: str | None = None
+    role: AwsRole | None = None
+    region: str | None = None
+    """For a broker whose name holds none."""
+
+    @property
+    def name(self) -> str:
+        if self.role:
+            return f"the AWS role {self.role.arn}"
+        return f"the AWS profile '{self.profile}'" if self.profile else "the default AWS identity"
+
+
+@dataclass(frozen=True)
 class Sasl:
     mechanism: str
     username: str
@@ -37,6 +71,8 @@ class Sasl:
     token_authorities: str | None = None
     urlencode_header: bool = False
     """Whether the token server wants the client id and secret encoded, as RFC 6749 says."""
+    aws: AwsLogin | None = None
+    """For MSK IAM, which signs its own tokens and has no name or password."""
 
 
 @dataclass(frozen=True)
