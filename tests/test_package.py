@@ -1,5 +1,6 @@
 """What a user installs works outside the checkout, by either installer and from either source."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -9,8 +10,11 @@ import tomllib
 import pytest
 
 from kafkatui import __version__
+from kafkatui.demo.broker import free_port
 from tests.rig.docker import need
+from tests.rig.msk import accept_tokens, iam_file, made_up_aws, signer_of
 from tests.rig.reference import ROOT
+from tests.rig.scripted import ScriptedCluster
 from tests.rig.terminal import Terminal
 
 UV = [sys.executable, "-m", "uv", "--quiet"]
@@ -77,6 +81,10 @@ def test_it_installs_and_runs_the_demo(request, installer, source, tmp_path, mon
 
     assert run(program, "--version", cwd=tmp_path) == f"kafkatui {__version__}\n"
     assert list(tmp_path.rglob("kafkatui-*.dist-info/licenses/LICENSE"))
+    iam = "-X", "security.protocol=SASL_SSL", "-X", "sasl.mechanism=AWS_MSK_IAM"
+    nowhere = "-b", f"127.0.0.1:{free_port()}"
+    without_extra = subprocess.run([program, *nowhere, *iam, "topics"], capture_output=True)
+    assert b"pip install 'kafkatui[msk]'" in without_extra.stderr
     with Terminal([program, "demo"], cwd=tmp_path) as screen:
         screen.see("shipping +Stable", limit=120)
         screen.press("m")
@@ -85,8 +93,25 @@ def test_it_installs_and_runs_the_demo(request, installer, source, tmp_path, mon
         assert screen.process.wait(30) == 0
 
 
+@pytest.mark.long
+def test_the_msk_extra_logs_in_with_its_oldest_dependencies(wheel, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
+    options = "--python", sys.executable, *oldest(tmp_path)
+    run(*UV, "tool", "install", *options, f"{wheel}[msk]", env=places)
+    with made_up_aws(tmp_path, monkeypatch) as aws, contextlib.closing(ScriptedCluster(1)) as msk:
+        aws.write_keys(default="DEFAULT")
+        aws.config.write_text("[default]\nregion=eu-west-1\n")
+        tokens = accept_tokens(msk[1])
+        role = 'awsRoleArn="arn:aws:iam::123456789012:role/inspector"'
+        (tmp_path / "client").write_text(iam_file(msk[1].address, role, "SASL_PLAINTEXT"))
+        run(tmp_path / "bin/kafkatui", "--command-config", "client", "topics", cwd=tmp_path)
+    assert signer_of(tokens[0]) == ("ROLE1", "eu-west-1")
+
+
 def oldest(directory):
-    wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = project["dependencies"] + project["optional-dependencies"]["msk"]
     pins = [each.partition(",")[0].replace(">=", "==") for each in wanted]
     (directory / "oldest.txt").write_text("\n".join(pins))
     return ["--constraints", directory / "oldest.txt"]
