@@ -75,10 +75,13 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_terminal_summary(terminalreporter):
-    """The figures of the fault test, for the docs."""
-    ends = Counter()
+    """The figures of the fault test and of the probes' trial, for the docs."""
+    ends, probes = Counter(), Counter()
     for report in terminalreporter.stats.get("passed", ()):
         ends.update(dict(report.user_properties).get("schedules", {}))
+        probes.update(dict(report.user_properties).get("probes", {}))
+    if probes:
+        terminalreporter.write_line(f"Probed segments: {dict(probes)}")
     if ends:
         terminalreporter.write_line(f"{ends.total():,} fault schedules: {dict(ends)}")
 

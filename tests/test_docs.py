@@ -134,6 +134,10 @@ def test_the_documented_json_keys_are_those_printed(shop, tmp_path):
         ),
         *(
             segments.Stamp,
+            segments.FoundBy,
+            segments.Boundaries,
+            segments.Sized,
+            segments.Tier,
             config.Origin,
             disks.Role,
             events.EventKind,

@@ -96,7 +96,7 @@ def to_save(session: Session, name: str, group: str, temporary: Temporary | None
 
 
 def _room(view: PartitionView, limit: int) -> int:
-    needed = max(2 * limit, (view.size or 0) + (view.bytes_per_s or 0) * 3600)
+    needed = max(2 * limit, (view.whole_size or view.size or 0) + (view.bytes_per_s or 0) * 3600)
     return math.ceil(needed / MIB) * MIB
 
 
@@ -109,5 +109,7 @@ def _age(view: PartitionView, reading: Reading, now_ms: int) -> int | None:
         return 0
     if view.leader_log:
         start = max(reading.first_unread, position.range.earliest)
-        return age_to_keep(view.leader_log.live, start, now_ms + view.schedule.skew_ms)
+        age = age_to_keep(view.leader_log.live, start, now_ms + view.schedule.skew_ms)
+        if age is not None or (view.files and not view.local_only):
+            return age
     return reading.outlook.behind_ms

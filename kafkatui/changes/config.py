@@ -38,8 +38,7 @@ def plan_config(session: Session, request: ConfigRequest) -> ConfigStep:
     _refuse_bad_keys(request, config)
     denied = _validate(session.brokers, request, look.topic.topic.id)
     old, new = Retention.of(values_of(config)), Retention.of(values_after(config, request.values))
-    # If the limits stay the same, the preview must not blame this change for any deletion.
-    what_if = whatif.under(session, look, Retention() if new.has_limits_of(old) else new)
+    what_if = whatif.of_change(session, look, old, new)
     temporary, later = request.temporary, None
     if new.keeps_less_than(old) and not (temporary and temporary.until_deleted):
         after_ms = temporary.limit_ms(look.topic) if temporary else session.horizon_ms

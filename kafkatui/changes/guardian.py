@@ -269,7 +269,8 @@ class Guardian:
             restored = Retention.of(values_after(config, old))
         except Failure as failure:
             raise HoldBack(str(failure)) from None
-        if not restored.keeps_less_than(Retention.of(values_of(config))):
+        present = Retention.of(values_of(config))
+        if not restored.keeps_less_than(present) and not restored.ends_tiering(present):
             return
         look = look_at_topic(self._session, Selection(topic), members=True)
         what_if = whatif.under(self._session, look, restored)

@@ -8,10 +8,10 @@ from kafkatui.changes.plans.topics import CreateRequest, CreateStep, DeleteTopic
 from kafkatui.changes.reading_back import write_and_read_back
 from kafkatui.cluster import configs, errors, metadata, offsets, writes
 from kafkatui.model.problem import Code, Failure
-from kafkatui.model.scope import NAMES, Scope
+from kafkatui.model.scope import NAMES, Reach, Scope
 from kafkatui.model.topology import Range, Selection, Topic
 from kafkatui.session.session import Session
-from kafkatui.session.topics import look_at_topic
+from kafkatui.session.topics import look_at_topic, probe_further
 from kafkatui.settings import topic_values
 
 MOST_PARTITIONS, MOST_REPLICAS = 1 << 20, 32_767
@@ -101,7 +101,10 @@ def write_create(session: Session, step: CreateStep) -> Written:
 
 
 def plan_delete_topic(session: Session, name: str) -> DeleteTopicStep:
-    snapshot, topic = look_at_topic(session, Selection(name), members=True)
+    look = look_at_topic(session, Selection(name), members=True)
+    # Only a probe tells how much is in remote storage.
+    remote = {view.tp: Reach(view.latest or 0) for view in look.topic.partitions if view.local_only}
+    snapshot, topic = probe_further(session, look, remote)
     if topic.topic.internal:
         raise Failure(Code.REFUSED, f"'{name}' is one of Kafka's own topics; the cluster needs it.")
     try:

@@ -9,22 +9,26 @@ from kafkatui.changes.reading_back import READ_BACK_S, comes_true, late_write_s
 from kafkatui.cluster import metadata, offsets, points, writes
 from kafkatui.model.points import Answers
 from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.scope import Reach
 from kafkatui.model.topology import Range, TopicPartition
 from kafkatui.session.session import Session
-from kafkatui.session.topics import look_at_topic
+from kafkatui.session.topics import look_at_topic, probe_further
 
 
 def plan_trim(
     session: Session, request: TrimRequest, previewed: TrimStep | None = None
 ) -> TrimStep:
     to = request.to
-    snapshot, topic = look_at_topic(session, request.selection, members=True)
+    look = look_at_topic(session, request.selection, members=True)
     if previewed:
-        return trim_step(request, snapshot, {}, previewed.targets)
+        return trim_step(request, look.snapshot, {}, previewed.targets)
     answers: Answers = {}
     if not isinstance(to, SlowestGroup):
-        answers = points.ask(session.brokers, to, [view.partition for view in topic.partitions])
-    return trim_step(request, snapshot, answers)
+        partitions = [view.partition for view in look.topic.partitions]
+        answers = points.ask(session.brokers, to, partitions)
+    step = trim_step(request, look.snapshot, answers)
+    reaches = {each.partition.tp: Reach(each.end - 1) for each in step.at_stake}
+    return trim_step(request, probe_further(session, look, reaches).snapshot, {}, step.targets)
 
 
 def write_trim(session: Session, step: TrimStep, fresh: TrimStep) -> Written:

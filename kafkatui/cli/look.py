@@ -54,21 +54,23 @@ def partitions(topic: Selection, count: bool, as_json: bool) -> int:
     from kafkatui.model.health import Freshness
     from kafkatui.model.scope import Counting
     from kafkatui.present.panes import partition_columns, partition_row
-    from kafkatui.session.topics import look_at_topic
+    from kafkatui.session.topics import Probing, look_at_topic
 
     session = connect()
     counting = Counting.ALL if count else Counting.SMALL
-    view = look_at_topic(session, topic, readers=False, counting=counting).topic
+    view = look_at_topic(
+        session, topic, readers=False, counting=counting, probing=Probing.NEXT
+    ).topic
     columns = partition_columns(view.retention, Freshness(session.now()), write_rate=False)
     rows = [partition_row(each) for each in view.partitions]
     status = output.listing(Table(columns, view.partitions), rows, as_json)
     problems = []
     if count or session.settings.disk.asked_for:
-        problems += [each.log_problem for each in view.partitions]
+        problems += [each.files_problem for each in view.partitions]
     problems += [each.size_problem for each in view.partitions if each.size is None]
     for problem in dict.fromkeys(filter(None, problems)):
         output.warn(problem.message)
-    if count and any(each.log is None for each in view.partitions):
+    if count and any(each.files is None for each in view.partitions):
         return 1
     return status
 
@@ -80,26 +82,35 @@ def partitions(topic: Selection, count: bool, as_json: bool) -> int:
 )
 @json_option
 def segments(topic: Selection, replica: int | None, as_json: bool) -> int:
-    """Show segment files, and when and why each will go."""
-    from kafkatui.present import panes
+    """Show segments, and when and why each will go."""
+    from kafkatui.present.panes import error_of
+    from kafkatui.present.segments import SegmentLine, segment_columns, segment_lines, segment_row
     from kafkatui.present.table import Column
-    from kafkatui.session.topics import look_at_topic
+    from kafkatui.session.topics import Probing, look_at_topic
 
     session = connect()
-    view = look_at_topic(session, topic, readers=False, replica=replica, sample=True).topic
+    view = look_at_topic(
+        session, topic, readers=False, replica=replica, sample=True, probing=Probing.ALL
+    ).topic
     problems = {each.tp: each.log_problem for each in view.partitions if each.log_problem}
     if len(problems) == len(view.partitions):
         raise Failure.of(next(iter(problems.values())))
-    lines = [line for each in view.partitions for line in panes.segment_lines(each)]
-    where: list[Column[panes.SegmentLine]] = [
+    lines = [line for each in view.partitions for line in segment_lines(each)]
+    logs = [each.log for each in view.partitions if each.log]
+    where: list[Column[SegmentLine]] = [
         Column("P", lambda line: str(line.view.tp.partition), right=True),
         Column("Broker", lambda line: str(line.log.broker), right=True, rank=3),
     ]
-    table = Table([*where, *panes.segment_columns(view.retention, session.now())], lines)
-    rows = [panes.segment_row(line) for line in lines]
-    rows += [{**tp._asdict(), **panes.error_of(problem)} for tp, problem in problems.items()]
+    table = Table([*where, *segment_columns(view.retention, session.now(), logs)], lines)
+    rows = [segment_row(line) for line in lines]
+    rows += [{**tp._asdict(), **error_of(problem)} for tp, problem in problems.items()]
     if view.config_problem:
         output.warn(f"There is no forecast. {view.config_problem.message}")
+    remarks = [log.probe_problem for log in logs]
+    if session.settings.disk.asked_for:
+        remarks += [log.files_problem for log in logs]
+    for problem in dict.fromkeys(filter(None, remarks)):
+        output.warn(problem.message)
     return output.listing(table, rows, as_json)
 
 

@@ -11,7 +11,9 @@ from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Partition, TopicPartition
 
 LARGEST_ANSWER = 8 << 20
-_THROTTLED = Problem(
+REMOTE_WAIT_MS = 2000
+"""Kafka 3.6 waits this long for a remote read. Any other answer comes at once."""
+THROTTLED = Problem(
     Code.TIMEOUT, "The broker holds back reads, because this client is over its quota."
 )
 
@@ -39,7 +41,7 @@ def fetch(
 
     def ask(broker: int, tps: list[TopicPartition]) -> dict[TopicPartition, RawBatches | Problem]:
         if brokers.link(broker).throttled_s(FETCH):
-            return dict.fromkeys(tps, _THROTTLED)
+            return dict.fromkeys(tps, THROTTLED)
         topics = [
             topic_entry(
                 topic=name,
@@ -53,7 +55,7 @@ def fetch(
         answer = brokers.call(
             broker,
             FETCH,
-            max_wait_ms=0,
+            max_wait_ms=REMOTE_WAIT_MS,
             min_bytes=0,
             max_bytes=LARGEST_ANSWER,
             isolation_level=int(committed),
@@ -63,7 +65,7 @@ def fetch(
         if answer.error_code:
             raise Failure.of(broker_problem(answer.error_code, f"Reading from broker {broker}"))
         if answer.throttle_time_ms and not answer.responses:
-            return dict.fromkeys(tps, _THROTTLED)
+            return dict.fromkeys(tps, THROTTLED)
         found: dict[TopicPartition, RawBatches | Problem] = {}
         for topic in answer.responses:
             for each in topic.partitions:

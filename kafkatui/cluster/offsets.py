@@ -5,12 +5,22 @@ from typing import NamedTuple
 
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.errors import broker_problem
-from kafkatui.cluster.messages import LIST_OFFSETS, NEWEST_STAMPS, OFFSETS_BY_TIME, Api
+from kafkatui.cluster.messages import (
+    LAST_UPLOADED,
+    LIST_OFFSETS,
+    LOCAL_START,
+    NEWEST_STAMPS,
+    OFFSETS_BY_TIME,
+    SEGMENT_STARTS,
+    Api,
+)
 from kafkatui.cluster.metadata import by_topic, leaders
-from kafkatui.model.problem import Problem
+from kafkatui.model.problem import Failure, Problem
+from kafkatui.model.segments import Tiers
 from kafkatui.model.topology import Partition, Range, TopicPartition
 
-LATEST, EARLIEST, _NEWEST_STAMP = -1, -2, -3
+LATEST, EARLIEST, _NEWEST_STAMP, _LOCAL_START, _LAST_UPLOADED = -1, -2, -3, -4, -5
+MOST_SEGMENTS = 1_000_000
 PER_REQUEST = 1000
 _NOT_A_REPLICA = -1
 
@@ -46,6 +56,35 @@ def newest_stamps(
 ) -> dict[TopicPartition, Found | Problem]:
     """The record with the largest timestamp."""
     return _by_time(brokers, NEWEST_STAMPS, dict.fromkeys(partitions, _NEWEST_STAMP))
+
+
+def tiers(brokers: Brokers, partitions: Sequence[Partition]) -> dict[TopicPartition, Tiers]:
+    """What could not be read is None: a broker before 3.9 does not say what it has uploaded."""
+    starts = _by_time(brokers, LOCAL_START, dict.fromkeys(partitions, _LOCAL_START))
+    uploads = _by_time(brokers, LAST_UPLOADED, dict.fromkeys(partitions, _LAST_UPLOADED))
+    found = {}
+    for tp, start in starts.items():
+        local_start = uploaded_end = None
+        if not isinstance(start, Problem):
+            local_start = start.offset
+        if not isinstance(last := uploads[tp], Problem):
+            uploaded_end = 0 if last.offset is None else last.offset + 1
+        found[tp] = Tiers(local_start, uploaded_end)
+    return found
+
+
+def segment_starts(brokers: Brokers, broker: int, tp: TopicPartition) -> list[int]:
+    """The base offsets of the local segments, and then the end. The first is at least earliest."""
+    topic_entry = SEGMENT_STARTS.request.ListOffsetsTopic
+    entry = topic_entry.ListOffsetsPartition(
+        partition_index=tp.partition, timestamp=LATEST, max_num_offsets=MOST_SEGMENTS
+    )
+    topics = [topic_entry(name=tp.topic, partitions=[entry])]
+    answer = brokers.call(broker, SEGMENT_STARTS, replica_id=_NOT_A_REPLICA, topics=topics)
+    found = answer.topics[0].partitions[0]
+    if found.error_code:
+        raise Failure.of(broker_problem(found.error_code, tp))
+    return sorted(set(found.old_style_offsets))
 
 
 def _by_time(

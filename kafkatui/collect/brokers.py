@@ -8,7 +8,12 @@ from kafkatui.cluster.metadata import COMMITS_TOPIC
 from kafkatui.collect.sources import Sources
 from kafkatui.model.facts import BrokerSettingsSeen, BrokersSeen, CommitTimesSeen, Fact
 from kafkatui.model.problem import Failure, Problem
-from kafkatui.model.schedule import CHECK_KEY, CLEANER_BACKOFF_KEY, CLEANER_ENABLED_KEY
+from kafkatui.model.schedule import (
+    CHECK_KEY,
+    CLEANER_BACKOFF_KEY,
+    CLEANER_ENABLED_KEY,
+    REMOTE_PERIOD_KEY,
+)
 from kafkatui.model.snapshot import Snapshot
 
 
@@ -33,7 +38,7 @@ def settings(
     """A broker is asked once, and again after it may have restarted."""
 
     def read(broker: int) -> dict[str, str]:
-        keys = CHECK_KEY, CLEANER_BACKOFF_KEY, CLEANER_ENABLED_KEY
+        keys = CHECK_KEY, CLEANER_BACKOFF_KEY, CLEANER_ENABLED_KEY, REMOTE_PERIOD_KEY
         return configs.broker_values(brokers, broker, keys)
 
     wanted = [broker for broker in among if not known.timing(broker).answered]

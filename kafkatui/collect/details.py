@@ -35,7 +35,7 @@ def cases(sources: Sources, known: Snapshot, topic: TopicView) -> list[Partition
 
 
 def _cleaning(sources: Sources, case: PartitionCase) -> Cleaning | None:
-    log, at = case.view.log, case.view.range
+    log, at = case.view.files, case.view.range
     if log is None or at is None or not case.retention.compacts:
         return None
     reader = sources.log_reader(log.broker)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from kafkatui.cluster import metadata
 from kafkatui.cluster.groups import Commits
-from kafkatui.collect import brokers, files, groups, topics
+from kafkatui.collect import brokers, files, groups, probed, topics
 from kafkatui.collect.sources import Sources
 from kafkatui.collect.survey import Survey
 from kafkatui.model.appraise import has_exposed_reader
@@ -68,6 +68,8 @@ class _Look:
         if depth.offsets and partitions:
             survey = Survey(sources, self._brokers, known(), partitions)
             yield survey.run(depth, detailed, commits)
+            if depth.sizes:
+                yield from probed.tiers(sources, self._brokers, known(), partitions)
         if depth.files is not Files.NONE:
             yield from self._files(partitions, detailed)
         if depth.check_times:
@@ -129,9 +131,17 @@ class _Look:
         found = files.logs(sources, snapshot, views, self._scope.replicas, depth)
         # Who lost records by a deletion can only be told from commits that were read after it.
         if ahead := files.ahead_of_offsets(found, self._known()):
-            survey = Survey(sources, self._brokers, self._known(), ahead)
-            yield survey.run(Depth(outlook=True, sparing=depth.sparing), detailed, {})
-        yield from found
+            yield from self._survey_again(ahead, detailed)
+        completed = probed.completed(sources, self._known(), found, self._scope, depth)
+        if not depth.paced and (moved := probed.overtaken(completed, self._known())):
+            yield from self._survey_again(moved, detailed)
+            completed = probed.completed(sources, self._known(), found, self._scope, depth)
+        yield from completed
+
+    def _survey_again(self, partitions: Sequence[Partition], detailed: set[str]) -> Iterator[Fact]:
+        survey = Survey(self._sources, self._brokers, self._known(), partitions)
+        yield survey.run(Depth(sizes=True, outlook=True, sparing=self._depth.sparing), detailed, {})
+        yield from probed.tiers(self._sources, self._brokers, self._known(), partitions)
 
 
 def _selections(scope: Scope, snapshot: Snapshot) -> list[Selection]:

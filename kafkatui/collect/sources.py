@@ -6,6 +6,7 @@ from functools import cached_property
 from kafkatui.cluster import configs, log_dirs, metadata
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.collect.markers import Markers
+from kafkatui.collect.probes.prober import Prober
 from kafkatui.disk.access import DiskAccess
 from kafkatui.disk.logs import LogReader
 from kafkatui.model.facts import Seen
@@ -21,6 +22,7 @@ class Sources:
         self.now = now
         self.brokers = Brokers(settings)
         self.disks = DiskAccess(settings.disk, self._reported_log_dirs)
+        self.prober = Prober(self.brokers)
 
     @cached_property
     def markers(self) -> Markers:

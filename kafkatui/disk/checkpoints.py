@@ -8,6 +8,8 @@ from kafkatui.model.segments import Log
 
 def cleaner_checkpoint(source: Source, log: Log) -> int | None:
     """The first offset that the cleaner has not been through."""
+    if log.directory is None:
+        return None
     path = f"{log.directory.rpartition('/')[0]}/cleaner-offset-checkpoint"
     (data,) = source.read([Read(path, 0, 4 << 20)])
     line = rf"^{re.escape(log.tp.topic)} {log.tp.partition} (\d+)$"

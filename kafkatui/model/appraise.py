@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 
+from kafkatui.model import tiered
 from kafkatui.model.config import Retention
-from kafkatui.model.forecast import Fate, check, forecast
+from kafkatui.model.forecast import check, forecast
 from kafkatui.model.groups import Group, Position
 from kafkatui.model.outlook import Caveat, Evidence, Outlook, Status, assess
 from kafkatui.model.segments import Log
-from kafkatui.model.snapshot import PartitionView, Reading
+from kafkatui.model.snapshot import PartitionView, Reading, TopicView
 from kafkatui.model.topology import Range
 
 FRESH_LOG_MS = 10_000
 KEEP_LOG_MS = 90_000
+SHARP_PHASE_MS, ROUGHEST_PHASE_MS = 300, 3_000
 UNSEEN = Outlook.unknown()
 
 
@@ -25,14 +27,15 @@ def appraise(
     if view.log and now_ms - view.log_at_ms > KEEP_LOG_MS:
         view = view._replace(log=None)
     if view.log or view.fates:
-        view = view._replace(fates=_fates(view, retention))
+        view = _with_fates(view, retention)
     if not view.readings:
         return view
     skew_ms = view.schedule.skew_ms
+    size = size_under(view, retention)
     without_files = Evidence(
-        now_ms + skew_ms, horizon_ms, retention, view.writes, skew_ms, view.bound, view.size
+        now_ms + skew_ms, horizon_ms, retention, view.writes, skew_ms, view.bound, size
     )
-    log = view.leader_log if retention and not retention.tiered else None
+    log = view.leader_log if retention else None
     with_files = without_files
     if log:
         with_files = without_files._replace(segments=log.live, fates=view.fates)
@@ -71,16 +74,30 @@ def appraise(
     return view._replace(readings=readings)
 
 
-def _fates(view: PartitionView, retention: Retention | None) -> tuple[Fate, ...]:
-    if view.log is None or view.range is None or retention is None:
-        return ()
-    at = listed_range(view, view.log, view.range, retention)
+def size_under(view: PartitionView, retention: Retention | None) -> int | None:
+    """The size that `retention.bytes` is held against."""
+    if retention is None or not retention.tiered:
+        return view.size
+    return view.whole_size if view.tiers else None
+
+
+def _with_fates(view: PartitionView, retention: Retention | None) -> PartitionView:
+    log = view.log
+    if log is None or view.range is None or retention is None:
+        return view._replace(fates=(), local_fates=())
+    at = listed_range(view, log, view.range, retention)
     # Forecast from when the segments were last known to be there: a later check may have run.
     present_ms = view.log_at_ms
     if view.at_ms is not None and at.earliest >= view.range.earliest:
         present_ms = max(present_ms, view.at_ms)
-    broker_ms = present_ms + view.schedule.skew_ms
-    return forecast(view.log.live, retention, at, view.schedule, broker_ms, view.bytes_per_s)
+    terms = retention, at, view.schedule, present_ms + view.schedule.skew_ms, view.bytes_per_s
+    if not retention.tiered:
+        return view._replace(fates=forecast(log.live, *terms), local_fates=())
+    local_fates = tiered.local_fates(log, *terms)
+    if view.leader_log:
+        return view._replace(fates=tiered.record_fates(log, *terms), local_fates=local_fates)
+    # A follower only ever deletes its own copy.
+    return view._replace(fates=local_fates if log.local == log.live else (), local_fates=())
 
 
 def listed_range(view: PartitionView, log: Log, at: Range, retention: Retention | None) -> Range:
@@ -91,7 +108,7 @@ def listed_range(view: PartitionView, log: Log, at: Range, retention: Retention 
     earliest = at.earliest if view.listed_earliest is None else view.listed_earliest
     # The listing can be ahead of the last offsets read; the watermark follows in a moment.
     latest = max(at.latest, log.live[-1].base_offset)
-    if earliest > log.first_offset and retention:
+    if earliest > log.first_offset and retention and not retention.tiered:
         # A check raises the log start a moment before it renames the files.
         now = view.log_at_ms + view.schedule.skew_ms
         due = len(check(log.live, retention, Range(log.first_offset, latest), now))
@@ -113,4 +130,22 @@ def is_exposed(
 
 def has_exposed_reader(view: PartitionView, retention: Retention | None) -> bool:
     positions = (reading.position for reading in view.readings.values())
-    return any(is_exposed(each, retention, view.size, view.bound) for each in positions)
+    size = size_under(view, retention)
+    return any(is_exposed(each, retention, size, view.bound) for each in positions)
+
+
+def rough_check_ms(view: PartitionView, topic: TopicView, now_ms: int) -> int | None:
+    """From when on the next deletion may come, if the phase of its check is known only roughly.
+
+    Times are by the viewer's clock.
+    """
+    fate, retention = view.next_fate, topic.retention
+    if retention is None or fate is None or fate.eligible_ms is None:
+        return None
+    if (view.files and not retention.tiered) or view.listed_earliest != view.earliest:
+        return None
+    schedule = view.schedule.for_topic(retention)
+    check = schedule.next_check(max(fate.eligible_ms, now_ms + schedule.skew_ms))
+    if check is None or not SHARP_PHASE_MS < check.error_ms <= ROUGHEST_PHASE_MS:
+        return None
+    return check.at_ms - check.error_ms - schedule.skew_ms

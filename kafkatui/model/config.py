@@ -1,7 +1,7 @@
 """Topic configuration, and the part of it that decides what is deleted."""
 
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 
@@ -35,6 +35,7 @@ RETENTION_KEYS = (
     "retention.ms",
     "retention.bytes",
     "segment.ms",
+    "segment.jitter.ms",
     "segment.bytes",
     "file.delete.delay.ms",
     "remote.storage.enable",
@@ -62,6 +63,9 @@ class Retention:
     tiered: bool = False
     local_ms: int | None = None
     local_bytes: int | None = None
+    uploads: bool = False
+    """It is tiered, and closed segments are still copied to remote storage."""
+    jitter_ms: int = 0
 
     @classmethod
     def of(cls, values: Mapping[str, str]) -> "Retention":
@@ -92,16 +96,16 @@ class Retention:
             tiered=tiered,
             local_ms=local("retention.ms"),
             local_bytes=local("retention.bytes"),
+            uploads=uploads,
+            jitter_ms=int(values.get("segment.jitter.ms", 0)),
         )
 
     @property
-    def disk_ms(self) -> int | None:
-        """The time limit that removes files from the broker's own disk."""
-        return self.local_ms if self.tiered else self.ms
-
-    @property
-    def disk_bytes(self) -> int | None:
-        return self.local_bytes if self.tiered else self.bytes
+    def on_disk(self) -> "Retention":
+        """The limits that remove files from the broker's own disk."""
+        if not self.tiered:
+            return self
+        return replace(self, ms=self.local_ms, bytes=self.local_bytes, tiered=False, uploads=False)
 
     @property
     def unlimited(self) -> bool:
@@ -109,6 +113,13 @@ class Retention:
 
     def has_limits_of(self, other: "Retention") -> bool:
         return (self.ms, self.bytes) == (other.ms, other.bytes)
+
+    def ends_tiering(self, before: "Retention") -> bool:
+        return before.tiered and not self.tiered
+
+    def has_other_local_limits(self, before: "Retention") -> bool:
+        """Local copies then leave the disk at other times, while their records stay."""
+        return self.uploads and not (before.uploads and self.on_disk.has_limits_of(before.on_disk))
 
     def keeps_less_than(self, other: "Retention") -> bool:
         def tighter(mine: int | None, theirs: int | None) -> bool:

@@ -9,7 +9,7 @@ from kafkatui.model.groups import Coverage, Group
 from kafkatui.model.health import Lane
 from kafkatui.model.outlook import Unread
 from kafkatui.model.problem import Problem
-from kafkatui.model.segments import Log
+from kafkatui.model.segments import Log, Tiers
 from kafkatui.model.topology import Broker, Range, Topic, TopicPartition
 
 
@@ -118,6 +118,14 @@ class OffsetsSeen:
 
 
 @dataclass(frozen=True, slots=True)
+class TiersSeen:
+    seen: Seen
+    topic_ids: Mapping[str, str]
+    tiers: Mapping[TopicPartition, Tiers | None]
+    """None where the topic is no longer tiered."""
+
+
+@dataclass(frozen=True, slots=True)
 class LogsSeen:
     """One broker's segments of some partitions."""
 
@@ -201,6 +209,7 @@ Fact = (
     | CommitsHidden
     | ReadersSeen
     | OffsetsSeen
+    | TiersSeen
     | LogsSeen
     | BrokersSeen
     | BrokerSettingsSeen

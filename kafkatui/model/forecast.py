@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kafkatui.model.config import Retention
 from kafkatui.model.schedule import Schedule
-from kafkatui.model.segments import Segment, Stamp
+from kafkatui.model.segments import Segment, SegmentState, Sized, Stamp, exact_count
 from kafkatui.model.topology import Range
 
 CALENDAR_END_MS = 253_402_300_800_000
@@ -56,7 +56,8 @@ KEPT = Fate(None, Certainty.EXACT)
 def check(live: Sequence[Segment], retention: Retention, at: Range, now_ms: int) -> list[Reason]:
     """Why each of the oldest segments would go if the broker checked at `now_ms`.
 
-    The three passes each walk oldest first and stop at the first segment that stays.
+    The three passes each walk oldest first and stop at the first segment that stays. Remote
+    retention comes to the same result, over the remote and local segments together.
     """
     limit = _deletable(live, at)
     reasons: list[Reason] = []
@@ -64,16 +65,16 @@ def check(live: Sequence[Segment], retention: Retention, at: Range, now_ms: int)
         if segment.next_offset is None or segment.next_offset > at.earliest:
             break
         reasons.append(Reason.LOG_START)
-    if retention.disk_bytes is not None:
+    if retention.bytes is not None:
         size = sum(segment.size for segment in live[len(reasons) :])
         for segment in live[len(reasons) : limit]:
             size -= segment.size
-            if size < retention.disk_bytes:
+            if size < retention.bytes:
                 break
             reasons.append(Reason.SIZE)
-    if retention.disk_ms is not None:
+    if retention.ms is not None:
         for segment in live[len(reasons) : limit]:
-            if segment.largest_ms is None or now_ms - segment.largest_ms <= retention.disk_ms:
+            if segment.largest_ms is None or now_ms - segment.largest_ms <= retention.ms:
                 break
             reasons.append(Reason.TIME)
     return reasons
@@ -85,8 +86,13 @@ def earliest_after(live: Sequence[Segment], deleted: int, at: Range) -> int:
 
 
 def _deletable(live: Sequence[Segment], at: Range) -> int:
-    """How many segments lie wholly below the high watermark. An empty last one never goes."""
-    count = len(live) - (1 if live and live[-1].size == 0 else 0)
+    """How many segments lie wholly below the high watermark. An empty last one never goes.
+
+    Nothing can be said from an unprobed stretch on.
+    """
+    count = len(live) - (1 if live and live[-1].empty else 0)
+    unprobed = (i for i, each in enumerate(live) if each.state is SegmentState.UNPROBED)
+    count = min(count, next(unprobed, count))
     while count and live[count - 1].end(at.latest) > at.latest:
         count -= 1
     return count
@@ -106,11 +112,11 @@ def forecast(
     due = check(live, retention, at, now_ms)
     inexact = schedule.assumed or bool(schedule.skew_ms) or retention.tiered or retention.compacts
     later_bytes = sum(segment.size for segment in live)
-    clock = _TimePass(retention.disk_ms)
+    clock = _TimePass(retention.ms)
     fates = []
     for index, segment in enumerate(live):
         later_bytes -= segment.size
-        if stalled or (segment.next_offset is None and segment.size == 0):
+        if stalled or (segment.next_offset is None and segment.empty):
             fate = KEPT
         elif index < len(due) and due[index] is not Reason.TIME:
             # An earlier pass deletes it, so its timestamp holds back no later segment.
@@ -120,6 +126,8 @@ def forecast(
             room = _room(live[-1], retention, bytes_per_s) if segment.next_offset is None else 0
             by_size = _size_fate(later_bytes - room, retention, now_ms, bytes_per_s)
             fate = _sooner(clock.fate(segment), by_size, now_ms, bytes_per_s is not None)
+            if segment.state is SegmentState.UNPROBED and fate.reason:
+                fate = Fate(fate.reason, Certainty.UNKNOWN)
         if fate.eligible_ms is not None:
             start, by = schedule.window(fate.eligible_ms, now_ms)
             certainty = fate.certainty
@@ -127,7 +135,25 @@ def forecast(
                 certainty = Certainty.ESTIMATE
             fate = fate._replace(from_ms=start, by_ms=by, certainty=certainty)
         fates.append(fate)
-    return tuple(fates)
+    sure = known_count(live, retention)
+    return (*fates[:sure], *map(at_best_estimated, fates[sure:]))
+
+
+def known_count(live: Sequence[Segment], retention: Retention) -> int:
+    """How many of the oldest segments are known well enough for an exact fate."""
+    return 0 if rests_on_estimated_sizes(live, retention) else exact_count(live)
+
+
+def rests_on_estimated_sizes(live: Sequence[Segment], retention: Retention) -> bool:
+    """A segment goes by the size of those after it, so the oldest one's own does not matter."""
+    return retention.bytes is not None and any(each.sized is not Sized.EXACT for each in live[1:])
+
+
+def at_best_estimated(fate: Fate) -> Fate:
+    """A bound on the date of a segment that may hide another is no bound either."""
+    if fate.certainty in (Certainty.EXACT, Certainty.BOUND):
+        return fate._replace(certainty=Certainty.ESTIMATE)
+    return fate
 
 
 class _TimePass:
@@ -162,11 +188,11 @@ def _room(active: Segment, retention: Retention, rate: float | None) -> int:
 
 def _size_fate(later_bytes: int, retention: Retention, now_ms: int, rate: float | None) -> Fate:
     """A segment goes once the segments after it hold `retention.bytes` by themselves."""
-    if retention.disk_bytes is None:
+    if retention.bytes is None:
         return KEPT
     if not rate:
         return Fate(Reason.SIZE, Certainty.UNKNOWN)
-    missing = max(0, retention.disk_bytes - later_bytes)
+    missing = max(0, retention.bytes - later_bytes)
     wait_ms = missing / rate * 1000
     return Fate(Reason.SIZE, Certainty.ESTIMATE, now_ms + int(wait_ms) + 1, projected=True)
 

@@ -6,10 +6,10 @@ from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from kafkatui.model.config import Retention
-from kafkatui.model.forecast import Certainty, Fate, Reason, least_certain
+from kafkatui.model.forecast import Certainty, Fate, Reason, least_certain, rests_on_estimated_sizes
 from kafkatui.model.groups import Position
 from kafkatui.model.pace import Pace
-from kafkatui.model.segments import Segment, Stamp
+from kafkatui.model.segments import FoundBy, Segment, Stamp
 
 COMMIT_INTERVAL_MS = 5_500
 """Clients commit every five seconds by default, so no shorter stillness means anything."""
@@ -107,7 +107,7 @@ class Evidence(NamedTuple):
     """Time retention cannot move the log start past this offset within the horizon."""
     size: int | None = None
     segments: Sequence[Segment] = ()
-    """The leader's. Empty for a tiered topic, where deleting a local segment loses nothing."""
+    """The leader's, in both tiers."""
     fates: Sequence[Fate] = ()
 
 
@@ -218,8 +218,13 @@ def _foresee(
     elif trend is Trend.KEEPING_UP:
         # Over a short window the commit interval makes any measured rate lumpy.
         reads = max(reads, evidence.writes.per_second or 0.0, position.lag / PATIENCE_MS * 1000)
-    if evidence.fates:
-        verdicts = [_by_segments(position, evidence, trend, reads)]
+    by_segments = _by_segments(position, evidence, trend, reads) if evidence.fates else None
+    bare = evidence._replace(segments=(), fates=())
+    if by_segments:
+        verdicts = [by_segments]
+        if rests_on_estimated_sizes(evidence.segments, retention):
+            # Estimated sizes must not clear a group that the partition's size puts at risk.
+            verdicts += [_by_size(position, bare, trend, reads)]
         if trend is Trend.FALLING_BACK and verdicts[0].status is Status.SAFE:
             # The segments that will overtake it may not have been written yet.
             verdicts += [_by_age(position, evidence, trend, reads, behind)]
@@ -229,8 +234,8 @@ def _foresee(
             verdicts += [_by_size(position, evidence, trend, reads)]
     else:
         verdicts = [
-            _by_age(position, evidence, trend, reads, behind),
-            _by_size(position, evidence, trend, reads),
+            _by_age(position, bare, trend, reads, behind),
+            _by_size(position, bare, trend, reads),
         ]
     worst = max(verdicts, key=lambda verdict: (SEVERITY[verdict.status], -(verdict.at_ms or 0)))
     if worst.status is Status.SAFE:
@@ -243,8 +248,13 @@ def _foresee(
     return worst
 
 
-def _by_segments(position: Position, evidence: Evidence, trend: Trend, reads: float) -> Outlook:
-    """Race the group against each deletion. The first that it does not outrun is the loss."""
+def _by_segments(
+    position: Position, evidence: Evidence, trend: Trend, reads: float
+) -> Outlook | None:
+    """Race the group against each deletion. The first that it does not outrun is the loss.
+
+    None if the race reaches a segment that a probe could not pin down: it may go sooner.
+    """
     now, (committed, at) = evidence.now_ms, position
     first = bisect_right(evidence.segments, committed, key=lambda segment: segment.base_offset)
     start = max(0, first - 1)
@@ -252,13 +262,17 @@ def _by_segments(position: Position, evidence: Evidence, trend: Trend, reads: fl
     sized = evidence.retention is not None and evidence.retention.bytes is not None
     for index in range(start, len(evidence.fates)):
         segment, fate = evidence.segments[index], evidence.fates[index]
+        undated = segment.largest_ms is None and not segment.empty
+        if not segment.exact or (undated and segment.found_by is not FoundBy.FILES):
+            return None
         if fate.reason is None:
             break
         if (sized and not fate.due(now)) or segment.stamp is not Stamp.RECORDS:
             certainty = Certainty.ESTIMATE
         if fate.from_ms is None:
             if fate.reason is Reason.TIME:
-                return Outlook.unknown(Caveat.TIMESTAMPS_UNREADABLE)
+                all_files = evidence.segments[0].found_by is FoundBy.FILES
+                return Outlook.unknown(Caveat.TIMESTAMPS_UNREADABLE) if all_files else None
             if evidence.writes.per_second != 0 and trend is not Trend.KEEPING_UP:
                 return _by_size(position, evidence, trend, reads)
             break
@@ -316,7 +330,7 @@ def _by_size(position: Position, evidence: Evidence, trend: Trend, reads: float)
     retention = evidence.retention
     if retention is None or retention.bytes is None:
         return Outlook(Status.SAFE)
-    if evidence.size is None or retention.tiered:
+    if evidence.size is None:
         return Outlook.unknown(Caveat.SIZE_UNKNOWN)
     per_offset = evidence.size / max(position.range.span, 1)
     room = retention.bytes - position.readable * per_offset

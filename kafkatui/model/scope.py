@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from kafkatui.model.topology import Selection, TopicPartition
 
@@ -21,6 +22,17 @@ class Groups(Enum):
     """Only those that an earlier look found to read the topics."""
 
 
+class Reach(NamedTuple):
+    """Without files, how far a what-if needs a partition's segments to be probed."""
+
+    through: int
+    """Up to the segment that holds this offset."""
+    weighed: bool = False
+    """With exact sizes, if the budget allows."""
+    local: bool = False
+    """Only those on the broker's own disk."""
+
+
 @dataclass(frozen=True)
 class Scope:
     topics: Sequence[Selection] | Topics = ()
@@ -33,6 +45,9 @@ class Scope:
     """Further groups whose members are read."""
     replicas: Mapping[TopicPartition, int] = field(default_factory=dict)
     """Whose files to read, where not the leader's."""
+    listed: Collection[TopicPartition] = ()
+    """Without files, all of these partitions' segments are probed, and not only the next to go."""
+    probed: Mapping[TopicPartition, Reach] = field(default_factory=dict)
     must_exist: bool = True
     """A named topic or partition that does not exist fails the look, or else is passed over."""
 
@@ -71,6 +86,8 @@ class Depth:
     members: bool = False
     """Of every live group."""
     files: Files = Files.NONE
+    probes: bool = False
+    """Ask the brokers for the segments whose files cannot be read."""
     counting: Counting = Counting.NONE
     check_times: bool = False
     """Search all of a broker's files for the moment of its last retention check."""
@@ -85,11 +102,15 @@ class Depth:
     """Go on when the request for settings fails, instead of failing the look."""
     hurried: bool = False
     """Leave out what is slow or failing, rather than wait for it."""
+    paced: bool = False
+    """Probe at the slow pace of the background, and go on in a later look."""
 
 
 NAMES = Depth()
 LAG = Depth(offsets=True)
-OUTLOOK = Depth(settings=True, offsets=True, sizes=True, outlook=True, files=Files.EXPOSED)
+OUTLOOK = Depth(
+    settings=True, offsets=True, sizes=True, outlook=True, files=Files.EXPOSED, probes=True
+)
 EVERYTHING = Depth(
     settings=True,
     clocks=True,

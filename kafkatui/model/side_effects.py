@@ -51,7 +51,6 @@ _DESTROYING = (
     EffectKind.COMPACTION_BEGINS,
     EffectKind.COMPACTS_YOUNGER,
     EffectKind.TOMBSTONES_GO_SOONER,
-    EffectKind.REMOTE_DATA_DELETED,
 )
 
 
@@ -97,7 +96,7 @@ def _on_records(before: Values, after: Values) -> Iterator[SideEffect]:
     stamped_by = before.get("message.timestamp.type"), after.get("message.timestamp.type")
     if stamped_by == ("LogAppendTime", "CreateTime") and new.ms is not None:
         yield SideEffect(EffectKind.PRODUCERS_SET_AGE)
-    if old.tiered and not new.tiered:
+    if new.ends_tiering(old):
         yield SideEffect(EffectKind.REMOTE_DATA_DELETED)
 
 

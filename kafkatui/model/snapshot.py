@@ -15,8 +15,8 @@ from kafkatui.model.health import Ages, Lane
 from kafkatui.model.outlook import SEVERITY, Outlook, Skip, Unread
 from kafkatui.model.pace import Pace
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.model.schedule import Schedule, Timing
-from kafkatui.model.segments import Log
+from kafkatui.model.schedule import CheckPhase, Schedule, Timing
+from kafkatui.model.segments import Log, Sized, Tier, Tiers
 from kafkatui.model.topology import (
     Broker,
     OffsetRange,
@@ -96,6 +96,14 @@ class PartitionView(NamedTuple):
     reported: Reported | None = None
     awaits_figures: bool = False
     """The last look did not wait for a slow size, bound or fetch. Another look brings it."""
+    tiers: Tiers | None = None
+    """None unless the topic is tiered."""
+    tiers_at_ms: int | None = None
+    local_fates: tuple[Fate, ...] = ()
+    """On a tiered topic, one for each of the leader's `log.local`: when that copy goes."""
+    local_reported: Reported | None = None
+    remote_phase: CheckPhase | None = None
+    """When the leader's remote retention was last seen to run."""
 
     @property
     def tp(self) -> TopicPartition:
@@ -108,6 +116,54 @@ class PartitionView(NamedTuple):
         if count is None or self.range is None:
             return count
         return min(count, self.range.span)
+
+    @property
+    def next_index(self) -> int:
+        """Of the segment that goes next. An expired tiered segment's local copy does not count."""
+        if self.leader_log is None or self.tiers is None:
+            return 0
+        return self.leader_log.count_below(self.listed_earliest or 0)
+
+    @property
+    def next_fate(self) -> Fate | None:
+        return self.fates[self.next_index] if self.fates else None
+
+    @property
+    def files(self) -> Log | None:
+        return self.log.in_files if self.log else None
+
+    @property
+    def files_problem(self) -> Problem | None:
+        return self.log.files_problem if self.log else self.log_problem
+
+    @property
+    def segments_problem(self) -> Problem | None:
+        """Why some segments, or all, are not known."""
+        return self.log.probe_problem if self.log else self.log_problem
+
+    @property
+    def local_only(self) -> bool:
+        """Some records are, or may be, in remote storage alone. `size` and `records` lack them."""
+        if self.tiers is None or self.range is None or not self.range.span:
+            return False
+        return self.tiers.local_start is None or self.tiers.local_start > self.range.earliest
+
+    @property
+    def remote_size(self) -> int | None:
+        """Of the records that are in remote storage alone. It may be an estimate."""
+        if not self.local_only:
+            return 0 if self.range else None
+        live = self.leader_log.live if self.leader_log else ()
+        remote = [each for each in live if each.tier is Tier.REMOTE]
+        if not remote or any(each.sized is Sized.UNKNOWN for each in remote):
+            return None
+        return sum(each.size for each in remote)
+
+    @property
+    def whole_size(self) -> int | None:
+        """What `retention.bytes` counts: both tiers."""
+        remote = self.remote_size
+        return None if self.size is None or remote is None else self.size + remote
 
     @property
     def earliest(self) -> int | None:
@@ -227,7 +283,11 @@ class TopicView:
 
     @property
     def size_partial(self) -> bool:
-        return any(partition.size is None for partition in self.partitions)
+        return any(partition.size is None for partition in self.partitions) or self.local_only
+
+    @cached_property
+    def local_only(self) -> bool:
+        return any(partition.local_only for partition in self.partitions)
 
     @cached_property
     def unreadable(self) -> int:

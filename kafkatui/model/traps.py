@@ -107,7 +107,7 @@ def _retention(topic: TopicView, retention: Retention) -> Iterator[Trap]:
 
 
 def _segments(topic: TopicView, retention: Retention) -> Iterator[Trap]:
-    on_disk = max((len(each.log.live) for each in topic.partitions if each.log), default=0)
+    on_disk = max((len(each.log.local) for each in topic.partitions if each.log), default=0)
     largest = max((each.size or 0 for each in topic.partitions), default=0)
     by_time = (retention.ms or 0) // max(1, retention.segment_ms)
     by_size = max(largest, retention.bytes or 0) // max(1, retention.segment_bytes)

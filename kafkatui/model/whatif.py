@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kafkatui.model.config import Retention
-from kafkatui.model.forecast import Certainty, check, earliest_after, least_certain
-from kafkatui.model.segments import Segment, Stamp
+from kafkatui.model.forecast import Certainty, check, earliest_after, known_count, least_certain
+from kafkatui.model.segments import Segment, SegmentState, Sized, Stamp, Tier
 from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.model.topology import OffsetRange, Range
 
@@ -20,8 +20,13 @@ class Effect(NamedTuple):
     """Higher, where more segments become old enough before the check, or sizes are guessed."""
     gone: Sequence[Segment] = ()
     bytes_freed: int | None = None
+    """On the broker's own disk."""
     may_go: Sequence[Segment] = ()
     """After `gone`: those that become old enough while the check is awaited."""
+    remote_bytes_freed: int | None = 0
+    sizes_estimated: bool = False
+    local_copies: Sequence[Segment] = ()
+    """Of a tiered topic: those that leave the disk, while their records stay."""
 
     @property
     def at_stake(self) -> OffsetRange | None:
@@ -81,6 +86,11 @@ class WhatIf(NamedTuple):
         known = [effect.bytes_freed for effect in self.effects if effect.bytes_freed is not None]
         return sum(known) if len(known) == len(self.effects) else None
 
+    @property
+    def remote_bytes_freed(self) -> int | None:
+        sizes = [effect.remote_bytes_freed for effect in self.effects]
+        return None if None in sizes else sum(size or 0 for size in sizes)
+
 
 def retention_effect(
     view: PartitionView, retention: Retention, now_ms: int, bound: int | None
@@ -92,25 +102,56 @@ def retention_effect(
     at, log = view.range, view.leader_log
     if at is None or view.problem is not None:
         return Effect(view, Certainty.UNKNOWN)
-    if log is None or retention.tiered or any(each.largest_ms is None for each in log.live):
+    if log is None:
         return _without_segments(view, at, retention, bound)
+    live = log.live[view.next_index :]
     start, by = view.schedule.for_topic(retention).window(now_ms, now_ms)
-    count = len(check(log.live, retention, at, start))
-    most = len(check(log.live, retention, at, by))
-    gone = log.live[:count]
+    count = len(check(live, retention, at, start))
+    most = len(check(live, retention, at, by))
+    # The segment that stops the check decides as much as those that go.
+    deciding = live[: most + 1]
+    after = earliest_after(live, count, at)
+    if not all(is_judged(each, retention) for each in deciding):
+        return _without_segments(view, at, retention, bound)
+    if not retention.unlimited and known_count(live, retention) < len(deciding):
+        # A hidden boundary or a wrong size could let more go, so the worst case is the bound's.
+        bounded = _without_segments(view, at, retention, bound)
+        if bounded.earliest_at_most is None or not bounded.at_stake:
+            return bounded
+        at_most = max(bounded.earliest_at_most, earliest_after(live, most, at))
+        effect = Effect(view, Certainty.ESTIMATE, after, at_most, may_go=live[count:most])
+        return with_sizes(effect, live[:count])._replace(sizes_estimated=True)
     sure = most == count and not view.schedule.skew_ms
     # Timestamps matter only to the time limit, and an empty segment has none.
-    dated = [each for each in log.live[: count + 1] if each.size and retention.ms is not None]
+    dated = [each for each in live[: count + 1] if not each.empty and retention.ms is not None]
     sure = sure and all(each.stamp is Stamp.RECORDS for each in dated)
-    return Effect(
-        view,
-        Certainty.EXACT if sure else Certainty.ESTIMATE,
-        earliest_after(log.live, count, at),
-        earliest_after(log.live, most, at),
-        gone,
-        sum(segment.size for segment in gone),
-        log.live[count:most],
+    certainty = Certainty.EXACT if sure else Certainty.ESTIMATE
+    effect = Effect(view, certainty, after, earliest_after(live, most, at), may_go=live[count:most])
+    return with_sizes(effect, live[:count])
+
+
+def is_judged(segment: Segment, retention: Retention) -> bool:
+    """Whether enough is known of it to say if it goes."""
+    if retention.unlimited or segment.empty:
+        return True
+    return segment.largest_ms is not None and segment.state is not SegmentState.UNPROBED
+
+
+def with_sizes(effect: Effect, gone: Sequence[Segment]) -> Effect:
+    local = [each for each in gone if each.tier is not Tier.REMOTE]
+    remote = [each for each in gone if each.tier is not Tier.LOCAL]
+    return effect._replace(
+        gone=[each for each in gone if each.state is not SegmentState.UNPROBED],
+        bytes_freed=size_of(local),
+        remote_bytes_freed=size_of(remote),
+        sizes_estimated=any(each.sized is Sized.ESTIMATE for each in gone),
     )
+
+
+def size_of(segments: Sequence[Segment]) -> int | None:
+    if any(each.sized is Sized.UNKNOWN for each in segments):
+        return None
+    return sum(each.size for each in segments)
 
 
 def _without_segments(
@@ -123,33 +164,44 @@ def _without_segments(
         after = max(after, bound)
     most = after
     if retention.bytes is not None:
-        if view.size is None or retention.tiered:
+        size = view.whole_size
+        if size is None:
             return Effect(view, Certainty.UNKNOWN)
-        if view.size > retention.bytes:
+        # The remote part's size may be an estimate, so a limit near it is taken to be reached.
+        if size > retention.bytes or (view.local_only and 2 * size > retention.bytes):
             # Records differ in size, so the newest one alone might hold all that is kept.
             least_kept = 1 if retention.bytes > 0 else 0
             most = max(most, at.latest - least_kept)
-            by_size = at.earliest + -(-at.span * (view.size - retention.bytes) // view.size)
+            by_size = at.earliest + -(-at.span * max(0, size - retention.bytes) // size)
             if most > after:
                 after, certainty = max(after, min(by_size, most)), Certainty.ESTIMATE
-    if most == at.earliest and not retention.tiered:
+    if most == at.earliest:
         return Effect(view, certainty, after, most, bytes_freed=0)
-    return Effect(view, certainty, after, most)
+    return Effect(view, certainty, after, most, remote_bytes_freed=None if view.tiers else 0)
 
 
 def trim_effect(view: PartitionView, at: Range, offset: int) -> Effect:
     """Records below `offset` vanish at once; only whole segments give their bytes back."""
     after, log = max(at.earliest, offset), view.leader_log
+    effect = Effect(
+        view, Certainty.EXACT, after, after, remote_bytes_freed=None if view.tiers else 0
+    )
     if log is None:
-        return Effect(view, Certainty.EXACT, after, after)
-    gone = log.live[: len(check(log.live, Retention(), Range(after, at.latest), 0))]
-    return Effect(view, Certainty.EXACT, after, after, gone, sum(each.size for each in gone))
+        return effect
+    count = log.count_below(after)
+    cut = log.live[count]
+    if cut.state is SegmentState.UNPROBED and cut.base_offset < after:
+        return effect
+    effect = with_sizes(effect, log.live[:count])
+    may_hide = not cut.exact and cut.base_offset < after
+    return effect._replace(sizes_estimated=effect.sizes_estimated or may_hide)
 
 
 def age_to_keep(live: Sequence[Segment], offset: int, now_ms: int) -> int | None:
     """The `retention.ms` at which the segment holding `offset` is about to go."""
-    stamps = [each.largest_ms for each in live if each.base_offset <= offset]
-    if not stamps or None in stamps:
+    before = [each for each in live if each.base_offset <= offset]
+    stamps = [each.largest_ms for each in before]
+    if not stamps or None in stamps or not before[-1].exact:
         return None
     return max(0, now_ms - max(stamp or 0 for stamp in stamps))
 

@@ -11,7 +11,8 @@ CAUSES = {Reason.TIME: "retention.ms", Reason.SIZE: "retention.bytes", Reason.LO
 SIGNS = {Certainty.ESTIMATE: "~", Certainty.BOUND: "≤"}
 SECONDS_FOR_MILLISECONDS = "its producer probably stamps seconds, where Kafka expects milliseconds."
 SOON_MS = 60_000
-_NARROW_MS = 2_500
+NARROW_MS = 3_500
+"""A window up to this long is shown as a countdown."""
 
 
 def keeps(retention: Retention) -> str:
@@ -36,7 +37,7 @@ def when(fate: Fate, now_ms: int) -> str:
     start, end = fate.from_ms - now_ms, fate.by_ms - now_ms
     if end < 0:
         return "any moment"
-    if end - start <= _NARROW_MS or start >= units.HOUR:
+    if end - start <= NARROW_MS or start >= units.HOUR:
         middle = (start + end) // 2
         return f"in {sign}{units.countdown(middle)}" if middle > 0 else "now"
     if start <= 0:
@@ -65,7 +66,7 @@ def deleted_cell(segment: Segment, retention: Retention | None, now_ms: int) -> 
 
 
 def newest_cell(segment: Segment, now_ms: int) -> Cell:
-    if not segment.size:
+    if segment.empty:
         return Cell("–", Tone.DIM)
     if segment.largest_ms is None:
         return Cell("?", Tone.DIM)

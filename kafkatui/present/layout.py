@@ -20,7 +20,8 @@ def fit(columns: Sequence[Column[Any]], wanted: Sequence[int], room: int) -> dic
 
     shown: list[int] = []
     for index in sorted(range(len(columns)), key=lambda index: columns[index].rank):
-        if not columns[index].rank or sum(map(least, [*shown, index])) + GAP * len(shown) <= room:
+        needs = wanted.__getitem__ if columns[index].spare else least
+        if not columns[index].rank or sum(map(needs, [*shown, index])) + GAP * len(shown) <= room:
             shown.append(index)
     widths = {index: wanted[index] for index in sorted(shown)}
     if sum(map(least, shown)) + GAP * (len(shown) - 1) > room:

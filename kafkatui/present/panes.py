@@ -1,15 +1,13 @@
 """The columns for topics, partitions and segments, and their JSON rows."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
 from kafkatui.model import units
 from kafkatui.model.config import Retention
-from kafkatui.model.forecast import Certainty, Fate
 from kafkatui.model.health import Freshness
 from kafkatui.model.outlook import Status
 from kafkatui.model.problem import Code, Problem
-from kafkatui.model.segments import Log, Segment, SegmentState
+from kafkatui.model.segments import SegmentState
 from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.present import fates, outlooks
 from kafkatui.present.health import old_cell
@@ -50,6 +48,8 @@ def topic_columns(
     def size(topic: TopicView) -> Cell | str:
         if topic.size is None:
             return UNKNOWN
+        if topic.local_only and all(view.size is not None for view in topic.partitions):
+            return f"{units.size(topic.size)} local"
         return f"≥{units.size(topic.size)}" if topic.size_partial else units.size(topic.size)
 
     def groups(topic: TopicView) -> Cell | str:
@@ -112,6 +112,7 @@ def topic_row(snapshot: Snapshot, topic: TopicView) -> Json:
         "retention_bytes": retention.bytes if retention else None,
         "size_bytes": topic.size,
         "size_partial": topic.size_partial,
+        "local_only": topic.local_only,
         "groups": None if misses_groups and not topic.groups else len(topic.groups),
         "groups_partial": misses_groups,
         "status": status,
@@ -132,6 +133,11 @@ def partition_columns(
     def writes(view: PartitionView) -> float | None:
         return view.writes.per_second
 
+    def records(view: PartitionView) -> Cell | str:
+        if view.records is None:
+            return UNKNOWN
+        return f"{view.records:,} local" if view.local_only else units.number(view.records)
+
     columns: list[Column[PartitionView]] = [
         figure("P", lambda view: view.tp.partition),
         Column("Leader", leader, lambda view: view.partition.leader, right=True, rank=5),
@@ -139,20 +145,26 @@ def partition_columns(
         figure("Earliest", lambda view: view.earliest),
         figure("Latest", lambda view: view.latest),
         figure("Span", lambda view: view.span, rank=3),
-        figure("Records", lambda view: view.records, rank=6),
+        Column("Records", records, lambda view: view.records, right=True, rank=6),
     ]
     if write_rate:
         columns.append(figure("Writes", writes, units.rate, rank=2, missing=NOTHING))
     return [
         *columns,
-        figure("Size", lambda view: view.size, units.size, rank=1),
+        Column("Size", size_cell, lambda view: view.size, right=True, rank=1),
         Column(
             "Next deletion",
             lambda view: _next_deletion(view, retention, freshness),
-            lambda view: view.fates[0].from_ms if view.fates else None,
+            lambda view: view.next_fate.from_ms if view.next_fate else None,
             elastic=True,
         ),
     ]
+
+
+def size_cell(view: PartitionView) -> Cell | str:
+    if view.size is None:
+        return UNKNOWN
+    return f"{units.size(view.size)} local" if view.local_only else units.size(view.size)
 
 
 def _next_deletion(view: PartitionView, retention: Retention | None, freshness: Freshness) -> Cell:
@@ -164,7 +176,7 @@ def _next_deletion(view: PartitionView, retention: Retention | None, freshness: 
         return Cell(words, Tone.WARN)
     if (age_ms := freshness.age_if_old(view.at_ms)) is not None:
         return Cell(f"data {units.age(age_ms)} old", Tone.WARN)
-    fate = view.fates[0] if view.fates else None
+    fate = view.next_fate
     if retention and retention.unlimited and not (fate and fate.reason):
         return Cell("never", Tone.DIM)
     if fate is None or view.leader_log is None:
@@ -172,9 +184,10 @@ def _next_deletion(view: PartitionView, retention: Retention | None, freshness: 
     if fate.reason is None:
         return NOTHING
     broker_now = freshness.now_ms + view.schedule.skew_ms
-    tiered = retention is not None and retention.tiered
-    cell = fates.fate_cell(fate, broker_now, local_only=tiered)
-    if fate.from_ms is None or tiered:
+    if view.leader_log.live[view.next_index].state is SegmentState.UNPROBED:
+        return UNKNOWN
+    cell = fates.fate_cell(fate, broker_now)
+    if fate.from_ms is None:
         return Cell(cell.text, Tone.DIM)
     return Cell(fates.when(fate, broker_now), cell.tone)
 
@@ -191,84 +204,8 @@ def partition_row(view: PartitionView) -> Json:
         "records": view.records,
         "size_bytes": view.size,
         "size_error": view.size_problem.code if view.size is None and view.size_problem else None,
+        "local_only": view.local_only,
+        "local_earliest": view.tiers.local_start if view.tiers else view.earliest,
+        "remote_size_bytes": view.remote_size,
         **error_of(view.problem),
-    }
-
-
-class SegmentLine(NamedTuple):
-    view: PartitionView
-    log: Log
-    segment: Segment
-    fate: Fate | None
-
-    @property
-    def end(self) -> int:
-        return self.segment.end(self.view.latest or 0)
-
-
-def segment_lines(view: PartitionView) -> list[SegmentLine]:
-    if (log := view.log) is None:
-        return []
-    known: Sequence[Fate | None] = view.fates or [None] * len(log.live)
-    lines = [SegmentLine(view, log, segment, None) for segment in log.deleted]
-    lines += [SegmentLine(view, log, *pair) for pair in zip(log.live, known, strict=True)]
-    return sorted(lines, key=lambda line: line.segment.base_offset)
-
-
-def segment_columns(retention: Retention | None, now_ms: int) -> list[Column[SegmentLine]]:
-    def tone(line: SegmentLine) -> Tone:
-        return Tone.DIM if line.segment.state is SegmentState.DELETED else Tone.PLAIN
-
-    def fate(line: SegmentLine) -> Cell:
-        now = now_ms + line.view.schedule.skew_ms
-        if line.segment.state is SegmentState.DELETED:
-            return fates.deleted_cell(line.segment, retention, now)
-        local_only = line.view.leader_log is None or bool(retention and retention.tiered)
-        return fates.fate_cell(line.fate, now, local_only=local_only) if line.fate else UNKNOWN
-
-    def files(line: SegmentLine) -> Cell:
-        return Cell(" ".join(f".{f.name.split('.')[1]}" for f in line.segment.files), Tone.DIM)
-
-    return [
-        Column(
-            "Offsets",
-            lambda line: Cell(units.offsets(line.segment.base_offset, line.end), tone(line)),
-            lambda line: line.segment.base_offset,
-            right=True,
-        ),
-        figure("Size", lambda line: line.segment.size, units.size, rank=1),
-        Column(
-            "Newest",
-            lambda line: fates.newest_cell(line.segment, now_ms + line.view.schedule.skew_ms),
-            lambda line: line.segment.largest_ms,
-            right=True,
-            rank=2,
-        ),
-        Column("State", lambda line: Cell(line.segment.state, tone(line)), rank=3),
-        Column("Fate", fate, lambda line: line.fate.from_ms if line.fate else None, elastic=True),
-        Column("Files", files, rank=4),
-    ]
-
-
-def segment_row(line: SegmentLine) -> Json:
-    segment, fate = line.segment, line.fate
-    certainty = Certainty.EXACT if segment.state is SegmentState.DELETED else Certainty.UNKNOWN
-    return {
-        **line.view.tp._asdict(),
-        "broker": line.log.broker,
-        "base_offset": segment.base_offset,
-        "next_offset": line.end,
-        "size_bytes": segment.size,
-        "largest_timestamp_ms": segment.largest_ms if segment.size else None,
-        "timestamp_source": segment.stamp,
-        "records": segment.records,
-        "state": segment.state,
-        "replaced": segment.replaced,
-        "eligible_at_ms": fate.eligible_ms if fate and not fate.projected else None,
-        "reason": fate.reason if fate else None,
-        "deletes_from_ms": fate.from_ms if fate else None,
-        "deletes_by_ms": fate.by_ms if fate else None,
-        "certainty": fate.certainty if fate else certainty,
-        "directory": line.log.directory,
-        "files": [file.name for file in segment.files],
     }

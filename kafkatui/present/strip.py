@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from kafkatui.model import units
 from kafkatui.model.outlook import SEVERITY, Status
+from kafkatui.model.segments import Segment, SegmentState, Tier
 from kafkatui.model.snapshot import PartitionView, Reading
 from kafkatui.model.topology import Range
 from kafkatui.present.gate import visible
@@ -19,11 +20,14 @@ from kafkatui.present.width import clip, width_of
 
 GONE, UNLINKING, DUE = Cell("·", Tone.DIM), Cell("░", Tone.DIM), Cell("▒", Tone.WARN)
 CLOSED, ACTIVE, BORDER = Cell("█", Tone.ACCENT), Cell("▓", Tone.GOOD), "▐"
+REMOTE = Cell("▄", Tone.ACCENT)
+_BORDERS = {CLOSED: BORDER, REMOTE: "▗"}
 LEGEND = {
     GONE.text: "Offsets that are gone.",
     UNLINKING.text: "Deleted, while the files remain. An export can still rescue them.",
     DUE.text: "What the next deletion takes, once that is seconds away.",
-    CLOSED.text: "Closed segments or, without disk access, all that is readable.",
+    CLOSED.text: "Closed segments, and offsets whose segments are not known.",
+    REMOTE.text: "Segments that are in remote storage alone.",
     ACTIVE.text: "The active segment.",
     "▲": "A group's commit: ! is at risk, ✗ has lost records.",
 }
@@ -98,7 +102,8 @@ def _left_edge(view: PartitionView, at: Range) -> int:
 def _bar(view: PartitionView, at: Range, scale: _Scale, now_ms: int | None) -> StripLine:
     live = view.log.live if view.log else ()
     waiting = [each for each in view.log.deleted if not each.replaced] if view.log else []
-    on_disk = min([each.base_offset for each in (*waiting[:1], *live[:1])], default=at.earliest)
+    in_files = view.files.live if view.files else ()
+    on_disk = min([each.base_offset for each in (*waiting[:1], *in_files[:1])], default=at.earliest)
     cells, previous, run = [], None, 0
     roomy = len(live) * 3 <= scale.width
     for column in range(scale.width):
@@ -107,16 +112,26 @@ def _bar(view: PartitionView, at: Range, scale: _Scale, now_ms: int | None) -> S
         if offset < at.earliest:
             cells.append(UNLINKING if offset >= on_disk else GONE)
             continue
-        cell = ACTIVE if live and index == len(live) - 1 else CLOSED
+        cell = plain = _plain_cell(view, live[index] if index >= 0 else None, offset)
         if now_ms is not None and view.fates and index >= 0:
             start, soon = view.fates[index].from_ms, now_ms + view.schedule.skew_ms + NEXT_MS
-            if start is not None and start < min(soon, view.fates[0].by_ms or 0):
+            if start is not None and start < min(soon, view.fates[view.next_index].by_ms or 0):
                 cell = DUE
-        border = roomy and previous not in (None, index) and run > 1 and cell is CLOSED
-        cells.append(Cell(BORDER, cell.tone) if border else cell)
+        border = roomy and previous not in (None, index) and run > 1 and cell is plain
+        cells.append(Cell(_BORDERS[cell], cell.tone) if border and cell in _BORDERS else cell)
         run = run + 1 if index == previous else 1
         previous = index
     return cells
+
+
+def _plain_cell(view: PartitionView, segment: Segment | None, offset: int) -> Cell:
+    if segment is None:
+        local_start = view.tiers.local_start if view.tiers else None
+        return REMOTE if local_start is not None and offset < local_start else CLOSED
+    if segment.tier is Tier.REMOTE:
+        return REMOTE
+    is_active = segment.next_offset is None and segment.state is not SegmentState.UNPROBED
+    return ACTIVE if is_active else CLOSED
 
 
 def _worst_first(mark: tuple[str, tuple[int, Status]]) -> tuple[int, int, str]:

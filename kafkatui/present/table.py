@@ -54,6 +54,8 @@ class Column(Generic[T]):
     """On a narrow screen the highest rank goes first; rank 0 always stays."""
     elastic: bool = False
     """May be cut short to make room."""
+    spare: bool = False
+    """Shown only if no other column has to be cut for it."""
     signed: bool = False
     """Its cells start with a sign. A narrow screen shows only the sign, to keep names whole."""
     draw: Callable[[T, int], Sequence[Cell]] | None = None

@@ -1,21 +1,24 @@
 """What goes next on one partition, and why its oldest record is still there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kafkatui.model import units
 from kafkatui.model.config import Config, Origin, timestamp_limit_key
 from kafkatui.model.explanation import PartitionCase
-from kafkatui.model.forecast import Reason
+from kafkatui.model.forecast import Fate, Reason
 from kafkatui.model.health import Freshness
 from kafkatui.model.outlook import Status
 from kafkatui.model.records import looks_like_seconds
-from kafkatui.model.segments import Log, Stamp
+from kafkatui.model.schedule import REMOTE_PERIOD_KEY
+from kafkatui.model.segments import Log, Segment, Stamp, Tier
+from kafkatui.model.snapshot import PartitionView
 from kafkatui.model.topology import Range
 from kafkatui.present import catalogue, fates, outlooks
 from kafkatui.present.cleaning import cleaner_sentence
 from kafkatui.present.groups import among, blind_spots
 from kafkatui.present.panes import error_of
+from kafkatui.present.segments import how_found, segment_size
 from kafkatui.present.table import Cell, Json, Tone
 
 
@@ -69,12 +72,14 @@ def _policy(case: PartitionCase) -> Iterator[Cell | str]:
     if retention.bytes is not None:
         yield _setting(case.config, "retention.bytes")
     if retention.tiered:
-        yield "The topic is tiered: removing a local segment loses nothing until retention ends."
+        yield from _tiered_policy(case)
     if retention.compacts and not schedule.cleaner_enabled:
         words = "The broker's cleaner is off (log.cleaner.enable), so nothing here is removed."
         yield Cell(words, Tone.WARN)
     elif not retention.unlimited:
         who = "The cleaner applies this" if retention.compacts else "The broker checks"
+        if retention.tiered:
+            who = f"Remote retention deletes the records. It runs, by {REMOTE_PERIOD_KEY},"
         every = units.duration(schedule.for_topic(retention).check_ms)
         assumed = " (assumed: its settings cannot be read)" if schedule.assumed else ""
         yield f"{who} every {every}{assumed}."
@@ -84,33 +89,82 @@ def _policy(case: PartitionCase) -> Iterator[Cell | str]:
         yield Cell(f"{words} Dates allow for that, and are estimates.", Tone.WARN)
 
 
+def _tiered_policy(case: PartitionCase) -> Iterator[str]:
+    retention = case.retention
+    if not retention.uploads:
+        yield "The topic is tiered, but remote.log.copy.disable stops uploads."
+        yield "So local.retention.* does not apply, and a local segment's records go with it."
+        return
+    yield "The topic is tiered, so that counts both tiers. Removing a local copy loses nothing."
+    local = retention.on_disk
+    for key, limit in (("retention.ms", local.ms), ("retention.bytes", local.bytes)):
+        setting = case.config.get(f"local.{key}")
+        if limit is None or setting is None:
+            continue
+        if setting.value == "-2":
+            yield f"Local copies go by {key} too, because local.{key} is not set."
+        else:
+            yield f"For local copies, {_setting(case.config, setting.name)}"
+
+
 def _next(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
     view, retention = case.view, case.retention
     if not at.span and not view.size:
         yield "Nothing: the partition is empty."
         return
-    if view.log is None or not view.fates:
-        yield from _next_without_files(case, at)
-        return
-    if view.leader_log is None:
-        yield f"These are the files of broker {view.log.broker}, a follower; the leader's differ."
-    segment, fate = view.log.live[0], view.fates[0]
-    start, end = segment.base_offset, segment.end(at.latest)
+    log, fate, segment = view.log, view.next_fate, _oldest_segment(view)
+    if log is None or fate is None or segment is None:
+        yield from _next_without_segments(case, at)
+    else:
+        if view.leader_log is None:
+            yield f"These are the files of broker {log.broker}, a follower; the leader's differ."
+        yield from _next_segment(case, log, segment, fate)
+    local = view.local_fates[0] if view.local_fates and retention.uploads else None
+    if log and local and local.reason and local.from_ms is not None:
+        key = fates.CAUSES[local.reason]
+        if (setting := case.config.get(f"local.{key}")) and setting.value != "-2":
+            key = setting.name
+        when = fates.when(local, case.broker_now)
+        yield f"{_named(log.local[0], at.latest)}: the local copy goes by {key}, {when}."
+
+
+def _oldest_segment(view: PartitionView) -> Segment | None:
+    """None unless its files were read, or a probe has dated it."""
+    if view.log is None:
+        return None
+    segment = view.log.live[view.next_index]
+    return segment if segment.files or segment.largest_ms is not None else None
+
+
+def _named(segment: Segment, latest: int) -> str:
+    start, end = segment.base_offset, segment.end(latest)
     noun = "Offset" if end - start == 1 else "Offsets"
-    what = f"{noun} {units.offsets(start, end)} ({units.size(segment.size)})"
+    where = ", in remote storage" if segment.tier is Tier.REMOTE else ""
+    return f"{noun} {units.offsets(start, end)} ({segment_size(segment)}{where})"
+
+
+def _next_segment(
+    case: PartitionCase, log: Log, segment: Segment, fate: Fate
+) -> Iterator[Cell | str]:
+    view, retention = case.view, case.retention
+    what, is_follower = _named(segment, view.latest or 0), view.leader_log is None
     if fate.reason is None:
         yield _no_limit(case)
-    elif fate.from_ms is None and fate.reason is Reason.SIZE:
-        missing = (retention.disk_bytes or 0) - (view.log.size - segment.size)
+        return
+    if fate.from_ms is None and fate.reason is Reason.SIZE:
+        limit = retention.on_disk.bytes if is_follower else retention.bytes
+        missing = max(0, (limit or 0) - (log.size - segment.size))
         yield f"{what}, by retention.bytes, once later segments hold {units.size(missing)} more."
     else:
-        local = ", from the local disk only" if retention.tiered else ""
+        local = ", from the local disk only" if retention.tiered and is_follower else ""
         when = fates.when(fate, case.broker_now)
         yield Cell(f"{what}, by {fates.CAUSES[fate.reason]}, {when}{local}.", Tone.STRONG)
         if segment.next_offset is None:
             yield "That is the active segment, so each new write puts the date off."
         if fate.projected:
             yield f"That assumes that writes go on at {units.size(view.bytes_per_s or 0)}/s."
+    if not segment.files:
+        yield Cell(how_found(segment), Tone.DIM)
 
 
 def _no_limit(case: PartitionCase) -> str:
@@ -119,7 +173,7 @@ def _no_limit(case: PartitionCase) -> str:
     return "Nothing: no limit applies to what is stored."
 
 
-def _next_without_files(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
+def _next_without_segments(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
     limit = case.retention.ms
     if case.retention.unlimited or not at.span:
         yield _no_limit(case) if at.span else emptiness(at)
@@ -130,16 +184,16 @@ def _next_without_files(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
         if wait > 0:
             words = f"is safe from retention.ms for at least {units.age(wait)}"
         yield Cell(f"Offset {at.earliest:,} {words}.", Tone.STRONG)
-    problem = case.view.log_problem
+    problem = case.view.segments_problem
     yield Cell(
-        "Without the segment files this is a bound: where segments end, and so the exact moment, "
-        f"cannot be known. {problem.message if problem else ''}".strip(),
+        "Without the segments this is a bound: where they end, and so the exact moment, "
+        f"is not known. {problem.message if problem else ''}".strip(),
         Tone.DIM,
     )
 
 
 def _oldest(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
-    retention, log = case.retention, case.view.log
+    retention, view, log = case.retention, case.view, case.view.log
     if not at.span:
         yield emptiness(at)
         return
@@ -156,14 +210,18 @@ def _oldest(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
         yield from _by_compaction(case)
     elif retention.unlimited:
         yield "The topic is set to keep every record: no time or size limit applies."
-    # A tiered topic's oldest record can outlive every local file.
-    if retention.ms is not None and log and not retention.tiered:
-        yield from _by_segments(case, log, retention.ms, age)
+    # On a tiered topic, the oldest record can outlive all of a follower's files.
+    has_oldest = _oldest_segment(view) and (view.leader_log or not retention.tiered)
+    if retention.ms is not None and log and has_oldest:
+        yield from _by_segments(case, log.live[view.next_index :], retention.ms, age)
     elif retention.ms is not None:
         yield from _by_timestamps(case, retention.ms, age)
-    if retention.bytes is not None and case.view.size is not None and not retention.tiered:
+    if retention.bytes is not None and view.whole_size is not None:
+        holds = units.size(view.whole_size)
+        if view.local_only:
+            holds = f"about {holds} in both tiers"
         yield (
-            f"The partition holds {units.size(case.view.size)}. retention.bytes takes a segment "
+            f"The partition holds {holds}. retention.bytes takes a segment "
             f"only if {units.size(retention.bytes)} remains without it."
         )
     if log and at.earliest > log.first_offset and not retention.tiered:
@@ -172,7 +230,7 @@ def _oldest(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
 
 def _by_compaction(case: PartitionCase) -> Iterator[Cell | str]:
     """It never suggests a delete policy, which would drop the only copy of a key's state."""
-    retention, log = case.retention, case.view.log
+    retention, log = case.retention, case.view.files
     if retention.unlimited:
         yield (
             "Age and size delete nothing here. Compaction keeps each key's newest record, and "
@@ -211,7 +269,7 @@ def _sooner(case: PartitionCase) -> str:
     return "Lower that to have it go sooner."
 
 
-def _by_timestamps(case: PartitionCase, limit: int, age: int | None) -> Iterator[Cell | str]:
+def _future_record(case: PartitionCase) -> Iterator[Cell]:
     now = case.broker_now
     if case.newest and case.newest.timestamp_ms > now + units.MINUTE:
         yield Cell(
@@ -220,8 +278,13 @@ def _by_timestamps(case: PartitionCase, limit: int, age: int | None) -> Iterator
             f"ones from retention.ms. {_unblock(case)}",
             Tone.WARN,
         )
-        if age is not None and age < 0:
-            return
+
+
+def _by_timestamps(case: PartitionCase, limit: int, age: int | None) -> Iterator[Cell | str]:
+    warnings = list(_future_record(case))
+    yield from warnings
+    if warnings and age is not None and age < 0:
+        return
     if age is not None and age <= limit:
         yield f"It has not yet reached retention.ms. {_sooner(case)}"
     else:
@@ -232,29 +295,34 @@ def _by_timestamps(case: PartitionCase, limit: int, age: int | None) -> Iterator
 
 
 def _by_segments(
-    case: PartitionCase, log: Log, limit: int, age: int | None
+    case: PartitionCase, live: Sequence[Segment], limit: int, age: int | None
 ) -> Iterator[Cell | str]:
-    now, first = case.broker_now, log.live[0]
-    ahead = next((s for s in log.live if (s.largest_ms or 0) > now + units.MINUTE), None)
+    now, first = case.broker_now, live[0]
+    ahead = next((s for s in live if (s.largest_ms or 0) > now + units.MINUTE), None)
     if ahead and ahead.largest_ms:
-        later = [each for each in log.live if each.base_offset > ahead.base_offset and each.size]
+        later = [each for each in live if each.base_offset > ahead.base_offset and each.size]
         yield Cell(
             f"Segment {ahead.base_offset:,} holds a record {_stamped(ahead.largest_ms, now)} "
             f"It holds back itself and the {units.count(len(later), 'later segment')} "
             f"({units.size(sum(each.size for each in later))}) from retention.ms. {_unblock(case)}",
             Tone.WARN,
         )
+    elif any(each.largest_ms is None and not each.empty for each in live):
+        yield from _future_record(case)
     if first is ahead:
         return
     if first.largest_ms is None:
         yield "Its segment's timestamps cannot be read, so its date is unknown."
         return
-    if first.stamp is not Stamp.RECORDS:
+    if first.stamp is not Stamp.RECORDS and not first.files:
+        yield "A trimmed record that cannot be read may give its segment a later date."
+    elif first.stamp is not Stamp.RECORDS:
         basis = "has no timestamps, so the file's modification time counts"
         yield f"Its segment {basis if first.stamp is Stamp.MTIME else 'has a doubtful time index'}."
     newest = now - first.largest_ms
     if newest > limit:
-        yield "Its segment is past retention.ms, and waits only for the broker's next check."
+        run = "remote retention" if case.retention.tiered else "the broker's next check"
+        yield f"Its segment is past retention.ms, and waits only for {run}."
     elif looks_like_seconds(case.oldest_ms):
         yield f"Its segment stays for its newest record, which is {units.age(newest)} old."
     elif age is not None and age > limit:

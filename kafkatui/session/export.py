@@ -58,7 +58,7 @@ def _is_backwards(start: Point, end: Point) -> bool:
 
 def _in_deleted_files(session: Session, view: PartitionView, point: Point) -> int | None:
     """The point's offset, if it lies in files that are deleted and wait to be unlinked."""
-    log, earliest = view.log, view.earliest
+    log, earliest = view.files, view.earliest
     if log is None or earliest is None or all(each.replaced for each in log.deleted):
         return None
     first = min(earliest, on_disk(log)[0].base_offset)
@@ -72,7 +72,7 @@ def _in_deleted_files(session: Session, view: PartitionView, point: Point) -> in
 
 
 def _source(session: Session, view: PartitionView) -> Source | None:
-    reader = session.sources.log_reader(view.log.broker) if view.log else None
+    reader = session.sources.log_reader(view.files.broker) if view.files else None
     return reader.source if isinstance(reader, LogReader) else None
 
 
@@ -102,8 +102,8 @@ def plan_export(
         view = views[wanted.partition.tp]
         if wanted.length > 0 and not view.problem:
             share = min(1.0, wanted.length / max(1, view.span or 0))
-            size = None if view.size is None else int(view.size * share)
-            parts.append(ExportPart(wanted, size, view.log, _source(session, view), compacted))
+            size = None if view.whole_size is None else int(view.whole_size * share)
+            parts.append(ExportPart(wanted, size, view.files, _source(session, view), compacted))
     target = Path(os.path.expanduser(path)).absolute()
     export = Export(
         topic.name,

@@ -75,14 +75,14 @@ def compaction_analysis(
 ) -> Child[Analysis]:
     """Of one segment, or of the whole partition."""
     view = look_at_topic(session, tp.selection, readers=False).topic.partitions[0]
-    if problem := view.problem or view.log_problem:
+    if problem := view.problem or view.files_problem:
         raise Failure.of(problem)
-    if view.log is None or view.range is None:
+    if view.files is None or view.range is None:
         raise Failure(Code.NO_DISK, "The compaction view needs the segment files.")
     shown = view.range
     if segment:
         start = max(segment.base_offset, shown.earliest)
         shown = Range(start, max(start, segment.end(shown.latest)))
-    source = require(session.sources.log_reader(view.log.broker)).source
+    source = require(session.sources.log_reader(view.files.broker)).source
     values = require(configs.topic_values(session.brokers, [tp.topic], None)[tp.topic])
-    return Child(analyse, source, view.log, view.range, shown, values, session.now())
+    return Child(analyse, source, view.files, view.range, shown, values, session.now())

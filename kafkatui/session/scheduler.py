@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from kafkatui.model.appraise import has_exposed_reader
+from kafkatui.model.appraise import has_exposed_reader, rough_check_ms
 from kafkatui.model.facts import Fact, OffsetsSeen, ReadersSeen, Seen, SweepAdvanced
 from kafkatui.model.health import Lane
 from kafkatui.model.scope import NAMES, OUTLOOK, Counting, Depth, Files, Groups, Scope, Topics
@@ -24,13 +24,18 @@ MOST_WAIT_FOR_KEYS_S = 0.25
 SLICE_PARTITIONS = 250
 MOST_EXPOSED_LOGS = 64
 MOST_FOCUS_PARTITIONS = 1000
+MOST_TIMED = 16
 
 _GLANCE = Depth(topology=False, offsets=True, hurried=True)
-_REPEATED = replace(OUTLOOK, sparing=True, settings_optional=True, most_logs=MOST_EXPOSED_LOGS)
+_REPEATED = replace(
+    OUTLOOK, sparing=True, settings_optional=True, most_logs=MOST_EXPOSED_LOGS, paced=True
+)
 _ON_SCREEN = replace(_REPEATED, files=Files.NONE, hurried=True)
 _SLOW = replace(_ON_SCREEN, topology=False, hurried=False)
 _SETTINGS = Depth(topology=False, settings=True, settings_optional=True)
-_FILES = Depth(topology=False, files=Files.ALL, counting=Counting.SMALL, sparing=True)
+_FILES = Depth(
+    topology=False, files=Files.ALL, probes=True, counting=Counting.SMALL, sparing=True, paced=True
+)
 _SWEEP = replace(_REPEATED, topology=False)
 
 
@@ -42,6 +47,8 @@ class Focus:
     topics: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     logs: tuple[TopicPartition, ...] = ()
+    listed: tuple[TopicPartition, ...] = ()
+    """Of `logs`, those whose segments are all shown, and not only the next to go."""
     replicas: Mapping[TopicPartition, int] = field(default_factory=dict)
 
     @property
@@ -103,7 +110,8 @@ class Scheduler:
         selection_moved = (focus.detailed, focus.groups) != (before.detailed, before.groups)
         if selection_moved or not set(focus.topics) <= set(before.topics):
             self._runner.wake(Lane.ON_SCREEN)
-        if (focus.logs, focus.replicas) != (before.logs, before.replicas):
+        shown = focus.logs, focus.listed, focus.replicas
+        if shown != (before.logs, before.listed, before.replicas):
             self._runner.wake(Lane.FILES)
 
     def refresh_on_screen(self) -> None:
@@ -198,9 +206,19 @@ class Scheduler:
         names = [n for n in self._on_screen() if n in focus.detailed or n not in self._refreshed]
         self._refreshed.update(names)
         self._look(replace(self._scope(names), members_of=focus.groups), _ON_SCREEN)
-        if unseen:
+        if unseen or any(map(_has_outdated_probes, self._views(focus.detailed))):
             self._runner.wake(Lane.FILES)
-        return max(EARLY_S, self._on_screen_due - started)
+        return max(EARLY_S, min(self._on_screen_due - started, self._until_a_check_to_time()))
+
+    def _until_a_check_to_time(self) -> float:
+        """A move of earliest dates a check only to within two looks, so some looks come quicker."""
+        snapshot, now_ms = self._snapshot, self._runner.seen_now().asked_ms
+        waits_s = [SWEEP_S]
+        for tp in self.focus.listed[:MOST_TIMED]:
+            view = snapshot.partition(tp)
+            if view and (moment_ms := rough_check_ms(view, snapshot.topics[tp.topic], now_ms)):
+                waits_s.append((moment_ms - now_ms) / 1000)
+        return min(waits_s)
 
     def _refresh_slow_brokers(self) -> float:
         """What the hurried lane leaves out is waited for here, where it holds nothing else up."""
@@ -246,7 +264,8 @@ class Scheduler:
         return self._refresh_s
 
     def _read_files(self, broker: int, tps: Sequence[TopicPartition]) -> None:
-        scope = Scope(selections_of(tps), replicas=dict.fromkeys(tps, broker), must_exist=False)
+        replicas, listed = dict.fromkeys(tps, broker), set(self.focus.listed)
+        scope = Scope(selections_of(tps), replicas=replicas, listed=listed, must_exist=False)
         self._runner.read_files(broker, lambda: self._look(scope, _FILES))
 
     def _sweep_one_slice(self) -> float:
@@ -271,6 +290,11 @@ class Scheduler:
         if self._next_slice == count:  # The first round is quick, and has time left over.
             return max(period / count, self._round_started + period - started)
         return period / count
+
+
+def _has_outdated_probes(view: PartitionView) -> bool:
+    """Probed segments follow from the offsets, so they can be brought up to date at once."""
+    return view.log is not None and view.files is None and view.listed_earliest != view.earliest
 
 
 def _sliced(snapshot: Snapshot) -> list[list[str]]:

@@ -82,8 +82,9 @@ def _focus(snapshot: Snapshot, selection: Selection | None) -> Focus:
         topics = [snapshot.select(selection)]
     else:
         topics = []
-    tps = [view.tp for topic in topics for view in topic.partitions]
-    return Focus(detailed=tuple(topic.name for topic in topics), logs=tuple(tps))
+    tps = tuple(view.tp for topic in topics for view in topic.partitions)
+    names = tuple(topic.name for topic in topics)
+    return Focus(detailed=names, logs=tps, listed=tps if selection else ())
 
 
 def _waiting(events: "queue.SimpleQueue[Event]") -> Iterator[Event]:

@@ -1,8 +1,9 @@
 """The looks at one topic that commands, screens and plans share."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from enum import Enum, auto
 from typing import NamedTuple
 
 from kafkatui.cluster import configs
@@ -10,14 +11,23 @@ from kafkatui.collect import details
 from kafkatui.model.config import Config, values_of
 from kafkatui.model.explanation import PartitionCase
 from kafkatui.model.problem import Code, Failure
-from kafkatui.model.scope import EVERYTHING, NAMES, Counting, Groups, Scope
+from kafkatui.model.scope import EVERYTHING, NAMES, Counting, Depth, Files, Groups, Reach, Scope
 from kafkatui.model.snapshot import Snapshot, TopicView
-from kafkatui.model.topology import Selection, TopicPartition
+from kafkatui.model.topology import Selection, TopicPartition, selections_of
 from kafkatui.model.traps import Trap, traps
 from kafkatui.session.session import Session
 from kafkatui.settings.settings import Settings
 
 SAMPLE_S = 1.5
+
+
+class Probing(Enum):
+    """Which segments are probed where no files show them."""
+
+    NONE = auto()
+    NEXT = auto()
+    """Those that go next, and those that a verdict hangs on."""
+    ALL = auto()
 
 
 class TopicLook(NamedTuple):
@@ -35,6 +45,7 @@ def look_at_topic(
     counting: Counting = Counting.NONE,
     replica: int | None = None,
     sample: bool = False,
+    probing: Probing = Probing.NONE,
 ) -> TopicLook:
     """Everything about some partitions of one topic.
 
@@ -42,10 +53,15 @@ def look_at_topic(
     With `sample` it looks a second time if a size limit makes the write rate matter.
     """
     scope = Scope([selection], Groups.ALL if readers else Groups.KNOWN)
-    if replica is not None:
+    if replica is not None or probing is Probing.ALL:
         views = session.look(Scope([selection]), NAMES).select(selection).partitions
-        scope = replace(scope, replicas={view.tp: replica for view in views})
-    depth = replace(EVERYTHING, members=members, counting=counting)
+        tps = [view.tp for view in views]
+        if replica is not None:
+            scope = replace(scope, replicas=dict.fromkeys(tps, replica))
+        if probing is Probing.ALL:
+            scope = replace(scope, listed=set(tps))
+    probes = probing is not Probing.NONE
+    depth = replace(EVERYTHING, members=members, counting=counting, probes=probes)
     snapshot = session.look(scope, depth)
     retention = snapshot.select(selection).retention
     if sample and retention and retention.bytes is not None:
@@ -54,10 +70,27 @@ def look_at_topic(
     return TopicLook(snapshot, snapshot.select(selection))
 
 
+def probe_further(
+    session: Session, look: TopicLook, reaches: Mapping[TopicPartition, Reach]
+) -> TopicLook:
+    """The same look, with the segments that a what-if needs where no files show them."""
+    views = [view for view in look.topic.partitions if view.tp in reaches]
+    lacking = [view.tp for view in views if view.files is None or view.local_only]
+    if not lacking:
+        return look
+    scope = Scope(selections_of(lacking), probed=reaches, must_exist=False)
+    depth = Depth(topology=False, files=Files.ALL, probes=True)
+    snapshot = session.look(scope, depth, look.snapshot)
+    chosen = tuple(view.tp.partition for view in look.topic.partitions)
+    return TopicLook(snapshot, snapshot.select(Selection(look.topic.name, chosen)))
+
+
 def cases_of(
     session: Session, selection: Selection, *, sample: bool = False
 ) -> list[PartitionCase]:
-    snapshot, topic = look_at_topic(session, selection, members=True, sample=sample)
+    snapshot, topic = look_at_topic(
+        session, selection, members=True, sample=sample, probing=Probing.NEXT
+    )
     return details.cases(session.sources, snapshot, topic)
 
 
@@ -72,14 +105,15 @@ class RecordCount(NamedTuple):
     tp: TopicPartition
     records: int
     span: int
+    local_only: bool
 
 
 def count_records(settings: Settings, tp: TopicPartition) -> Iterator[RecordCount]:
     """From the partition's files, as a job for a child process."""
     found = look_at_topic(Session(settings), tp.selection, readers=False, counting=Counting.ALL)
     view = found.topic.partitions[0]
-    if problem := view.problem or view.log_problem:
+    if problem := view.problem or view.files_problem:
         raise Failure.of(problem)
-    if view.log is None or view.log.records is None or view.range is None:
+    if view.files is None or view.files.records is None or view.range is None:
         raise Failure(Code.DAMAGED, f"Some of the files of {tp} cannot be read.")
-    yield RecordCount(tp, view.log.records, view.range.span)
+    yield RecordCount(tp, view.files.records, view.range.span, view.local_only)

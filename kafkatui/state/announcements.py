@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kafkatui.model.config import Retention
 from kafkatui.model.events import Event, EventKind, Reported
 from kafkatui.model.forecast import Fate, least_certain
-from kafkatui.model.segments import Log, Segment
+from kafkatui.model.segments import FoundBy, Log, Segment, Stamp, exact_size
 from kafkatui.model.snapshot import PartitionView
 from kafkatui.model.topology import Range
 
@@ -32,7 +32,7 @@ def announce(
     now_ms: int,
     event: partial[Event],
 ) -> tuple[list[Event], Reported]:
-    """`event` makes an event about this partition."""
+    """`event` makes an event about this partition. `log.live` goes with `view.fates`."""
     skew_ms = view.schedule.skew_ms
     broker_now = now_ms + skew_ms
     if reported.retention != retention:
@@ -54,7 +54,7 @@ def announce(
         reported = reported._replace(eligible_below=below)
     if newly_due := [each for each in due if each.segment.base_offset >= reported.eligible_below]:
         reported = reported._replace(eligible_below=newly_due[-1].segment.end(at.latest))
-        size = sum(each.segment.size for each in newly_due)
+        size = exact_size([each.segment for each in newly_due])
         events.append(about(EventKind.ELIGIBLE, newly_due, size))
 
     runs, reported = _coming(waiting, fated[0].fate.by_ms or 0, broker_now, reported)
@@ -62,7 +62,9 @@ def announce(
 
     oldest, fate = fated[0]
     start = oldest.base_offset
-    if not due or retention.tiered or view.schedule.assumed or view.problem:
+    # A tiered segment also waits for its upload, and a probed one may have a later date.
+    may_wait = view.tiers is not None or retention.tiered or not _is_surely_dated(oldest)
+    if not due or may_wait or view.schedule.assumed or view.problem:
         reported = reported._replace(due_since=None)
     elif reported.due_since is None or reported.due_since[0] != start:
         reported = reported._replace(due_since=(start, now_ms))
@@ -72,6 +74,12 @@ def announce(
             reported, end = reported._replace(overdue=start), oldest.end(at.latest)
             events.append(event(EventKind.OVERDUE, start=start, end=end, reason=fate.reason))
     return events, reported
+
+
+def _is_surely_dated(segment: Segment) -> bool:
+    if segment.found_by is FoundBy.FILES:
+        return True
+    return segment.exact and segment.stamp is Stamp.RECORDS
 
 
 def _coming(
@@ -84,7 +92,11 @@ def _coming(
         soon_ms = next_by_ms
         if segment.next_offset is not None:
             soon_ms = max(soon_ms, broker_now + LEAD_MS)
-        if fate.from_ms is None or fate.from_ms > soon_ms:
+        if fate.from_ms is None:
+            break
+        # A burst of writes can bring a projected deletion forward by a whole check.
+        may_come_soon = fate.projected and (fate.eligible_ms or 0) <= broker_now + LEAD_MS
+        if fate.from_ms > soon_ms and not (may_come_soon and segment.next_offset is not None):
             break
         if segment.base_offset < reported.announced_below:
             continue

@@ -8,6 +8,7 @@ from kafkatui.model.schedule import (
     CHECK_KEY,
     CLEANER_BACKOFF_KEY,
     CLEANER_ENABLED_KEY,
+    REMOTE_PERIOD_KEY,
     SKEW_TOLERANCE_MS,
     Schedule,
     Timing,
@@ -53,6 +54,7 @@ def with_settings(snapshot: Snapshot, fact: facts.BrokerSettingsSeen) -> Snapsho
                 check_ms=max(1, int(values[CHECK_KEY])),
                 cleaner_ms=max(1, int(values.get(CLEANER_BACKOFF_KEY, Schedule().cleaner_ms))),
                 cleaner_enabled=values.get(CLEANER_ENABLED_KEY) != "false",
+                remote_ms=max(1, int(values.get(REMOTE_PERIOD_KEY, Schedule().remote_ms))),
                 assumed=False,
             )
             timing = timing._replace(schedule=schedule)

@@ -1,6 +1,7 @@
 """Turns two looks at a partition into events. A cause that was not seen is left out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
@@ -9,7 +10,7 @@ from kafkatui.model.config import Retention
 from kafkatui.model.events import Event, EventKind, Reported
 from kafkatui.model.forecast import Reason, check
 from kafkatui.model.outlook import Status, Trend
-from kafkatui.model.segments import Log, Segment
+from kafkatui.model.segments import Log, Segment, SegmentState, Sized, exact_size
 from kafkatui.model.snapshot import PartitionView
 from kafkatui.model.topology import Range
 from kafkatui.state.announcements import announce
@@ -38,38 +39,88 @@ def offset_events(old: PartitionView, new: PartitionView, now_ms: int) -> Iterat
 
 def log_events(
     old: PartitionView, new: PartitionView, retention: Retention | None, now_ms: int
-) -> tuple[list[Event], Reported | None]:
-    """What a new listing shows to have happened or to be coming, and what has now been said."""
-    log = new.log
+) -> tuple[list[Event], PartitionView]:
+    """What a new listing shows to have happened or to be coming. The view notes what was said."""
     if new.range is None:
+        return [], new
+    if new.log is None:
+        return _left_to_the_files(old, new.range, now_ms), new
+    events = list(_rolled(old.log, new.log, new, now_ms))
+    is_follower = new.leader_log is None
+    if retention and retention.tiered and not is_follower:
+        local, local_reported = _log_events(
+            _local_copies(old), _local_copies(new), retention.on_disk, now_ms, local_only=True
+        )
+        own, reported = _log_events(
+            _readable(old), _readable(new), retention, now_ms, local_only=False
+        )
+        return events + local + own, new._replace(reported=reported, local_reported=local_reported)
+    on_disk = retention.on_disk if retention else None
+    own, reported = _log_events(old, new, on_disk, now_ms, local_only=is_follower)
+    return events + own, new._replace(reported=reported)
+
+
+def _local_copies(view: PartitionView) -> PartitionView:
+    log = replace(view.log, live=view.log.local) if view.log else None
+    return view._replace(log=log, fates=view.local_fates, reported=view.local_reported)
+
+
+def _readable(view: PartitionView) -> PartitionView:
+    """A tiered log without the local copies whose records remote retention has deleted."""
+    if view.log is None:
+        return view
+    gone = view.log.count_below(view.listed_earliest or 0)
+    log = replace(view.log, live=view.log.live[gone:], deleted=())
+    return view._replace(log=log, fates=view.fates[gone:])
+
+
+def _rolled(old: Log | None, new: Log, view: PartitionView, now_ms: int) -> Iterator[Event]:
+    if old is None or old.broker != new.broker:
+        return
+    before, now = old.live[-1], new.live[-1]
+    # Probes also find old boundaries, and a trim moves the start of a log's only segment.
+    is_seen = before.state is now.state is SegmentState.ACTIVE
+    is_boundary = new.directory is not None or len(new.live) > 1 or now.empty
+    if now.base_offset > before.base_offset and is_seen and is_boundary:
+        yield Event(EventKind.ROLLED, now_ms, *view.tp, start=now.base_offset)
+
+
+def _log_events(
+    old: PartitionView,
+    new: PartitionView,
+    retention: Retention | None,
+    now_ms: int,
+    *,
+    local_only: bool,
+) -> tuple[list[Event], Reported | None]:
+    log = new.log
+    if log is None or new.range is None:
         return [], new.reported
-    if log is None:
-        return _left_to_the_files(old, new.range, now_ms), new.reported
     reported = new.reported or Reported(new.range.earliest)
-    local_only = new.leader_log is None or (retention is not None and retention.tiered)
     event = partial(
         Event, at_ms=now_ms, topic=new.tp.topic, partition=new.tp.partition, local_only=local_only
     )
     first, at = log.first_offset, listed_range(new, log, new.range, retention)
     events = []
     if old.log and old.log.broker == log.broker:
-        if (base := log.live[-1].base_offset) > old.log.live[-1].base_offset:
-            events.append(event(EventKind.ROLLED, start=base))
         gone = _gone(old.log, log)
         reasons = _reasons(old, gone, log, retention, at, now_ms + new.schedule.skew_ms)
         for reason, run in groupby(zip(gone, reasons, strict=True), lambda pair: pair[1]):
             segments = [segment for segment, _ in run]
             start, end = segments[0].base_offset, segments[-1].end(first)
             lost = {} if local_only else _losers(new, max(start, reported.earliest), end)
-            size = sum(segment.size for segment in segments)
-            events.append(
-                event(EventKind.DELETED, start=start, end=end, size=size, reason=reason, lost=lost)
-            )
+            if reason or (segments[0].files and (local_only or new.tiers is None)):
+                size = exact_size(segments)
+                deleted = partial(event, EventKind.DELETED, size=size, reason=reason)
+                events.append(deleted(start=start, end=end, lost=lost))
+            elif not local_only:  # It may as well have been a trim.
+                start = max(start, reported.earliest)
+                events.append(event(EventKind.EARLIEST_MOVED, start=start, end=end, lost=lost))
         start = max(first, reported.earliest)
         if at.earliest > start and not local_only:
             lost = _losers(new, start, at.earliest)
             events.append(event(EventKind.TRIMMED, start=start, end=at.earliest, lost=lost))
-        if retention and retention.compacts:
+        if retention and retention.compacts and old.log.directory and log.directory:
             events += _compacted(old.log, log, at, event)
         events += _unlinked(old.log, log, event)
     reported = reported._replace(earliest=max(reported.earliest, at.earliest, first))
@@ -100,7 +151,14 @@ def _gone(old: Log, new: Log) -> list[Segment]:
             gone[each.base_offset] = each
     bases = sorted(gone)
     ends = [*bases[1:], first]
-    return [gone[base]._replace(next_offset=end) for base, end in zip(bases, ends, strict=False)]
+    return [_ending_at(gone[base], end) for base, end in zip(bases, ends, strict=False)]
+
+
+def _ending_at(segment: Segment, end: int) -> Segment:
+    """A probed segment whose end was not known may have had more bytes, or fewer."""
+    if not segment.files and segment.next_offset != end:
+        segment = segment._replace(sized=Sized.ESTIMATE)
+    return segment._replace(next_offset=end)
 
 
 def _reasons(
@@ -117,6 +175,7 @@ def _reasons(
         segment.base_offset: fate.reason
         for segment, fate in zip(old.log.live[:-1], old.fates, strict=False)
         if fate.due(broker_now) and not fate.projected
+        if segment.files or segment.end(at.latest) <= log.first_offset
     }
     # Only a trim leaves the log start inside a segment.
     start = at.earliest if at.earliest > log.live[0].base_offset else gone[0].base_offset

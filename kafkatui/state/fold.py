@@ -6,7 +6,7 @@ from dataclasses import replace
 from kafkatui.model import facts
 from kafkatui.model.events import Event
 from kafkatui.model.snapshot import Snapshot
-from kafkatui.state import brokers, groups, partitions, topics
+from kafkatui.state import brokers, groups, partitions, phases, topics
 
 KEPT_EVENTS = 500
 
@@ -39,7 +39,10 @@ def _dispatch(snapshot: Snapshot, fact: facts.Fact) -> tuple[Snapshot, Sequence[
         case facts.ReadersSeen():
             return groups.with_readers(snapshot, fact), ()
         case facts.OffsetsSeen():
+            snapshot = phases.with_moved_starts(snapshot, fact)
             return partitions.with_offsets(groups.with_problems(snapshot, fact.groups), fact)
+        case facts.TiersSeen():
+            return partitions.with_tiers(phases.with_moved_local_starts(snapshot, fact), fact), ()
         case facts.LogsSeen():
             return partitions.with_logs(brokers.with_deletions(snapshot, fact), fact)
         case facts.BrokersSeen():

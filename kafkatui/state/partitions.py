@@ -6,15 +6,17 @@ from typing import TypeVar
 
 from kafkatui.model.appraise import UNSEEN, appraise
 from kafkatui.model.events import Event
-from kafkatui.model.facts import LogsSeen, OffsetsSeen, PartitionSeen
+from kafkatui.model.facts import LogsSeen, OffsetsSeen, PartitionSeen, Seen, TiersSeen
 from kafkatui.model.groups import Position, first_unread
 from kafkatui.model.health import is_outdated
 from kafkatui.model.outlook import detect_skip
 from kafkatui.model.pace import Pace
 from kafkatui.model.problem import Problem
+from kafkatui.model.schedule import CheckPhase, Schedule
 from kafkatui.model.snapshot import PartitionView, Reading, Snapshot, TopicView
 from kafkatui.model.topology import TopicPartition
 from kafkatui.state.differences import log_events, offset_events
+from kafkatui.state.phases import remote_phase
 
 T = TypeVar("T")
 
@@ -28,7 +30,7 @@ def with_offsets(snapshot: Snapshot, fact: OffsetsSeen) -> tuple[Snapshot, list[
         if found.bound is not None and fact.retention_ms.get(topic.name) != limit_ms:
             found = found._replace(bound=None)  # Retention changed while the look was under way.
         if not is_outdated(asked_ms, old.at_ms):
-            new = _with_range(old, found, snapshot, asked_ms)
+            new = _with_range(old, found, topic, snapshot, fact.seen)
             if found.committed or old.readings:
                 new = new._replace(readings=_readings(old, found, fact.groups, asked_ms))
         elif old.awaits_figures and not found.awaits_figures:
@@ -41,6 +43,16 @@ def with_offsets(snapshot: Snapshot, fact: OffsetsSeen) -> tuple[Snapshot, list[
     return _with_views(snapshot, views), events
 
 
+def with_tiers(snapshot: Snapshot, fact: TiersSeen) -> Snapshot:
+    _, asked_ms, now_ms = fact.seen
+    views = []
+    for topic, old, tiers in _matched(snapshot, fact.topic_ids, fact.tiers):
+        if not is_outdated(asked_ms, old.tiers_at_ms):
+            new = old._replace(tiers=tiers, tiers_at_ms=asked_ms)
+            views.append(new if tiers == old.tiers else _judged(new, topic, snapshot, now_ms))
+    return _with_views(snapshot, views)
+
+
 def with_logs(snapshot: Snapshot, fact: LogsSeen) -> tuple[Snapshot, list[Event]]:
     _, asked_ms, now_ms = fact.seen
     views, events = [], []
@@ -50,18 +62,19 @@ def with_logs(snapshot: Snapshot, fact: LogsSeen) -> tuple[Snapshot, list[Event]
         if isinstance(log, Problem):
             new = old._replace(log=None, log_problem=log)
         else:
+            has_leaders_files = log.directory and log.broker == old.partition.leader
             new = old._replace(
                 log=log,
                 log_at_ms=asked_ms,
                 log_problem=None,
-                size=log.size if log.broker == old.partition.leader else old.size,
-                schedule=snapshot.timing(log.broker).schedule,
+                size=log.local_size if has_leaders_files else old.size,
+                schedule=_schedule(snapshot, log.broker, old.remote_phase),
                 listed_earliest=fact.earliest_before[old.tp],
             )
         new = _judged(new, topic, snapshot, now_ms)
-        happened, reported = log_events(old, new, topic.retention, now_ms)
+        happened, new = log_events(old, new, topic.retention, now_ms)
         events += happened
-        views.append(new._replace(reported=reported))
+        views.append(new)
     return replace(_with_views(snapshot, views), disk=fact.source), events
 
 
@@ -97,15 +110,23 @@ def _with_views(snapshot: Snapshot, views: Iterable[PartitionView]) -> Snapshot:
     return replace(snapshot, topics=topics)
 
 
+def _schedule(snapshot: Snapshot, broker: int | None, remote: CheckPhase | None) -> Schedule:
+    schedule = snapshot.timing(broker).schedule
+    return replace(schedule, remote_phase=remote) if remote else schedule
+
+
 def _with_range(
-    old: PartitionView, found: PartitionSeen, snapshot: Snapshot, at_ms: int
+    old: PartitionView, found: PartitionSeen, topic: TopicView, snapshot: Snapshot, seen: Seen
 ) -> PartitionView:
-    schedule = snapshot.timing(old.partition.leader).schedule
+    leader, at_ms = old.partition.leader, seen.asked_ms
     if isinstance(found.range, Problem):
-        view = old._replace(schedule=schedule, problem=found.range)
+        view = old._replace(schedule=_schedule(snapshot, leader, None), problem=found.range)
     else:
+        since_ms = snapshot.timing(leader).since_ms
+        remote = remote_phase(old, topic, found.range.earliest, seen, since_ms)
         view = old._replace(
-            schedule=schedule,
+            schedule=_schedule(snapshot, leader, remote),
+            remote_phase=remote,
             range=found.range,
             at_ms=at_ms,
             problem=None,
@@ -127,7 +148,8 @@ def _with_late_figures(old: PartitionView, found: PartitionSeen) -> PartitionVie
 
 def _with_size(view: PartitionView, found: PartitionSeen) -> PartitionView:
     if isinstance(found.size, Problem):
-        return view._replace(size=view.log.size if view.log else None, size_problem=found.size)
+        files = view.files
+        return view._replace(size=files.local_size if files else None, size_problem=found.size)
     if found.size is not None:
         return view._replace(size=found.size, size_problem=None)
     return view

@@ -60,10 +60,12 @@ def with_failure(snapshot: Snapshot, fact: ClusterFailed) -> Snapshot:
 def _reshaped(view: TopicView, topic: Topic) -> TopicView:
     """With other leaders, replicas or a new number of partitions."""
     known = {each.tp: each for each in view.partitions}
-    partitions = [
-        known[each.tp]._replace(partition=each) if each.tp in known else PartitionView(each)
-        for each in topic.partitions
-    ]
+    partitions = []
+    for each in topic.partitions:
+        old = known.get(each.tp, PartitionView(each))
+        if old.partition.leader != each.leader:
+            old = old._replace(remote_phase=None)
+        partitions.append(old._replace(partition=each))
     return replace(view, topic=topic, partitions=tuple(partitions))
 
 

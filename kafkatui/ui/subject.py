@@ -7,7 +7,7 @@ from kafkatui.model.problem import Code, Failure
 from kafkatui.model.snapshot import PartitionView, Reading, TopicView
 from kafkatui.model.topology import Selection
 from kafkatui.present.groups import GroupLine
-from kafkatui.present.panes import SegmentLine
+from kafkatui.present.segments import SegmentLine
 from kafkatui.session.session import Session
 
 

@@ -197,7 +197,7 @@ async def test_an_empty_cluster_a_restart_and_another_profile(own_kafka, kafka, 
         f'[profiles.prod]\nbootstrap_server = "{kafka.address}"\nread_only = true\ncolour = "red"\n'
     )
     elsewhere = kafka.topic()
-    async with open_app(own_kafka.address, (80, 24), no_disk=True) as person:
+    async with open_app(own_kafka.address, (80, 24), no_disk=True, no_probe=True) as person:
         await person.see("No topics yet")
         topic = own_kafka.topic()
         await person.see("Disk access is turned off")

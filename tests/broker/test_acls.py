@@ -116,6 +116,13 @@ def test_the_check_interval_is_assumed_without_the_brokers_configs(cluster):
         assert (view.schedule.assumed, view.schedule.check_ms == 1000) == (assumed, not assumed)
 
 
+def test_without_read_there_is_the_bound_and_the_reason(cluster):
+    account = cluster.account(CLUSTER, TOPICS, CONFIGS, GROUPS)
+    (row,) = kafkatui(*account, "why", "orders", "--json").rows
+    assert "this is a bound" in row["next"] and "needs Read on the topic" in row["next"]
+    assert "needs Read" in kafkatui(*account, "segments", "orders", code=1).err
+
+
 def test_an_account_without_any_acl(cluster):
     account = cluster.account()
     assert "that this account can see" in kafkatui(*account, "topics").err

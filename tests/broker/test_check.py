@@ -43,7 +43,10 @@ def test_the_whole_cluster_is_judged_by_its_worst_group(own_kafka):
     kafka.cli("check", "fine", "--within", "100000000d")
     fine = kafka.cli("check", "--ignore", "old-*", "--within", "10m")
     assert fine.out == "OK: nothing is lost within 10 min by these 2 groups\n"
-    bounded = kafka.cli("check", "late", "--no-disk", "--json", "--sample", "0s", code=1).rows
+    line = "check", "late", "--no-disk", "--json", "--sample", "0s"
+    probed = kafka.cli(*line, code=1).rows
+    assert [(row["certainty"], row["offsets"]) for row in probed] == [("exact", 6)]
+    bounded = kafka.cli(*line, "--no-probe", code=1).rows
     assert [(row["certainty"], row["offsets"]) for row in bounded] == [("bound", 16)]
 
 
@@ -161,5 +164,7 @@ def test_commands_read_the_files_of_every_exposed_partition(kafka):
     assert {row["status"] for row in kafka.cli("groups", group, "--json").rows} == {"safe"}
     rows = kafka.cli("groups", "--outlook", "--json").rows
     assert {row["status"] for row in rows if row["group"] == group} == {"safe"}
-    blind = kafka.cli("groups", group, "--no-disk", "--json").rows
+    probed = kafka.cli("groups", group, "--no-disk", "--json").rows
+    assert {(row["status"], row["certainty"]) for row in probed} == {("safe", "exact")}
+    blind = kafka.cli("groups", group, "--no-disk", "--no-probe", "--json").rows
     assert "safe" not in {row["status"] for row in blind}

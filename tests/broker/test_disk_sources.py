@@ -163,7 +163,7 @@ def test_another_clusters_files_are_refused(jbod, kafka, container):
         (["--log-dirs", "{tmp}"], "no readable meta.properties"),
         (["--log-dirs", "{dir}/rolled-0,{dir}/meta.properties"], "director"),
         (["--log-dirs", "{dir},{tmp}/missing"], "There is no directory"),
-        (["--no-disk"], "turned off"),
+        (["--no-disk", "--no-probe"], "turned off"),
         (["--disk-command", "{tmp}/missing exec"], "Is it installed?"),
         (["--disk-command", "{tmp}"], "Cannot run"),
         (["--disk-command", "false"], "exit status 1"),

@@ -90,7 +90,8 @@ def test_a_mistyped_topic_is_named_and_not_created(kafka, command):
 
 
 def test_segments_without_disk_access_says_so(kafka, shop):
-    assert "--no-disk" in kafka.cli("segments", shop[0], "--no-disk", code=1).err
+    said = kafka.cli("segments", shop[0], "--no-disk", "--no-probe", code=1).err
+    assert "--no-disk" in said and "--no-probe" in said
 
 
 def test_a_compacted_topic_is_counted_by_records_and_not_by_offsets(kafka):

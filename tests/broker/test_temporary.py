@@ -27,7 +27,7 @@ def test_it_ends_at_its_time_out(kafka):
     # One segment, whose young record keeps the old one; without the files that cannot be seen.
     topic = aged(kafka, [3, 0], {"segment.ms": 9 * HOUR})
     line = ("retention.ms=1h", "--until-deleted", "--for", "1s", "--no-disk", "--execute")
-    assert "timed out" in kafka.cli("set-config", topic, *line, code=1).err
+    assert "timed out" in kafka.cli("set-config", topic, *line, "--no-probe", code=1).err
     assert (earliest(kafka, topic), kafka.overrides(topic)["retention.ms"]) == ([0], "-1")
 
 

@@ -86,7 +86,10 @@ def test_the_leaders_segments_unless_a_replica_is_asked_for(trio):
 def test_one_brokers_disk_is_never_shown_as_anothers(trio):
     disk = ["--log-dirs", trio.nodes[2].log_dir]
     assert segments(trio, "copied", *disk) == [on(trio, 3, "copied-0")]
-    said = trio.cli("segments", "spread", *disk, "--json", code=1)
+    probed = trio.cli("segments", "spread", *disk, "--json")
+    assert [row["found_by"] == "files" for row in probed.rows] == [False, False, True]
+    assert "reaches broker 3, not 1" in probed.err
+    said = trio.cli("segments", "spread", *disk, "--no-probe", "--json", code=1)
     assert {row["partition"]: row.get("broker") for row in said.rows} == {0: None, 1: None, 2: 3}
     assert "reaches broker 3, not 1" in said.err
 

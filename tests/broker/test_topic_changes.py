@@ -173,7 +173,7 @@ def test_on_random_partitions_the_preview_is_what_happens(kafka):
     promised = []
     for topic, limit, _ in cases:
         sizes = [log_sizes(kafka, topic, partition) for partition in range(count)]
-        blind = config_plan(kafka, topic, limit, no_disk=True)
+        blind = config_plan(kafka, topic, limit, no_disk=True, no_probe=True)
         assert "this is a bound" in words(blind)
         planned = config_plan(kafka, topic, limit)
         promised.append((earliest(kafka, topic, count), sizes, planned.preview, blind.preview))
@@ -193,6 +193,9 @@ def test_on_random_partitions_the_preview_is_what_happens(kafka):
                 "earliest_after": after,
                 "earliest_at_most": after,
                 "bytes_freed": sum(sizes[p].values()) - sum(left.values()),
+                "remote_bytes_freed": 0,
+                "bytes_estimated": False,
+                "local_copies": [],
                 "segments": sorted(sizes[p].keys() - left.keys()),
                 "certainty": "exact",
                 "lost": lost,

@@ -46,7 +46,7 @@ def test_each_deletion_has_its_own_limit_as_cause(kafka):
 def test_without_files_no_cause_is_given(kafka):
     topic = aged(kafka, [HOUR, 0])
     group = kafka.commit(topic, {0: 4})
-    with watching(kafka, topic, "--no-disk") as stream:
+    with watching(kafka, topic, "--no-disk", "--no-probe") as stream:
         kafka.trim(topic, 10)
         stream.expect("earliest_moved", end_offset=10, reason=None, lost={group: 6})
     assert {row["type"] for row in stream.rows} == {"earliest_moved", "overtaken"}

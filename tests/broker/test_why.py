@@ -21,7 +21,10 @@ def test_it_says_what_goes_next_and_who_loses_by_it(kafka):
     assert row["next"].startswith("Offsets 0–9 (690 B), by retention.ms, in 2")
     assert row["groups"].startswith(f"{group} on {topic}-0 loses 6 in 2")
     assert "23 h old, short of retention.ms" in row["oldest"]
-    blind = why(kafka, topic, "--no-disk")
+    probed = why(kafka, topic, "--no-disk")
+    assert probed["next"].startswith("Offsets 0–9 (690 B), by retention.ms, in 2")
+    assert probed["groups"].startswith(f"{group} on {topic}-0 loses 6 in 2")
+    blind = why(kafka, topic, "--no-disk", "--no-probe")
     assert "for at least 2" in blind["next"] and "this is a bound" in blind["next"]
     assert "may lose ≤6 in ≥2" in blind["groups"]
     assert "Why the oldest record is still here" in kafka.cli("why", topic).out
@@ -39,7 +42,7 @@ def test_a_record_in_microseconds_is_named_as_holding_back_the_rest(kafka):
     assert row["oldest"].startswith(f"Segment 0 holds a record stamped {now * 1000} (outside any")
     assert f"microseconds. It holds back itself and the {later} later segments" in row["oldest"]
     assert "~never" in row["next"]
-    blind = why(kafka, topic, "--no-disk")["oldest"]
+    blind = why(kafka, topic, "--no-disk", "--no-probe")["oldest"]
     assert blind.startswith("The record at offset 0 is stamped") and "Lower" not in blind
 
 
@@ -52,7 +55,7 @@ def test_a_segment_that_spans_a_week_is_blamed_and_segment_ms_offered(kafka):
     offer = "segment.ms is 7 days; set to 6 h"
     said = why(kafka, topic)["oldest"]
     assert "this one spans 6 days" in said and offer in said
-    assert offer in why(kafka, topic, "--no-disk")["oldest"]
+    assert offer in why(kafka, topic, "--no-disk", "--no-probe")["oldest"]
 
 
 def test_the_live_retention_is_given_with_its_source():

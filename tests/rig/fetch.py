@@ -1,10 +1,10 @@
-"""Fetches Kafka and Apicurio before the tests start, so that no time limit has to cover it."""
+"""Fetches what the tests run before they start, so that no time limit has to cover it."""
 
 import sys
 
 from kafkatui.demo import jars
 from kafkatui.model.problem import Failure
-from tests.rig import jvm, nodes, registry
+from tests.rig import jvm, msk, nodes, registry, tiered
 from tests.rig.kafka import VERSION, tool_class
 
 
@@ -31,6 +31,9 @@ if __name__ == "__main__":
         jars.classpath(progress=print)
         jars.classpath(VERSION, tools=True, progress=print)
         jars.classpath(nodes.OLDEST, tools=True, progress=print)
+        msk.library(progress=print)
+        if tiered.AVAILABLE:
+            tiered.store_jar(progress=print)
         jvm.make_archive(exercises)
         if registry.find_java():
             registry.fetch(progress=print)

@@ -3,18 +3,13 @@
 import base64
 import contextlib
 import datetime
-import fcntl
 import os
-import shutil
-import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
-from platformdirs import user_cache_path
-
 from kafkatui.cluster import messages
+from tests.rig.maven import fetched_jar
 from tests.rig.secured import OAUTH, SECRET
 
 LIBRARY = "software.amazon.msk:aws-msk-iam-auth:jar:all:2.4.0"
@@ -25,19 +20,7 @@ SESSION_TOKEN = f"{SECRET}/session+token=="
 
 def library(progress=lambda _: None):
     """The path of AWS's jar, which is fetched once."""
-    from jgo.maven import MavenContext
-
-    root = user_cache_path("kafkatui") / "msk"
-    jar = root / f"aws-msk-iam-auth-{LIBRARY.rpartition(':')[2]}-all.jar"
-    root.mkdir(parents=True, exist_ok=True)
-    with (root / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not jar.exists():
-            progress(f"Downloading {jar.name}")
-            with tempfile.TemporaryDirectory(dir=root) as partial:
-                context = MavenContext(repo_cache=Path(partial), local_repos=[], timeout=30)
-                shutil.move(context.create_dependency(LIBRARY).artifact.resolve(), jar)
-    return jar
+    return fetched_jar(LIBRARY, progress)
 
 
 def iam_file(servers, options="", protocol="SASL_SSL"):

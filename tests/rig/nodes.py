@@ -85,9 +85,9 @@ def _zookeeper(directory, classpath):
 
 
 @contextlib.contextmanager
-def unstarted(count=1, properties=None, version=VERSION):
+def unstarted(count=1, properties=None, version=VERSION, more_jars=()):
     """The nodes of a new cluster, whose properties can still be changed. They stop at the end."""
-    classpath = jars.classpath(version, tools=True)
+    classpath = ":".join([jars.classpath(version, tools=True), *map(str, more_jars)])
     with scratch_directory() as directory, contextlib.ExitStack() as running:
         homes = {n: directory / f"node {n}" for n in range(1, count + 1)}
         if count == 1:

@@ -112,17 +112,6 @@ def test_compact_delete_follows_the_cleaner_and_not_the_checks():
     assert fates_of(segments(DAY, 0), rule, schedule=off) == (KEPT, KEPT)
 
 
-def test_a_tiered_topics_files_follow_the_local_limits():
-    tiered = {"remote_storage_enable": "true", "retention_ms": DAY}
-    assert retention(**tiered).disk_ms == DAY
-    assert retention(**tiered, local_retention_ms=5, remote_log_copy_disable="true").disk_ms == DAY
-    assert retention("", **tiered, local_retention_ms=5).disk_ms == 5
-    rule = retention(**tiered, local_retention_ms=HOUR)
-    fate = fates_of(segments(2 * HOUR, 0), rule)[0]
-    assert (rule.ms, fate.due(NOW), fate.certainty) == (DAY, True, "estimate")
-    assert fates.fate_cell(fate, NOW, local_only=True).text == "local copy within ~5:01"
-
-
 def test_a_time_forecast_is_the_first_moment_at_which_a_check_takes_the_segment():
     chance = random.Random(1)
     for _ in range(300):

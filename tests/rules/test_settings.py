@@ -137,7 +137,7 @@ OAUTH_KEYS = [
         (["security.protocol=TLS"], "must be one of"),
         (['security.protocol="SSL"'], "without quotes"),
         (["sasl.mechanism="], "GSSAPI is not supported"),
-        (["sasl.mechanism=AWS_MSK_IAM"], "AWS_MSK_IAM is not supported"),
+        (["sasl.mechanism=AWS_MSK_IAM"], "does not go with sasl.mechanism AWS_MSK_IAM"),
         (["sasl.jaas.config=a.Krb5LoginModule required;"], "Krb5LoginModule is not supported"),
         ([f'sasl.jaas.config={PLAIN} required password="hunter2;'], "cannot be read"),
         ([f'sasl.jaas.config={PLAIN} required password="hunter2";'], "needs sasl.username"),

@@ -126,7 +126,7 @@ TIERED = "remote.storage.enable=true"
             ["goes early"],
             False,
         ),
-        (TIERED, "remote.storage.enable=false", ["only in remote storage"], True),
+        (TIERED, "remote.storage.enable=false", ["only in remote storage"], False),
         ("", "unclean.leader.election.enable=true", ["those records are lost"], False),
         ("", "min.insync.replicas=2", [], False),
         ("", "min.insync.replicas=3", ["acks=all writes to them fail"], False),

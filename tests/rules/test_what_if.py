@@ -27,5 +27,5 @@ def test_offsets_segments_and_bytes_agree(second_age, then, count, freed):
     table = effect_table(what_if)
     cells = [column.show(table.items[0]) for column in table.columns[2:5]]
     assert [getattr(cell, "text", cell) for cell in cells] == [then, count, freed]
-    notes = " ".join(note.text for note in retention_notes(what_if, shorter))
+    notes = " ".join(note.text for note in retention_notes(what_if, retention(), shorter))
     assert f"That frees {freed} on each replica" in notes

@@ -22,7 +22,11 @@ GRACE_MS = 120_000
 
 def check_interval_ms(topic: TopicView) -> int:
     retention = topic.retention or Retention()
-    return max(view.schedule.for_topic(retention).check_ms for view in topic.partitions)
+    schedules = [view.schedule for view in topic.partitions]
+    if retention.tiered:
+        # The usual check closes the active segment, one run uploads it, and the next deletes it.
+        return max(each.check_ms + 2 * each.remote_ms for each in schedules)
+    return max(each.for_topic(retention).check_ms for each in schedules)
 
 
 def default_timeout_ms(topic: TopicView) -> int:
@@ -125,7 +129,16 @@ class ConfigStep(Step):
 
     @property
     def changes_limits(self) -> bool:
-        return not self.retention_after.has_limits_of(self.retention_before)
+        before, after = self.retention_before, self.retention_after
+        return self.ends_tiering or not after.has_limits_of(before)
+
+    @property
+    def changes_local_limits(self) -> bool:
+        return self.retention_after.has_other_local_limits(self.retention_before)
+
+    @property
+    def ends_tiering(self) -> bool:
+        return self.retention_after.ends_tiering(self.retention_before)
 
     @property
     def side_effects(self) -> list[SideEffect]:
@@ -170,7 +183,13 @@ class ConfigStep(Step):
         temporary = self.request.temporary
         if self.denied or temporary is None:
             return self.denied
+        if self.ends_tiering:
+            message = "Turning tiering off cannot be temporary: it deletes the remote records."
+            return Problem(Code.REFUSED, message)
         may_delete = self.what_if.at_stake or self.what_if.certainty is Certainty.UNKNOWN
+        if temporary.until_deleted and not may_delete and self.changes_local_limits:
+            message = "Only local copies would go, which are not waited for. Give it a time."
+            return Problem(Code.REFUSED, message)
         if temporary.until_deleted and not may_delete:
             message = "Nothing would be deleted, so there is nothing to wait for."
             return Problem(Code.REFUSED, message)
@@ -192,7 +211,7 @@ class ConfigStep(Step):
     def irreversible(self) -> bool:
         keeps_less = self.retention_after.keeps_less_than(self.retention_before)
         may_delete = bool(self.what_if.at_stake) or self.what_if.blind
-        return (keeps_less and may_delete) or self.may_destroy_any
+        return (keeps_less and may_delete) or self.ends_tiering or self.may_destroy_any
 
     @property
     def at_stake(self) -> list[OffsetRange]:
@@ -263,9 +282,9 @@ def _targets(what_if: WhatIf) -> dict[int, int]:
     targets = {}
     for effect in what_if.effects:
         if deleted := effect.at_stake:
-            # Without the files, all that we can expect is that the log start moves.
+            # Without the segments, all that we can expect is that the log start moves.
             target = deleted.start + 1
-            if effect.view.leader_log and effect.earliest_after:
+            if effect.gone and effect.gone[-1].exact and effect.earliest_after:
                 target = max(target, effect.earliest_after)
             targets[effect.view.tp.partition] = target
     return targets

@@ -35,7 +35,8 @@ def config_preview(step: ConfigStep, settings: Settings) -> Preview:
 
 def _has_what_if(step: ConfigStep) -> bool:
     """That retention deletes nothing is no news to give, if a side effect removes records."""
-    return step.changes_limits and (bool(step.what_if.at_stake) or not step.may_destroy_any)
+    has_limits = step.changes_limits or step.changes_local_limits
+    return has_limits and (bool(step.what_if.at_stake) or not step.may_destroy_any)
 
 
 def _rows(step: ConfigStep) -> list[Json]:
@@ -73,7 +74,7 @@ def _notes(step: ConfigStep) -> Iterator[Cell]:
     if step.already_set:
         yield Cell("The topic already has these settings.", Tone.DIM)
     if _has_what_if(step):
-        yield from whatif.retention_notes(step.what_if, step.retention_after)
+        yield from whatif.retention_notes(step.what_if, step.retention_before, step.retention_after)
     if step.later and step.later_losers:
         words = (
             f"Within {units.duration(step.later.after_ms)}, later checks can overtake "

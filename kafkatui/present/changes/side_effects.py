@@ -33,8 +33,8 @@ _SENTENCES = {
         "their keys were deleted."
     ),
     EffectKind.REMOTE_DATA_DELETED: (
-        "Turning tiering off deletes every record that is only in remote storage, at once. Which "
-        "records those are is not shown here, so any group can lose unread ones."
+        "Turning tiering off deletes every record that is only in remote storage, at once. "
+        "Turning it on again brings none back."
     ),
     EffectKind.UNCLEAN_ELECTION: (
         "A replica that lacks records may then become leader, and those records are lost."

@@ -8,7 +8,7 @@ from kafkatui.model.snapshot import PartitionView
 from kafkatui.present import catalogue
 from kafkatui.present.changes.preview import Preview, tool_command
 from kafkatui.present.groups import blind_spots
-from kafkatui.present.panes import partition_row
+from kafkatui.present.panes import partition_row, size_cell
 from kafkatui.present.table import UNKNOWN, Cell, Tone, text_table
 from kafkatui.settings.settings import Settings
 
@@ -56,9 +56,16 @@ def _deletion_notes(step: DeleteTopicStep) -> Iterator[Cell]:
     stored = units.count(step.stored, "offset")
     if topic.unreadable:
         stored = f"at least {stored}"
+    sizes = []
     if topic.size is not None:
-        sign = "≥" if topic.size_partial else ""
-        stored += f" ({sign}{units.size(topic.size)} on each replica)"
+        sign = "≥" if any(view.size is None for view in topic.partitions) else ""
+        sizes.append(f"{sign}{units.size(topic.size)} on each replica")
+    if topic.local_only:
+        remote = [view.remote_size for view in topic.partitions]
+        amount = "more" if None in remote else f"~{units.size(sum(size or 0 for size in remote))}"
+        sizes.append(f"{amount} in remote storage alone")
+    if sizes:
+        stored += f" ({', and '.join(sizes)})"
     yield Cell(f"Its settings and {stored} go for good.", Tone.BAD)
     if committers := step.snapshot.readers_of([topic.name]):
         yield Cell(f"So do the commits of {units.names(sorted(committers))}.", Tone.BAD)
@@ -73,6 +80,6 @@ def _line(view: PartitionView) -> list[Cell | str]:
     return [
         str(view.tp.partition),
         units.offsets(*view.range) if view.range else UNKNOWN,
-        UNKNOWN if view.size is None else units.size(view.size),
+        size_cell(view),
         UNKNOWN if view.problem else unread,
     ]

@@ -6,6 +6,7 @@ from typing import Any
 from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.forecast import Certainty
+from kafkatui.model.segments import Tier
 from kafkatui.model.whatif import Effect, WhatIf
 from kafkatui.present.changes.preview import Picture
 from kafkatui.present.fates import SIGNS
@@ -25,6 +26,9 @@ def effect_rows(what_if: WhatIf) -> list[Json]:
             "earliest_after": effect.earliest_after,
             "earliest_at_most": effect.earliest_at_most,
             "bytes_freed": effect.bytes_freed,
+            "remote_bytes_freed": effect.remote_bytes_freed,
+            "bytes_estimated": effect.sizes_estimated,
+            "local_copies": [segment.base_offset for segment in effect.local_copies],
             "segments": [segment.base_offset for segment in effect.gone],
             "certainty": effect.certainty,
             "lost": dict(effect.losses),
@@ -37,7 +41,13 @@ def effect_rows(what_if: WhatIf) -> list[Json]:
 
 def effect_table(what_if: WhatIf) -> Table[Any]:
     titles = [">P", ">Earliest", ">Then", ">Segments", ">Frees", "Loses unread records"]
-    return text_table(titles, [_line(effect) for effect in what_if.effects])
+    lines = [_line(effect) for effect in what_if.effects]
+    if any(effect.view.tiers for effect in what_if.effects):
+        titles[4:5] = [">Frees on disk", ">Remote"]
+        for line, effect in zip(lines, what_if.effects, strict=True):
+            size = None if effect.earliest_after is None else effect.remote_bytes_freed
+            line.insert(5, UNKNOWN if size is None else _size(size, [effect]))
+    return text_table(titles, lines)
 
 
 def _line(effect: Effect) -> list[Cell | str]:
@@ -66,8 +76,15 @@ def _segment_count(effect: Effect) -> str:
 
 
 def _freed(least: int, effects: Sequence[Effect]) -> str:
-    more = sum(segment.size for effect in effects for segment in effect.may_go)
-    return f"{units.size(least)} to {units.size(least + more)}" if more else units.size(least)
+    may_go = (each for effect in effects for each in effect.may_go if each.tier is not Tier.REMOTE)
+    if more := sum(segment.size for segment in may_go):
+        return f"{_size(least, effects)} to {_size(least + more, effects)}"
+    return _size(least, effects)
+
+
+def _size(size: int, effects: Sequence[Effect]) -> str:
+    sign = "~" if any(effect.sizes_estimated for effect in effects) else ""
+    return f"{sign}{units.size(size)}"
 
 
 def picture_of(what_if: WhatIf) -> Picture | None:
@@ -82,7 +99,8 @@ def picture_of(what_if: WhatIf) -> Picture | None:
 def trim_notes(what_if: WhatIf) -> Iterator[Cell]:
     if what_if.at_stake:
         yield Cell(f"At once, {_what_goes(what_if)} for good.", Tone.WARN)
-        if what_if.bytes_freed == 0:
+        is_sure = not any(effect.sizes_estimated for effect in what_if.effects)
+        if what_if.bytes_freed == what_if.remote_bytes_freed == 0 and is_sure:
             words = (
                 "No disk space comes back: a segment's bytes stay until all of it is below the "
                 "earliest offset and a newer segment exists."
@@ -96,27 +114,62 @@ def trim_notes(what_if: WhatIf) -> Iterator[Cell]:
     yield from blind_spots(what_if.snapshot)
 
 
-def retention_notes(what_if: WhatIf, retention: Retention) -> Iterator[Cell]:
+def retention_notes(what_if: WhatIf, before: Retention, after: Retention) -> Iterator[Cell]:
     known = what_if.certainty is not Certainty.UNKNOWN
+    when = "At the next check"
+    if after.ends_tiering(before):
+        when = "At once"
+    elif after.tiered:
+        when = "At remote retention's next run"
     if what_if.at_stake:
-        yield Cell(f"At the next check, {_what_goes(what_if)} for good.", Tone.WARN)
-        yield _space(what_if, retention)
+        yield Cell(f"{when}, {_what_goes(what_if)} for good.", Tone.WARN)
+        yield _space(what_if, after)
+    elif known and (before.tiered or after.tiered):
+        yield Cell(f"{when}, no record is deleted.", Tone.GOOD)
     elif known:
         yield Cell("Nothing is deleted at the next check.", Tone.GOOD)
+    if after.has_other_local_limits(before):
+        yield from _local_copies(what_if, after)
     yield from _losers(what_if)
-    if any(effect.view.leader_log is None for effect in what_if.effects):
+    unsure = [effect for effect in what_if.effects if _lacks_segments(effect)]
+    if unsure:
         words = (
-            "Without the leader's segment files this is a bound: less may go, since only whole "
+            "Without the leader's exact segments this is a bound: less may go, since only whole "
             "segments do. Records with no timestamp escape it."
         )
         yield Cell(words, Tone.DIM)
-        if known and what_if.at_stake and retention.bytes is not None:
+        if cause := next(filter(None, (each.view.segments_problem for each in unsure)), None):
+            yield Cell(cause.message, Tone.DIM)
+        if known and what_if.at_stake and after.bytes is not None:
             words = (
                 "How many offsets fit in retention.bytes is a guess from their average size, so "
                 "no group that lags is called safe."
             )
             yield Cell(words, Tone.DIM)
     yield from blind_spots(what_if.snapshot)
+
+
+def _lacks_segments(effect: Effect) -> bool:
+    view = effect.view
+    has_every_file = view.leader_log is not None and view.files == view.leader_log
+    return effect.certainty is not Certainty.EXACT and not has_every_file
+
+
+def _local_copies(what_if: WhatIf, retention: Retention) -> Iterator[Cell]:
+    copies = [segment for effect in what_if.effects for segment in effect.local_copies]
+    if what_if.bytes_freed is None:
+        yield Cell("Which local copies go cannot be told without their segments.", Tone.DIM)
+    elif not copies:
+        yield Cell("The next check removes no local copy.")
+        return
+    else:
+        size = _size(sum(each.size for each in copies), what_if.effects)
+        words = f"{units.count(len(copies), 'local copy goes', 'local copies go')} ({size})"
+        if any(each.tier is Tier.LOCAL for each in copies):
+            yield Cell(f"On each replica, {words}, each at the first check after its upload.")
+        else:
+            yield Cell(f"On each replica, {words}. The space returns {_wait(what_if, retention)}")
+    yield Cell("Their records stay readable from remote storage, which is slower.", Tone.DIM)
 
 
 def _what_goes(what_if: WhatIf) -> str:
@@ -157,14 +210,23 @@ def _without_valid_commit(what_if: WhatIf) -> list[str]:
     return sorted(names)
 
 
+def _wait(what_if: WhatIf, retention: Retention) -> str:
+    schedules = [each.view.schedule.for_topic(retention.on_disk) for each in what_if.effects]
+    wait = units.duration(max(each.check_ms for each in schedules) + retention.file_delay_ms)
+    return f"within {wait}: the next check, then file.delete.delay.ms."
+
+
 def _space(what_if: WhatIf, retention: Retention) -> Cell:
-    check_ms = max(each.view.schedule.for_topic(retention).check_ms for each in what_if.effects)
-    wait = units.duration(check_ms + retention.file_delay_ms)
-    when = f"within {wait}: the next check, then file.delete.delay.ms."
+    when, remote = _wait(what_if, retention), what_if.remote_bytes_freed
     if what_if.bytes_freed is None:
         return Cell(
-            "The bytes freed are not known without disk access. Only whole segments free space, "
+            "The bytes freed are not known without the segments. Only whole segments free space, "
             f"so perhaps none comes back; any returns {when}"
         )
     freed = _freed(what_if.bytes_freed, what_if.effects)
-    return Cell(f"That frees {freed} on each replica. The space returns {when}")
+    if remote == 0:
+        return Cell(f"That frees {freed} on each replica. The space returns {when}")
+    amount = "an unknown amount" if remote is None else _size(remote, what_if.effects)
+    if not what_if.bytes_freed:
+        return Cell(f"That frees {amount} in remote storage, and nothing on the brokers' disks.")
+    return Cell(f"That frees {amount} in remote storage, and {freed} on each replica {when}")

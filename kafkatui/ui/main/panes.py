@@ -16,14 +16,8 @@ from kafkatui.model.topology import Selection, TopicPartition, selections_of
 from kafkatui.present import groups as group_lines
 from kafkatui.present import outlooks, strip
 from kafkatui.present.groups import GroupLine, blind_spots, outlook_note, summed
-from kafkatui.present.panes import (
-    SegmentLine,
-    partition_columns,
-    retention_title,
-    segment_columns,
-    segment_lines,
-    topic_columns,
-)
+from kafkatui.present.panes import partition_columns, retention_title, topic_columns
+from kafkatui.present.segments import SegmentLine, how_found, segment_columns, segment_lines
 from kafkatui.present.table import Cell, Column, Table, Tone
 from kafkatui.session.scheduler import Focus
 from kafkatui.session.session import Session
@@ -110,7 +104,9 @@ class Panes:
             case Pane.PARTITIONS if self.partition and self.partition.range:
                 return str(self.partition.range.earliest)
             case Pane.SEGMENTS if line := self.segments.selected:
-                return f"{line.log.directory}/{line.segment.files[0].name}"
+                if not line.segment.files:
+                    return str(line.segment.base_offset)
+                return f"{line.log.directory}/{line.key}"
             case Pane.GROUPS if group := self.groups.selected:
                 return group.name if group.committed is None else str(group.committed)
         return None
@@ -151,6 +147,7 @@ class Panes:
             topics=tuple(topic.name for topic in self.topics.in_view),
             groups=tuple(line.name for line in self.groups.in_view if self.all_groups),
             logs=tuple(sorted({view.tp for view in near if view})),
+            listed=(self.partition.tp,) if self.partition else (),
             replicas=dict(self.replicas),
         )
 
@@ -213,11 +210,16 @@ class Panes:
             title.append(
                 f"broker {view.log.broker}, {'the leader' if view.leader_log else 'a FOLLOWER'}"
             )
+        if view and view.log and view.files is None:
+            title.append("no disk access")
         if view and view.log and self.now_ms - view.log_at_ms > FRESH_LOG_MS:
             title.append(f"{units.age(self.now_ms - view.log_at_ms)} old")
         self.segments.heading = " · ".join(title)
-        columns = segment_columns(topic.retention if topic else None, self.now_ms)
-        table = Table(columns, items, lambda line: line.segment.files[0].name, empty)
+        logs = [view.log] if view and view.log else []
+        columns = segment_columns(topic.retention if topic else None, self.now_ms, logs)
+        table = Table(columns, items, lambda line: line.key, empty)
+        if empty is not WAITING or items:
+            self.segments.shrink_if_empty(table)
         self.segments.show(table, afresh=self._is_other(Pane.SEGMENTS, view.tp if view else None))
 
     def _show_groups(self) -> None:
@@ -238,6 +240,8 @@ class Panes:
         self.groups.heading = " · ".join(filter(None, title))
         empty = WAITING if items else self._no_groups()
         table = Table(self._group_columns(), items, lambda line: line.name, empty, _group_text)
+        if empty is not WAITING or items:
+            self.groups.shrink_if_empty(table)
         self.groups.show(table, afresh=afresh)
 
     def _group_columns(self) -> list[Column[GroupLine]]:
@@ -312,7 +316,11 @@ class Panes:
 
     def _under_segments(self, width: int, height: int) -> Drawn:
         line = self.segments.selected
-        if line is None or not self.segments.has_focus or height < 3:
+        if line is None or height < 3:
+            return []
+        if not line.segment.files:
+            return self._about_probes(line, width, height)
+        if not self.segments.has_focus:
             return []
         stem = f"{line.log.directory}/{line.segment.base_offset:020}"
         files = "  ".join(
@@ -321,6 +329,13 @@ class Panes:
         notes = [Cell(files, Tone.DIM)]
         if height >= 7:
             notes.insert(0, Cell(stem if len(stem) <= width else f"…{stem[1 - width :]}", Tone.DIM))
+        return laid_out(notes, width)[: height // 2]
+
+    def _about_probes(self, line: SegmentLine, width: int, height: int) -> Drawn:
+        notes = [Cell(how_found(line.segment), Tone.DIM)] if self.segments.has_focus else []
+        is_roomy = height > len(self.segments.rows)
+        if (problem := line.log.probe_problem) and (is_roomy or not line.segment.exact):
+            notes.append(_problem(problem))
         return laid_out(notes, width)[: height // 2]
 
     def _under_groups(self, width: int, height: int) -> Drawn:

@@ -271,7 +271,10 @@ class MainScreen(View):
 
         def report(found: RecordCount) -> None:
             records = units.count(found.records, "record")
-            self.say(f"{found.tp} holds {records} in a span of {found.span:,} offsets.")
+            if found.local_only:
+                self.say(f"{found.tp} has {records} on disk, and more in remote storage alone.")
+            else:
+                self.say(f"{found.tp} holds {records} in a span of {found.span:,} offsets.")
 
         if (view := self.panes.partition) is not None:
             self.say(f"Counting the records of {view.tp}…")

@@ -40,6 +40,9 @@ class SegmentScreen(TableScreen[BatchLine]):
     def __init__(self, subject: Subject) -> None:
         if (line := subject.segment) is None:
             raise Failure(Code.USAGE, "No segment is selected.")
+        if not line.segment.files:
+            message = "Looking inside a segment needs its file. Press m for its records."
+            raise Failure(Code.NO_DISK, message)
         super().__init__(f"Segment · {line.view.tp} · {line.segment.files[0].name}")
         self._subject, self._line = subject, line
         self._damage: list[Cell] = []
@@ -49,9 +52,9 @@ class SegmentScreen(TableScreen[BatchLine]):
 
     def _segment(self) -> OpenSegment:
         """At its latest known size, since an active segment grows."""
-        view, log, segment, _ = self._line
+        view, log, segment, *_ = self._line
         now = self.subscription.snapshot.partition(view.tp)
-        live = now.log.live if now and now.log and now.log.broker == log.broker else ()
+        live = now.files.live if now and now.files and now.files.broker == log.broker else ()
         segment = next(
             (each for each in live if each.files[0].name == segment.files[0].name), segment
         )

@@ -226,7 +226,15 @@ class TableView(Panel, Generic[T]):
         return shown
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        if self.has_class("-empty"):
+            return len(laid_out([self.table.empty], max(1, width - 4))) + 2
         return len(self.rows) + (3 if self.framed else 1)
+
+    def shrink_if_empty(self, table: Table[T]) -> None:
+        """Call it before showing the table. A pane with no rows needs room for one note only."""
+        self.set_class(not table.items, "-empty")
+        if not table.items and table.empty != self.table.empty:
+            self.refresh(layout=True)
 
     def action_move(self, by: int) -> None:
         target = max(0, min(self.cursor + by, len(self.rows) - 1))

@@ -1,0 +1,1 @@
+"""Finds a partition's segments through its leader, where the files cannot be read."""

@@ -1,0 +1,167 @@
+"""What probes have found of one leader's log. Closed segments never change, so it is kept."""
+
+import threading
+import time
+from bisect import bisect_right
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kafkatui.collect.probes.reads import Reads
+from kafkatui.collect.probes.search import SearchTerms
+from kafkatui.model.config import Retention
+from kafkatui.model.problem import Problem
+from kafkatui.model.segments import Boundaries, FoundBy, Segment, SegmentState, Sized, Stamp
+from kafkatui.model.topology import Range
+
+COMPACTED_KEPT_S = 300.0
+
+
+class Shape(NamedTuple):
+    """What the cheap requests say of the log."""
+
+    retention: Retention
+    range: Range
+    local_start: int
+    size: int | None
+    """Of the local part."""
+    rolled_at_end: bool
+    """The active segment is empty."""
+    has_files: bool
+    """The local part is read from files, so only the remote part is probed."""
+
+    @property
+    def has_remote_part(self) -> bool:
+        return self.local_start > self.range.earliest
+
+    def is_remote(self, base: int) -> bool:
+        return self.has_remote_part and base < self.local_start
+
+
+@dataclass
+class Probe:
+    reads: Reads
+    remote: bool
+    segment: Segment | None = None
+    terms: SearchTerms | None = None
+    """Of the last search that ran to its end, which was at `ended_at`."""
+    ended_at: float = 0.0
+
+
+class KnownSegments:
+    """Hold `lock` while using it."""
+
+    def __init__(self, leader: int) -> None:
+        self.leader = leader
+        self.lock = threading.Lock()
+        self.problem: Problem | None = None
+        """Why the last probe stopped short."""
+        self.refused_until = 0.0
+        self.probes: dict[int, Probe] = {}
+        self.boundaries: set[int] = {0}
+        """Offsets at which a segment is known to start."""
+        self.starts: list[int] = []
+        """The broker's last listing."""
+        self._shape: Shape | None = None
+        self._begun_at = time.monotonic()
+
+    def catch_up(self, shape: Shape) -> None:
+        """Forgets what has left the log, or may have been rewritten."""
+        if self._shape and self._is_rewritten(self._shape, shape):
+            self.probes, self.boundaries, self.starts = {}, {0}, []
+            self._begun_at = time.monotonic()
+        self._shape, (earliest, latest) = shape, shape.range
+        self.probes = {base: each for base, each in self.probes.items() if _stays(each, shape)}
+        self.boundaries = {each for each in self.boundaries if each >= earliest}
+        if shape.has_remote_part:
+            self.boundaries.add(shape.local_start)
+        if shape.rolled_at_end:
+            self.boundaries.add(latest)
+
+    def _is_rewritten(self, before: Shape, now: Shape) -> bool:
+        if before.retention.compacts != now.retention.compacts:
+            return True
+        if now.retention.compacts:
+            has_shrunk = (now.size or 0) < (before.size or 0)
+            return has_shrunk or time.monotonic() - self._begun_at > COMPACTED_KEPT_S
+        return False
+
+    def take_listing(self, starts: list[int]) -> None:
+        """Its first offset may be a trim's, and its last is the end of the log."""
+        self.starts = starts
+        self.boundaries.update(starts[1:-1])
+
+    def is_listed(self, base: int) -> bool:
+        return len(self.starts) > 1 and self.starts[0] <= base < self.starts[-1]
+
+    def first_base(self, shape: Shape) -> int:
+        """Below the log start, if a trim has cut into a segment that was known."""
+        return min([shape.range.earliest, *self.probes])
+
+    def starts_whole(self, shape: Shape) -> bool:
+        """Whether no trim hides a part of the oldest segment from us."""
+        first = self.first_base(shape)
+        return first < shape.range.earliest or first in self.boundaries
+
+    def segments(self, shape: Shape) -> list[Segment]:
+        """From the log start on: what was found, and the unprobed stretches between."""
+        end = shape.local_start if shape.has_files else shape.range.latest
+        boundaries = sorted(self.boundaries)
+        found: list[Segment] = []
+        base: int | None = self.first_base(shape)
+        while base is not None and base < end:
+            probe = self.probes.get(base)
+            if probe and probe.segment:
+                found.append(_as_of(probe, probe.segment, shape.range.latest))
+            else:
+                found.append(self._unprobed(base, boundary_after(base, boundaries)))
+            base = found[-1].next_offset
+        if base is not None and not shape.has_files:
+            found.append(self._empty_active(base, shape))
+        return found
+
+    def _unprobed(self, base: int, end: int | None) -> Segment:
+        unknown = Segment(
+            base,
+            0,
+            SegmentState.UNPROBED,
+            None,
+            Stamp.UNKNOWN,
+            end,
+            found_by=None,
+            boundaries=Boundaries.UNKNOWN,
+            sized=Sized.UNKNOWN,
+        )
+        if end is None or not self.is_listed(base) or end >= self.starts[-1]:
+            return unknown
+        return unknown._replace(
+            state=SegmentState.CLOSED, found_by=FoundBy.BROKER, boundaries=Boundaries.EXACT
+        )
+
+    def _empty_active(self, base: int, shape: Shape) -> Segment:
+        active = Segment(base, 0, SegmentState.ACTIVE, None, Stamp.UNKNOWN, found_by=FoundBy.BROKER)
+        if base in self.boundaries:
+            return active
+        # A trim up to the end leaves the bytes in place.
+        return active._replace(boundaries=Boundaries.MAY_HIDE, sized=Sized.UNKNOWN)
+
+
+def boundary_after(base: int, boundaries: list[int]) -> int | None:
+    index = bisect_right(boundaries, base)
+    return boundaries[index] if index < len(boundaries) else None
+
+
+def _as_of(probe: Probe, segment: Segment, latest: int) -> Segment:
+    has_grown = segment.next_offset is None and probe.reads.head.end < latest
+    return segment._replace(sized=Sized.ESTIMATE) if has_grown else segment
+
+
+def _stays(probe: Probe, shape: Shape) -> bool:
+    """An earlier leader may have uploaded other segments, so a remote copy is probed afresh."""
+    base, segment = probe.reads.base, probe.segment
+    if probe.remote != shape.is_remote(base):
+        return False
+    if base >= shape.range.earliest:
+        return True
+    return (
+        segment is not None and segment.exact and (segment.next_offset or 0) > shape.range.earliest
+    )

@@ -1,0 +1,152 @@
+"""Completes what the files gave with what the leaders tell."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from kafkatui.cluster.brokers import Brokers
+from kafkatui.collect.probes import budget, stops
+from kafkatui.collect.probes.budget import Allowance
+from kafkatui.collect.probes.goals import Goal
+from kafkatui.collect.probes.known import KnownSegments, Shape
+from kafkatui.collect.probes.sizes import with_local_sizes, with_sizes_by_density
+from kafkatui.collect.probes.walk import Walk
+from kafkatui.collect.probes.wire import Leader, Limits, ProbeWire
+from kafkatui.model.config import Retention
+from kafkatui.model.problem import Code, Problem
+from kafkatui.model.segments import Boundaries, Log, Segment, SegmentState, Sized, Tiers
+from kafkatui.model.snapshot import PartitionView
+from kafkatui.model.topology import Range, TopicPartition
+
+
+class ProbeRequest(NamedTuple):
+    view: PartitionView
+    range: Range
+    topic_id: str
+    retention: Retention
+    files: Log | Problem
+    """The leader's files, or why there are none."""
+    goals: Sequence[Goal]
+
+
+class Prober:
+    """Safe to share between threads."""
+
+    def __init__(self, brokers: Brokers) -> None:
+        self._brokers = brokers
+        self._background = Allowance(budget.BACKGROUND_BURST, budget.BACKGROUND_PER_S)
+        self._leaders: dict[int, Leader] = {}
+        self._known: dict[TopicPartition, tuple[str, KnownSegments]] = {}
+
+    def limits(self, *, paced: bool) -> Limits:
+        """For one look, over all brokers."""
+        now = time.monotonic()
+        if paced:
+            return Limits(self._background, now + budget.BACKGROUND_S, stops.IN_PROGRESS)
+        allowance = Allowance(budget.PER_COMMAND)
+        return Limits(allowance, now + budget.COMMAND_S, stops.OVER_COMMAND_LIMIT)
+
+    def keep_only(self, topics: Mapping[str, object]) -> None:
+        for tp in [tp for tp in list(self._known) if tp.topic not in topics]:
+            self._known.pop(tp, None)
+
+    def logs(
+        self, broker: int, wanted: Sequence[ProbeRequest], limits: Limits, *, paced: bool
+    ) -> dict[TopicPartition, Log | Problem]:
+        """Of one leader's partitions. Each gets its cheapest goal before any gets a further one."""
+        leader = self._leaders.setdefault(broker, Leader(broker))
+        found: dict[TopicPartition, Log | Problem] = {}
+        for rank in range(max([1, *(len(each.goals) for each in wanted)])):
+            for each in wanted:
+                if rank == 0 or rank < len(each.goals):
+                    goals = each.goals[rank : rank + 1]
+                    found[each.view.tp] = self._log(leader, each, goals, limits, paced)
+        return found
+
+    def _log(
+        self,
+        leader: Leader,
+        wanted: ProbeRequest,
+        goals: Sequence[Goal],
+        limits: Limits,
+        paced: bool,
+    ) -> Log | Problem:
+        view, files, is_on = wanted.view, wanted.files, self._brokers.settings.probe
+        shape = _shape(wanted)
+        if isinstance(files, Problem) and not is_on:
+            return _both(stops.TURNED_OFF, files)
+        if shape is None:
+            return _both(stops.TIERS_UNKNOWN, files) if isinstance(files, Problem) else files
+        known = self._known_of(wanted, leader.id)
+        with known.lock:
+            known.catch_up(shape)
+            for goal in goals if is_on else ():
+                wire = ProbeWire(self._brokers, leader, view.partition, limits)
+                Walk(known, wire, shape, paced=paced).towards(goal)
+            probed, starts_whole = known.segments(shape), known.starts_whole(shape)
+            problem = known.problem if is_on else stops.TURNED_OFF
+        live = _in_tiers(probed, wanted, shape, starts_whole=starts_whole)
+        if all(each.state is not SegmentState.UNPROBED and each.exact for each in live):
+            problem = problem if any(each.sized is Sized.UNKNOWN for each in probed) else None
+        if isinstance(files, Log):
+            return replace(files, live=live, probe_problem=problem)
+        is_any_dated = any(each.largest_ms is not None or each.empty for each in live)
+        if (
+            not is_any_dated
+            and problem not in stops.PASSING
+            and not known.probes
+            and shape.range.span
+        ):
+            return _both(problem, files) if problem else files
+        return Log(view.tp, leader.id, None, live, files_problem=files, probe_problem=problem)
+
+    def _known_of(self, wanted: ProbeRequest, leader: int) -> KnownSegments:
+        """Each replica rolls by itself, so what was found holds for one leader only."""
+        topic_id, known = self._known.get(wanted.view.tp, ("", None))
+        if known is None or (topic_id, known.leader) != (wanted.topic_id, leader):
+            known = KnownSegments(leader)
+            self._known[wanted.view.tp] = wanted.topic_id, known
+        return known
+
+
+def _shape(wanted: ProbeRequest) -> Shape | None:
+    view, at, files = wanted.view, wanted.range, wanted.files
+    local_start: int | None = at.earliest
+    if isinstance(files, Log):
+        local_start = files.first_offset
+    elif wanted.retention.tiered:
+        local_start = view.tiers.local_start if view.tiers else None
+    if local_start is None:
+        return None
+    all_uploaded = view.tiers is not None and view.tiers.uploaded_end == at.latest
+    rolled_at_end = all_uploaded or (view.size == 0 and local_start == at.latest)
+    return Shape(
+        wanted.retention, at, local_start, view.size, rolled_at_end, isinstance(files, Log)
+    )
+
+
+def _in_tiers(
+    probed: Sequence[Segment], wanted: ProbeRequest, shape: Shape, *, starts_whole: bool
+) -> tuple[Segment, ...]:
+    latest = shape.range.latest
+    remote = [each for each in probed if shape.is_remote(each.base_offset)]
+    if isinstance(wanted.files, Log):
+        local = list(wanted.files.live)
+    else:
+        is_whole = starts_whole or bool(remote)
+        local = with_local_sizes(probed[len(remote) :], shape.size, latest, starts_whole=is_whole)
+    remote = with_sizes_by_density(remote, [*remote, *local], latest)
+    if remote and not starts_whole and remote[0].sized is Sized.EXACT:
+        remote[0] = remote[0]._replace(sized=Sized.ESTIMATE)
+    if shape.retention.compacts:  # The cleaner may rewrite them at any moment.
+        return tuple(each._replace(boundaries=Boundaries.ESTIMATE) for each in local)
+    if not shape.retention.tiered:
+        return tuple(local)
+    uploaded_end = wanted.view.tiers.uploaded_end if wanted.view.tiers else None
+    tiers = Tiers(shape.local_start if remote else None, uploaded_end)
+    return tuple(each._replace(tier=tiers.tier_of(each.base_offset)) for each in remote + local)
+
+
+def _both(probing: Problem, files: Problem) -> Problem:
+    return Problem(Code.NO_DISK, f"{probing.message} {files.message}")
