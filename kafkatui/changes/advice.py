@@ -104,6 +104,10 @@ def _age(view: PartitionView, reading: Reading, now_ms: int) -> int | None:
     position = reading.position
     if position is None or reading.problem:
         return None
+    if reading.share and reading.share.uncertain:
+        # Its oldest unfinished record may lie below its position.
+        start, log = max(reading.share.resume, position.range.earliest), view.leader_log
+        return age_to_keep(log.live, start, now_ms + view.schedule.skew_ms) if log else None
     unread = reading.unread
     if not position.readable or (unread and unread.offset >= position.range.latest):
         return 0

@@ -91,7 +91,7 @@ _KNOWN = {
     UNSUPPORTED_VERSION: (Code.UNSUPPORTED, "the broker does not support this"),
     KAFKA_STORAGE_ERROR: (Code.BROKER_ERROR, "its log directory is offline"),
     NON_EMPTY_GROUP: (Code.GROUP_ACTIVE, "the group has members"),
-    GROUP_ID_NOT_FOUND: (Code.UNKNOWN_GROUP, "there is no such consumer group"),
+    GROUP_ID_NOT_FOUND: (Code.UNKNOWN_GROUP, "there is no such group, or it is of another type"),
     FENCED_LEADER_EPOCH: (Code.NO_LEADER, "its leader has moved"),
     OFFSET_NOT_AVAILABLE: (Code.NO_LEADER, "its new leader is not ready"),
     GROUP_SUBSCRIBED_TO_TOPIC: (Code.GROUP_ACTIVE, "a member of the group subscribes to it"),

@@ -17,6 +17,46 @@ class ConsumerGroupDescribeResponse(ApiMessage, load_json=_SCHEMAS):  # type: ig
     pass
 
 
+class ShareGroupDescribeRequest(ApiMessage, load_json=_SCHEMAS):  # type: ignore[misc,call-arg]
+    pass
+
+
+class ShareGroupDescribeResponse(ApiMessage, load_json=_SCHEMAS):  # type: ignore[misc,call-arg]
+    pass
+
+
+class StreamsGroupDescribeRequest(ApiMessage, load_json=_SCHEMAS):  # type: ignore[misc,call-arg]
+    pass
+
+
+class StreamsGroupDescribeResponse(ApiMessage, load_json=_SCHEMAS):  # type: ignore[misc,call-arg]
+    pass
+
+
+class DescribeShareGroupOffsetsRequest(ApiMessage, load_json=_SCHEMAS):  # type: ignore[misc,call-arg]
+    pass
+
+
+class DescribeShareGroupOffsetsResponse(ApiMessage, load_json=_SCHEMAS):  # type: ignore[misc,call-arg]
+    pass
+
+
+class AlterShareGroupOffsetsRequest(ApiMessage, load_json=_SCHEMAS):  # type: ignore[misc,call-arg]
+    pass
+
+
+class AlterShareGroupOffsetsResponse(ApiMessage, load_json=_SCHEMAS):  # type: ignore[misc,call-arg]
+    pass
+
+
+class DeleteShareGroupOffsetsRequest(ApiMessage, load_json=_SCHEMAS):  # type: ignore[misc,call-arg]
+    pass
+
+
+class DeleteShareGroupOffsetsResponse(ApiMessage, load_json=_SCHEMAS):  # type: ignore[misc,call-arg]
+    pass
+
+
 @dataclass(frozen=True)
 class Api:
     request: Any
@@ -59,9 +99,15 @@ DESCRIBE_GROUPS = Api(admin.DescribeGroupsRequest, 0, 5, writes=False, since="0.
 DESCRIBE_CONSUMER_GROUPS = Api(ConsumerGroupDescribeRequest, 0, 0, writes=False, since="3.7")
 OFFSET_FETCH = Api(consumer.OffsetFetchRequest, 8, 8, writes=False, since="3.0")
 ONE_OFFSET_FETCH = Api(consumer.OffsetFetchRequest, 5, 7, writes=False, since="2.1")
+DESCRIBE_SHARE_GROUPS = Api(ShareGroupDescribeRequest, 1, 1, writes=False, since="4.1")
+DESCRIBE_STREAMS_GROUPS = Api(StreamsGroupDescribeRequest, 0, 0, writes=False, since="4.1")
+SHARE_OFFSETS = Api(DescribeShareGroupOffsetsRequest, 0, 1, writes=False, since="4.1")
+"""Version 1, of Kafka 4.2, adds the lag."""
 
 OFFSET_COMMIT = Api(consumer.OffsetCommitRequest, 6, 8, writes=True, since="2.1")
 OFFSET_DELETE = Api(consumer.OffsetDeleteRequest, 0, 0, writes=True, since="2.4")
+ALTER_SHARE_OFFSETS = Api(AlterShareGroupOffsetsRequest, 0, 0, writes=True, since="4.1")
+DELETE_SHARE_OFFSETS = Api(DeleteShareGroupOffsetsRequest, 0, 0, writes=True, since="4.1")
 DELETE_GROUPS = Api(admin.DeleteGroupsRequest, 0, 2, writes=True, since="1.1")
 ALTER_CONFIGS = Api(admin.IncrementalAlterConfigsRequest, 0, 1, writes=True, since="2.3")
 CREATE_TOPICS = Api(admin.CreateTopicsRequest, 5, 7, writes=True, since="2.4")

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from kafkatui.cluster import groups, offsets
+from kafkatui.cluster import groups, offsets, shares
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.model.groups import first_unread
 from kafkatui.model.points import Answers, AtCommit, AtTime, Point
 from kafkatui.model.problem import Code, Failure, require
-from kafkatui.model.topology import Partition
+from kafkatui.model.topology import Partition, TopicPartition
 
 
 def ask(brokers: Brokers, point: Point, partitions: Iterable[Partition]) -> Answers:
@@ -16,19 +16,27 @@ def ask(brokers: Brokers, point: Point, partitions: Iterable[Partition]) -> Answ
         found = offsets.at_times(brokers, dict.fromkeys(partitions, point.ms))
         return {tp: require(answer).offset for tp, answer in found.items()}
     if isinstance(point, AtCommit):
-        _, commits = groups.look_up(brokers, point.group)
-        return {each.tp: commits[each.tp].offset for each in partitions if each.tp in commits}
+        commits = _committed(brokers, point.group)
+        return {each.tp: commits[each.tp] for each in partitions if each.tp in commits}
     return {}
+
+
+def _committed(brokers: Brokers, name: str) -> dict[TopicPartition, int]:
+    """For a share group, an offset that leaves out none of its unfinished records."""
+    group, commits = groups.look_up(brokers, name)
+    if group.is_share:
+        return {tp: each.resume for tp, each in shares.progress(brokers, name).items()}
+    return {tp: commit.offset for tp, commit in commits.items()}
 
 
 def _unread_starts(brokers: Brokers, group: str, partitions: Sequence[Partition]) -> Answers:
     """Where the records start that a group has not read. The partitions are of one topic."""
     topic = partitions[0].tp.topic
-    _, commits = groups.look_up(brokers, group)
+    commits = _committed(brokers, group)
     if not any(tp.topic == topic for tp in commits):
         raise Failure(Code.UNKNOWN_GROUP, f"'{group}' has no commit on '{topic}'.")
     return {
-        tp: first_unread(commits[tp].offset if tp in commits else None, require(at))
+        tp: first_unread(commits.get(tp), require(at))
         for tp, at in offsets.ranges(brokers, partitions).items()
     }
 

@@ -12,6 +12,7 @@ from kafkatui.cluster import messages
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.configs import TOPIC
 from kafkatui.cluster.connection import enforce_read_only
+from kafkatui.cluster.coordinators import coordinators
 from kafkatui.cluster.errors import (
     MAY_YET_LAND,
     NOT_CONTROLLER,
@@ -20,7 +21,6 @@ from kafkatui.cluster.errors import (
     broker_problem,
     write_problem,
 )
-from kafkatui.cluster.groups import coordinators
 from kafkatui.cluster.link import write_timeout_s
 from kafkatui.cluster.messages import Api
 from kafkatui.cluster.metadata import by_topic, ids_on, leaders, topology
@@ -39,6 +39,7 @@ _BROKER_SHARE = 0.75
 _SET, _DELETE = 0, 1
 _BROKER_DEFAULT = -1
 _NO_LEADER_EPOCH = -1
+_NO_START_OFFSET = -1
 _ALL_IN_SYNC_REPLICAS = -1
 _BATCH_FORMAT = 2
 _UNCOMPRESSED = 0
@@ -89,6 +90,47 @@ def delete_commits(
     answer = _send(brokers, broker, messages.OFFSET_DELETE, ids, group_id=group, topics=topics)
     _accept(answer, f"Group '{group}'")
     return _refusals(answer)
+
+
+def set_share_starts(
+    brokers: Brokers, group: str, starts: Mapping[TopicPartition, int | None], ids: TopicIds
+) -> Refusals:
+    """None removes a start offset. A group that does not exist is made, as a share group."""
+    topic_entry = messages.ALTER_SHARE_OFFSETS.request.AlteredTopic
+    entry = topic_entry.AlteredPartition
+    topics = [
+        topic_entry(
+            topic_name=name,
+            partitions=[
+                entry(
+                    partition_index=index, start_offset=_NO_START_OFFSET if start is None else start
+                )
+                for index, start in own.items()
+            ],
+        )
+        for name, own in by_topic(starts).items()
+    ]
+    broker, api = _coordinator(brokers, group), messages.ALTER_SHARE_OFFSETS
+    answer = _send(brokers, broker, api, ids, group_id=group, topics=topics)
+    _accept(answer, f"Group '{group}'")
+    results = {
+        TopicPartition(topic.topic_name, each.partition_index): each
+        for topic in answer.responses
+        for each in topic.partitions
+    }
+    return _refusals_among(results)
+
+
+def delete_share_starts(
+    brokers: Brokers, group: str, tps: Sequence[TopicPartition], ids: TopicIds
+) -> Refusals:
+    """Kafka deletes them for the whole of each topic."""
+    broker, api = _coordinator(brokers, group), messages.DELETE_SHARE_OFFSETS
+    topics = [api.request.DeletedTopic(topic_name=name) for name in by_topic(dict.fromkeys(tps))]
+    answer = _send(brokers, broker, api, ids, group_id=group, topics=topics)
+    _accept(answer, f"Group '{group}'")
+    results = {each.topic_name: each for each in answer.responses}
+    return _refusals_among({tp: results[tp.topic] for tp in tps if tp.topic in results})
 
 
 def delete_group(brokers: Brokers, group: str, ids: TopicIds) -> None:
@@ -316,6 +358,10 @@ def _refusals(answer: Any) -> Refusals:
         for topic in answer.topics
         for each in topic.partitions
     }
+    return _refusals_among(results)
+
+
+def _refusals_among(results: Mapping[TopicPartition, Any]) -> Refusals:
     return {
         tp: write_problem(each.error_code, tp) for tp, each in results.items() if each.error_code
     }

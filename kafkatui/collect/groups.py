@@ -1,16 +1,18 @@
 """Facts about groups: which there are, what they read, and who their members are."""
 
-from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 
-from kafkatui.cluster import groups, metadata
+from kafkatui.cluster import groups, metadata, shares
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.groups import Commits
+from kafkatui.cluster.members import describe
 from kafkatui.collect.sources import Sources
 from kafkatui.model.facts import CommitsHidden, Fact, GroupsDescribed, GroupsListed, ReadersSeen
 from kafkatui.model.groups import Coverage, Group
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.scope import Scope
 from kafkatui.model.snapshot import Snapshot
+from kafkatui.model.topology import TopicPartition
 
 HIDDEN_GROUPS = Problem(
     Code.NOT_AUTHORIZED,
@@ -32,7 +34,9 @@ def all_groups(
     """
     listing = _listing(sources, among)
     yield listing
-    names = [n for n, group in listing.groups.items() if group.has_commits and not scope.ignores(n)]
+    wanted = [group for name, group in listing.groups.items() if not scope.ignores(name)]
+    yield from _share_readers(sources, wanted)
+    names = [group.name for group in wanted if not group.is_share]
     commits: AllCommits = {}
     for start in range(0, max(1, len(names)), GROUPS_PER_FACT):
         asked_ms, end = sources.now(), start + GROUPS_PER_FACT
@@ -41,6 +45,14 @@ def all_groups(
             commits |= found
         yield ReadersSeen(sources.seen(asked_ms), _topics(found), last_of_listing=end >= len(names))
     return commits
+
+
+def _share_readers(sources: Sources, among: Iterable[Group]) -> Iterator[Fact]:
+    """Only which topics they read. The survey asks again, once it has the ends of those topics."""
+    if names := [group.name for group in among if group.is_share]:
+        asked_ms = sources.now()
+        found = shares.with_lag(sources.brokers, dict.fromkeys(names))
+        yield ReadersSeen(sources.seen(asked_ms), _topics(found))
 
 
 def _listing(sources: Sources, among: Collection[int]) -> GroupsListed:
@@ -69,18 +81,23 @@ def named_groups(sources: Sources, names: Sequence[str]) -> Generator[Fact, None
     found: dict[str, Group] = {}
     commits: AllCommits = {}
     for name in names:
-        found[name], commits[name] = groups.look_up(sources.brokers, name)
+        found[name], own = groups.look_up(sources.brokers, name)
         if not found[name].exists:
             message = f"There is no group '{name}'. `kafkatui groups` lists them."
             raise Failure(Code.UNKNOWN_GROUP, message)
+        if not found[name].is_share:
+            commits[name] = own
     yield GroupsDescribed(sources.seen(asked_ms), found)
     if not metadata.may_see_all_topics(sources.brokers):
         yield CommitsHidden(sources.seen(asked_ms), HIDDEN_GROUPS)
+    yield from _share_readers(sources, found.values())
     yield ReadersSeen(sources.seen(asked_ms), _topics(commits))
     return commits
 
 
-def _topics(found: Mapping[str, Commits | Problem]) -> dict[str, frozenset[str] | Problem]:
+def _topics(
+    found: Mapping[str, Collection[TopicPartition] | Problem],
+) -> dict[str, frozenset[str] | Problem]:
     return {
         name: commits if isinstance(commits, Problem) else frozenset(tp.topic for tp in commits)
         for name, commits in found.items()
@@ -92,9 +109,9 @@ def members(
 ) -> Iterator[Fact]:
     """A group that cannot be described is left as it was listed; its commits say what is wrong."""
     listed = known.groups
-    wanted = {name: listed[name] for name in names if name in listed and listed[name].resettable}
+    wanted = {name: listed[name] for name in names if name in listed}
     if wanted:
         asked_ms = sources.now()
-        found = groups.describe(brokers, wanted)
+        found = describe(brokers, wanted)
         described = {name: group for name, group in found.items() if isinstance(group, Group)}
         yield GroupsDescribed(sources.seen(asked_ms), described)

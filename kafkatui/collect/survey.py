@@ -3,17 +3,18 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from kafkatui.cluster import groups, log_dirs, offsets
+from kafkatui.cluster import groups, log_dirs, offsets, shares
 from kafkatui.cluster.brokers import NOT_WAITED_FOR, Brokers
 from kafkatui.cluster.groups import Commits
 from kafkatui.collect.peek import peek
 from kafkatui.collect.sources import Sources
 from kafkatui.model.appraise import is_exposed
 from kafkatui.model.facts import OffsetsSeen, PartitionSeen
-from kafkatui.model.groups import Position, first_unread
+from kafkatui.model.groups import Commit, Position, first_unread
 from kafkatui.model.outlook import Unread
 from kafkatui.model.problem import Problem
 from kafkatui.model.scope import Depth
+from kafkatui.model.shares import ShareProgress
 from kafkatui.model.snapshot import Snapshot
 from kafkatui.model.topology import Partition, Range, TopicPartition
 
@@ -44,6 +45,7 @@ class Survey:
         self._topics = {each.tp.topic: known.topics[each.tp.topic] for each in self._partitions}
         self._ranges: Mapping[TopicPartition, Range | Problem] = {}
         self._committed: dict[TopicPartition, dict[str, int | None]] = {}
+        self._shares: dict[TopicPartition, dict[str, ShareProgress]] = {}
         self._sizes: Mapping[TopicPartition, int | Problem] = {}
         self._bounds: dict[TopicPartition, int] = {}
         self._unread: dict[TopicPartition, dict[int, Unread]] = {}
@@ -53,11 +55,15 @@ class Survey:
         self, depth: Depth, detailed: Collection[str], just_read: Mapping[str, Commits | Problem]
     ) -> OffsetsSeen:
         """`just_read` holds all the commits of the groups that this look has already asked."""
-        commits = {**groups.commits(self._brokers, self._other_readers(just_read)), **just_read}
+        readers = self._other_readers(just_read)
+        ends = self._ends_before_share_lags(readers)
+        commits = {**self._read_commits(readers, ends), **just_read}
         # After the commits, so that no lag is negative.
         asked_ms = self._sources.now()
-        self._ranges = offsets.ranges(self._brokers, self._partitions)
+        unplaced = {tp: at for tp, at in ends.items() if isinstance(at, Problem)}
+        self._ranges = offsets.ranges(self._brokers, self._partitions) | unplaced
         self._take_commits(commits)
+        self._steady_shares()
         self._take_missing_commits(commits)
         if depth.sizes:
             self._sizes = self._waited_for(log_dirs.leader_sizes(self._brokers, self._partitions))
@@ -80,6 +86,7 @@ class Survey:
             self._bounds.get(tp),
             self._unread.get(tp, {}),
             tp in self._not_waited_for,
+            shares=self._shares.get(tp, {}),
         )
 
     def _waited_for(self, found: Mapping[TopicPartition, T]) -> dict[TopicPartition, T]:
@@ -107,6 +114,44 @@ class Survey:
                     request.setdefault(group, {})[topic] = own
         return request
 
+    def _is_share(self, name: str) -> bool:
+        group = self._known.groups.get(name)
+        return group is not None and group.is_share
+
+    def _ends_before_share_lags(
+        self, readers: CommitRequest
+    ) -> Mapping[TopicPartition, Range | Problem]:
+        topics = {topic for name, own in readers.items() if self._is_share(name) for topic in own}
+        if not topics:
+            return {}
+        return offsets.ranges(self._brokers, [p for p in self._partitions if p.tp.topic in topics])
+
+    def _read_commits(
+        self, request: CommitRequest, ends: Mapping[TopicPartition, Range | Problem]
+    ) -> dict[str, Commits | Problem]:
+        """A share group's position stands in for its commit. `ends` were read before this."""
+        of_shares = {name: own for name, own in request.items() if self._is_share(name)}
+        others = {name: own for name, own in request.items() if name not in of_shares}
+        found = groups.commits(self._brokers, others)
+        for name, own in shares.with_lag(self._brokers, of_shares).items():
+            if isinstance(own, Problem):
+                found[name] = own
+                continue
+            for tp, offset in own.items():
+                self._shares.setdefault(tp, {})[name] = offset.progress(ends.get(tp))
+            found[name] = {tp: Commit(self._shares[tp][name].position) for tp in own}
+        return found
+
+    def _steady_shares(self) -> None:
+        for tp, own in self._shares.items():
+            if not isinstance(at := self._ranges.get(tp), Range):
+                continue
+            readings = self._topics[tp.topic].partitions[tp.partition].readings
+            for name in own.keys() & readings.keys():
+                steady = own[name].steadied(readings[name].share, at.latest)
+                if steady != own[name]:
+                    own[name], self._committed[tp][name] = steady, steady.position
+
     def _take_commits(self, commits: Mapping[str, Commits | Problem]) -> None:
         """A moving commit can look overtaken by offsets read after it, so it is read again."""
         suspects: CommitRequest = {}
@@ -120,7 +165,7 @@ class Survey:
                 overtaken = isinstance(at, Range) and commit.offset < at.earliest
                 if overtaken and not self._is_known_loss(group, tp, commit.offset):
                     suspects.setdefault(group, {}).setdefault(tp.topic, []).append(tp.partition)
-        for group, own in groups.commits(self._brokers, suspects).items():
+        for group, own in self._read_commits(suspects, self._ranges).items():
             if isinstance(own, Problem):
                 continue
             for tp, commit in own.items():

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from kafkatui.model import tiered
 from kafkatui.model.config import Retention
-from kafkatui.model.forecast import check, forecast
+from kafkatui.model.forecast import Certainty, check, forecast
 from kafkatui.model.groups import Group, Position
 from kafkatui.model.outlook import Caveat, Evidence, Outlook, Status, assess
 from kafkatui.model.segments import Log
@@ -68,6 +68,8 @@ def appraise(
         uncommitted = found.status is Status.AT_RISK and reading.committed is None
         if uncommitted and group and group.has_member_on(view.tp.topic):
             return Outlook.unknown(Caveat.NO_COMMIT_WHILE_RUNNING)
+        if reading.share and reading.share.uncertain and found.status is not Status.UNKNOWN:
+            return found._replace(certainty=Certainty.ESTIMATE)
         return found
 
     readings = {name: each._replace(outlook=outlook(each)) for name, each in view.readings.items()}

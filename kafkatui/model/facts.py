@@ -10,6 +10,7 @@ from kafkatui.model.health import Lane
 from kafkatui.model.outlook import Unread
 from kafkatui.model.problem import Problem
 from kafkatui.model.segments import Log, Tiers
+from kafkatui.model.shares import ShareProgress
 from kafkatui.model.topology import Broker, Range, Topic, TopicPartition
 
 
@@ -97,6 +98,8 @@ class PartitionSeen(NamedTuple):
     """What a fetch found at each group's first unread offset."""
     awaits_figures: bool = False
     """A size, bound or fetch was slow, and was not waited for."""
+    shares: Mapping[str, ShareProgress] = MappingProxyType({})
+    """By share group. Its `committed` is the position in this."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from kafkatui.model.topology import Range, TopicPartition
 
+CLASSIC, CONSUMER, SHARE, STREAMS = "classic", "consumer", "share", "streams"
+
 
 class Coverage(Enum):
     """How much of the cluster's groups and commits a look has seen."""
@@ -55,6 +57,9 @@ class Group:
     """Empty for a group that never had members: one made by a reset or by `assign()`."""
     members: tuple[Member, ...] | None = None
     """None until the group has been described."""
+    repartition_topics: tuple[str, ...] = ()
+    changelog_topics: tuple[str, ...] = ()
+    """Those of a streams group's topology, once it has been described."""
 
     @property
     def exists(self) -> bool:
@@ -66,13 +71,14 @@ class Group:
         return self.state not in ("Empty", "Dead") or bool(self.members)
 
     @property
-    def has_commits(self) -> bool:
-        """Share groups keep their progress elsewhere, so nothing can be said of their loss."""
-        return self.type != "share"
+    def is_share(self) -> bool:
+        """It has start offsets in place of commits: see `model.shares`."""
+        return self.type == SHARE
 
     @property
-    def resettable(self) -> bool:
-        return self.type in ("classic", "consumer")
+    def of_known_type(self) -> bool:
+        """A later Kafka may bring a type whose rules we do not know."""
+        return self.type in (CLASSIC, CONSUMER, SHARE, STREAMS)
 
     @property
     def member_topics(self) -> set[str]:
@@ -84,7 +90,7 @@ class Group:
     @property
     def hides_subscriptions(self) -> bool:
         """It runs consumers, and what they read is not known. Connect's workers read nothing."""
-        if not self.live or self.protocol not in ("consumer", "streams"):
+        if not self.live or self.protocol not in (CONSUMER, SHARE, STREAMS):
             return False
         return self.members is None or any(each.subscribed is None for each in self.members)
 

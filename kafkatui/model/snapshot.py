@@ -17,6 +17,7 @@ from kafkatui.model.pace import Pace
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.schedule import CheckPhase, Schedule, Timing
 from kafkatui.model.segments import Log, Sized, Tier, Tiers
+from kafkatui.model.shares import ShareProgress
 from kafkatui.model.topology import (
     Broker,
     OffsetRange,
@@ -46,6 +47,8 @@ class Reading(NamedTuple):
     unread: Unread | None = None
     problem: Problem | None = None
     """Why the last look failed; the values are then those of `at_ms`."""
+    share: ShareProgress | None = None
+    """Of a share group, whose `committed` is the position in this."""
 
     @property
     def position(self) -> Position | None:
@@ -369,10 +372,6 @@ class Snapshot:
         return self.timings.get(broker, NO_TIMING)
 
     @property
-    def share_groups(self) -> list[str]:
-        return [name for name, group in self.groups.items() if not group.has_commits]
-
-    @property
     def misses_groups(self) -> bool:
         """Some group, or some group's commits, could not be read."""
         return bool(self.listing_problem or self.group_problems)
@@ -402,4 +401,4 @@ class Snapshot:
     @property
     def blind(self) -> bool:
         """Some group may read without our seeing it, so that no deletion can be called harmless."""
-        return self.misses_groups or bool(self.share_groups or self.unplaced_groups)
+        return self.misses_groups or bool(self.unplaced_groups)

@@ -48,6 +48,9 @@ class Effect(NamedTuple):
             # Transaction markers and compaction's gaps are no records to lose.
             if reading.unread is None or reading.unread.offset < after
         }
+        for name, reading in self.view.readings.items():
+            if reading.share and reading.share.uncertain:
+                losses[name] = reading.share.most_unfinished_below(after, at)
         return {name: count for name, count in losses.items() if count > 0}
 
 

@@ -1,13 +1,14 @@
 """Groups as lines: one for a partition, or one that sums several up."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from kafkatui.model import units
-from kafkatui.model.groups import Group, Position
+from kafkatui.model.groups import CLASSIC, CONSUMER, Group, Position
 from kafkatui.model.health import Freshness
 from kafkatui.model.outlook import Outlook, Status
-from kafkatui.model.problem import Problem
+from kafkatui.model.problem import Code, Problem
 from kafkatui.model.snapshot import Reading, Snapshot
 from kafkatui.model.topology import TopicPartition
 from kafkatui.present import outlooks
@@ -169,7 +170,7 @@ def _state(line: GroupLine) -> Cell:
     if group is None:
         return UNKNOWN
     words = "Rebalancing" if group.state in _REBALANCING else group.state
-    if not group.resettable:
+    if group.type not in (CLASSIC, CONSUMER):
         words += f" ({group.type})"
     return Cell(words, Tone.PLAIN if group.live else Tone.DIM)
 
@@ -190,8 +191,6 @@ def _outlook(line: GroupLine, freshness: Freshness) -> Cell:
     if problem := line.any_problem:
         partial = "partial: " if len(line.readings) > 1 else ""
         return Cell(f"? {partial}{in_brief(problem).text}", Tone.WARN)
-    if line.group and not line.group.has_commits:
-        return Cell("? not supported", Tone.DIM)
     if found is None:
         return NOTHING
     age_ms = freshness.age_if_old(min(each.at_ms for each in line.readings))
@@ -214,6 +213,15 @@ def outlook_note(line: GroupLine, freshness: Freshness, horizon_ms: int) -> Cell
     return outlooks.sentence(worst, line.group, freshness.now_ms, horizon_ms)
 
 
+def holder_notes(group: Group, tp: TopicPartition) -> list[Cell]:
+    """Several members of a share group can read one partition."""
+    holders = [member for member in group.members or () if tp in member.assigned]
+    if not holders:
+        return []
+    who = units.names(f"{each.client_id} on {each.host} ({each.id})" for each in holders)
+    return [Cell(f"{'Read' if group.is_share else 'Held'} by {who}.", Tone.DIM)]
+
+
 def group_row(line: GroupLine, *, outlook: bool) -> Json:
     """For a line of one partition."""
     reading = line.readings[0] if line.readings else None
@@ -234,6 +242,7 @@ def group_row(line: GroupLine, *, outlook: bool) -> Json:
         "type": group.type if group else None,
         "members": _member_count(group),
         "subscribed": _subscribed(group, line.tp),
+        "start_offset": reading.share.start if reading and reading.share else None,
     }
     if outlook:
         row |= _outlook_fields(reading, group)
@@ -275,14 +284,14 @@ def missed_groups(snapshot: Snapshot) -> list[Cell]:
     notes = [snapshot.listing_problem.message] if snapshot.listing_problem else []
     if snapshot.group_problems:
         notes.append(f"The commits of {units.names(snapshot.group_problems)} could not be read.")
+    # It names the release of Kafka that is needed.
+    lacking = (p.message for p in snapshot.group_problems.values() if p.code is Code.UNSUPPORTED)
+    notes += islice(lacking, 1)
     return [Cell(note, Tone.WARN) for note in notes]
 
 
 def blind_spots(snapshot: Snapshot) -> list[Cell]:
     notes = missed_groups(snapshot)
-    if shares := snapshot.share_groups:
-        words = f"Share groups have no commits to judge by: {units.names(shares)}."
-        notes.append(Cell(words, Tone.WARN))
     if unplaced := snapshot.unplaced_groups:
         words = f"Running without commits, on topics that are not known: {units.names(unplaced)}."
         notes.append(Cell(words, Tone.WARN))

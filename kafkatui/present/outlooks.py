@@ -100,6 +100,9 @@ def sentence(reading: Reading, group: Group | None, now_ms: int, horizon_ms: int
     amount = units.count(outlook.offsets or 0, "offset")
     if outlook.status is Status.LOST:
         words = f"{who} is out of range: {amount} went before it committed them."
+        if reading.share:
+            least = "at least " if reading.share.uncertain else ""
+            words = f"{who} lost {least}{amount}: Kafka deleted records that it had not finished."
         if outlook.offsets == 1:
             words = f"{who} is out of range by 1 offset, which may have been a transaction marker."
     elif outlook.status is Status.SKIPPED and reading.skip:
@@ -131,14 +134,21 @@ def _circumstances(reading: Reading, group: Group | None) -> Iterator[str]:
     elif outlook.trend is Trend.STUCK and outlook.status is not Status.SKIPPED:
         member = group.owner(reading.tp) if group else None
         holder = f"; member {member.client_id} on {member.host} holds it" if member else ""
-        yield f"Its commit has not moved for {units.age(reading.pace.still_ms())}{holder}."
+        still = units.age(reading.pace.still_ms())
+        if reading.share:
+            yield f"It has finished no record for {still}."
+        else:
+            yield f"Its commit has not moved for {still}{holder}."
+    if reading.share and reading.share.uncertain and outlook.status is not Status.LOST:
+        yield f"Unfinished records may lie as far back as offset {reading.share.start:,}."
     if reading.unread and looks_like_seconds(reading.unread.timestamp_ms):
         yield f"Its next record is dated 1970: {SECONDS_FOR_MILLISECONDS}"
     if group and group.has_left(topic):
         target = f"--group {shell_word(group.name)} --topic {topic}"
+        first = ", stop the group, and then" if group.is_share else ""
         yield (
             f"The group is running, but no member subscribes to {topic}. If it has left the topic "
-            f"for good: kafkatui delete-offsets {target}"
+            f"for good{first}: kafkatui delete-offsets {target}"
         )
 
 
@@ -160,6 +170,10 @@ def on_restart(reading: Reading) -> str | None:
     if position is None or not (reading.outlook.status is Status.LOST or position.lag < 0):
         return None
     earliest, latest = position.range
+    if reading.share:
+        if position.lag < 0:
+            return None
+        return f"A share group goes on by itself from {earliest:,}, the earliest offset."
     skips = ""
     if position.readable:
         skips = f", skipping {units.count(position.readable, 'readable offset')}"

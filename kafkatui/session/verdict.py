@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kafkatui.model.groups import Coverage
 from kafkatui.model.outlook import COMMIT_INTERVAL_MS, Caveat, Status, Trend
-from kafkatui.model.problem import Code, Problem
+from kafkatui.model.problem import Problem
 from kafkatui.model.scope import Depth, Groups, Scope, Topics
 from kafkatui.model.snapshot import Reading, Snapshot
 from kafkatui.model.topology import Selection
@@ -65,10 +65,6 @@ def judge(
         snapshot = _sampled(session, snapshot, replace(depth, topology=False), sample_ms)
     names = [name for name in snapshot.groups if not scope.ignores(name)]
     unjudged = [Unjudged(name, problem) for name, problem in snapshot.group_problems.items()]
-    for name in snapshot.share_groups:
-        if not scope.ignores(name):
-            message = f"'{name}' is a share group, which has no commits."
-            unjudged.append(Unjudged(name, Problem(Code.UNSUPPORTED, message)))
     accepted = visible_only and snapshot.coverage is Coverage.VISIBLE
     if snapshot.listing_problem and not accepted:
         unjudged.append(Unjudged(None, snapshot.listing_problem))

@@ -191,4 +191,6 @@ def _reading(
         skip = detect_skip(before, position, old.skip)
     # Without a commit it stands still, however the log start moves.
     pace = pace.add(at_ms, committed or 0)
-    return Reading(group, tp, committed, at, UNSEEN, at_ms, pace, skip, unread)
+    if share := found.shares.get(group):
+        skip = None  # Overtaken, it goes on from the log start, and never jumps to the end.
+    return Reading(group, tp, committed, at, UNSEEN, at_ms, pace, skip, unread, share=share)

@@ -10,7 +10,7 @@ from kafkatui.model import units
 from kafkatui.model.groups import first_unread
 from kafkatui.model.points import Answers, AtOffset, AtTime, Latest, offset_or_latest
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
+from kafkatui.model.snapshot import PartitionView, Reading, Snapshot, TopicView
 from kafkatui.model.topology import OffsetRange, Range, Selection, TopicPartition
 from kafkatui.model.whatif import WhatIf, trim_effect
 
@@ -101,7 +101,7 @@ def trim_step(
 def _why_blind(snapshot: Snapshot) -> str:
     if snapshot.listing_problem:
         return snapshot.listing_problem.message
-    unread = [*snapshot.group_problems, *snapshot.share_groups, *snapshot.unplaced_groups]
+    unread = [*snapshot.group_problems, *snapshot.unplaced_groups]
     return f"What {units.names(unread)} has read is not known."
 
 
@@ -128,6 +128,12 @@ def _slowest_commits(
     targets = {}
     for view in topic.partitions:
         at, readings = ranges[view.tp], view.readings
-        commits = [readings[name].committed if name in readings else None for name in readers]
+        commits = [_needed_from(readings.get(name)) for name in readers]
         targets[view.tp] = min(first_unread(commit, at) for commit in commits)
     return targets
+
+
+def _needed_from(reading: Reading | None) -> int | None:
+    if reading is None:
+        return None
+    return reading.share.resume if reading.share else reading.committed

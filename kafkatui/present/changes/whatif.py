@@ -183,7 +183,10 @@ def _losers(what_if: WhatIf) -> Iterator[Cell]:
     verb = "loses" if what_if.certainty is Certainty.EXACT else "may lose up to"
     losses = what_if.losses
     for name, lost in list(losses.items())[:MOST_LOSERS]:
-        yield Cell(f"{name} {verb} {units.count(lost, 'unread offset')}.", Tone.BAD)
+        own = (view.readings[name] for view in what_if.topic.partitions if name in view.readings)
+        uncertain = any(reading.share and reading.share.uncertain for reading in own)
+        own_verb = "may lose up to" if uncertain else verb
+        yield Cell(f"{name} {own_verb} {units.count(lost, 'unread offset')}.", Tone.BAD)
     if (more := len(losses) - MOST_LOSERS) > 0:
         yield Cell(f"So {'does' if more == 1 else 'do'} {more:,} more.", Tone.BAD)
     if uncovered := _without_valid_commit(what_if):

@@ -55,7 +55,7 @@ class GroupScreen(TableScreen[GroupLine]):
             )
         columns = [
             group_lines.partition_column(),
-            group_lines.commit_column(),
+            group_lines.commit_column("Position" if group and group.is_share else "Committed"),
             *group_lines.lag_columns(),
             *group_lines.outlook_columns(subscription.swept_freshness()),
         ]
@@ -74,9 +74,8 @@ class GroupScreen(TableScreen[GroupLine]):
         reading, notes = line.readings[0], [outlook]
         if restart := outlooks.on_restart(reading):
             notes.append(Cell(restart))
-        if line.group and (member := line.group.owner(reading.tp)):
-            words = f"Held by {member.client_id} on {member.host} ({member.id})."
-            notes.append(Cell(words, Tone.DIM))
+        if line.group:
+            notes += group_lines.holder_notes(line.group, reading.tp)
         return notes
 
     def action_reset(self) -> None:

@@ -1,0 +1,90 @@
+"""Where share groups stand, asked of each group's coordinator."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from kafkatui.cluster import offsets
+from kafkatui.cluster.brokers import Brokers
+from kafkatui.cluster.coordinators import ask_coordinators, patiently
+from kafkatui.cluster.errors import broker_problem
+from kafkatui.cluster.messages import SHARE_OFFSETS
+from kafkatui.cluster.metadata import topology
+from kafkatui.model.groups import Commit
+from kafkatui.model.problem import Code, Problem, require
+from kafkatui.model.shares import ShareOffset, ShareProgress
+from kafkatui.model.topology import TopicPartition
+
+ShareOffsets = dict[TopicPartition, ShareOffset]
+Wanted = Mapping[str, Mapping[str, Iterable[int]] | None]
+"""For each group some partitions of each topic, or (None) all on which it has a start offset."""
+_NO_LAG = -1
+_FIRST_VERSION_WITH_LAG = 1
+
+
+def stored(brokers: Brokers, wanted: Wanted) -> dict[str, ShareOffsets | Problem]:
+    """A group that does not exist, or is of another type, has none."""
+    group_entry = SHARE_OFFSETS.request.WantedGroup
+
+    def topics(name: str) -> list[Any] | None:
+        if (own := wanted[name]) is None:
+            return None
+        entry = group_entry.WantedTopic
+        return [entry(topic_name=topic, partitions=list(each)) for topic, each in own.items()]
+
+    def ask(broker: int, names: list[str]) -> dict[str, ShareOffsets | Problem]:
+        entries = [group_entry(group_id=name, topics=topics(name)) for name in names]
+        answer = brokers.call(broker, SHARE_OFFSETS, groups=entries)
+        tells_lag = answer.version >= _FIRST_VERSION_WITH_LAG
+        return {group.group_id: _offsets(group, tells_lag) for group in answer.groups}
+
+    return ask_coordinators(brokers, wanted, ask)
+
+
+def with_lag(brokers: Brokers, wanted: Wanted) -> dict[str, ShareOffsets | Problem]:
+    """For judging. By start offsets alone, a healthy group can look overtaken."""
+    found = stored(brokers, wanted)
+    for name, own in found.items():
+        if not isinstance(own, Problem) and any(each.lag is None for each in own.values()):
+            message = (
+                f"The broker does not tell the lag of share group '{name}'. That needs Kafka 4.2, "
+                "and a group that has read since the upgrade."
+            )
+            found[name] = Problem(Code.UNSUPPORTED, message)
+    return found
+
+
+def starts(brokers: Brokers, name: str) -> dict[TopicPartition, Commit]:
+    """The start offsets, which a reset writes and reads back as it does commits."""
+    return {tp: Commit(each.start) for tp, each in _of_one(brokers, name).items()}
+
+
+def progress(brokers: Brokers, name: str) -> dict[TopicPartition, ShareProgress]:
+    """One group as it is now. It is asked twice, because the ends are read before the lag."""
+    first = patiently(lambda: _of_one(brokers, name))
+    if not first:
+        return {}
+    topics = topology(brokers, {tp.topic for tp in first}).topics.values()
+    ranges = offsets.ranges(brokers, [each for topic in topics for each in topic.partitions])
+    second = patiently(lambda: _of_one(brokers, name))
+    return {tp: each.progress(ranges.get(tp)) for tp, each in second.items()}
+
+
+def _of_one(brokers: Brokers, name: str) -> ShareOffsets:
+    return require(stored(brokers, {name: None})[name])
+
+
+def _offsets(group: Any, tells_lag: bool) -> ShareOffsets | Problem:
+    if group.error_code:
+        return broker_problem(group.error_code, f"Group '{group.group_id}'")
+    found = {}
+    for topic in group.topics:
+        name = sys.intern(topic.topic_name)
+        for each in topic.partitions:
+            if each.error_code:
+                return broker_problem(each.error_code, f"Group '{group.group_id}' on {name}")
+            if each.start_offset >= 0:
+                lag = each.lag if tells_lag and each.lag != _NO_LAG else None
+                tp = TopicPartition(name, each.partition_index)
+                found[tp] = ShareOffset(each.start_offset, lag)
+    return found
