@@ -2,19 +2,20 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from kafkatui.changes.entry import CommitChange, JournalEntry, with_problem
 from kafkatui.changes.journal import Journal
-from kafkatui.changes.plans.groups import Standing
+from kafkatui.changes.plans.groups import Standing, change_of
 from kafkatui.changes.reading_back import READ_BACK_S, comes_true, late_write_s
-from kafkatui.cluster import groups, metadata, writes
+from kafkatui.cluster import groups, metadata, shares, writes
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.groups import Commits
 from kafkatui.cluster.writes import Refusals, TopicIds
 from kafkatui.model import units
-from kafkatui.model.groups import same_commit
+from kafkatui.model.groups import SHARE, Commit, same_commit
 from kafkatui.model.problem import Code, Failure, Problem, require
 from kafkatui.model.reset import Move
 from kafkatui.model.topology import TopicPartition
@@ -32,9 +33,13 @@ def standing(session: Session, name: str, before: Standing | None = None) -> Sta
     if name != name.encode(errors="replace").decode():
         raise Failure(Code.USAGE, f"'{name}' is not UTF-8, as a group's name must be.")
     group, commits = groups.look_up(session.brokers, name)
+    progress = {}
+    if group.is_share:
+        progress = shares.progress(session.brokers, name)
+        commits = {tp: Commit(each.start) for tp, each in progress.items()}
     if before is None:
-        return Standing(group, commits)
-    now = before.followed_by(group, commits, session.now())
+        return Standing(group, commits, shares=progress)
+    now = before.followed_by(group, commits, session.now())._replace(shares=progress)
     if now.moved_ms != before.moved_ms:
         return now._replace(moved_by=_change_that_wrote(session, before, now))
     return now
@@ -80,30 +85,61 @@ def settle(session: Session, names: Iterable[str], settle_ms: int) -> dict[str, 
     return first
 
 
+class GroupWriter(NamedTuple):
+    """Reads and writes one group's commits or, for a share group, its start offsets."""
+
+    brokers: Brokers
+    name: str
+    group_type: str
+    ids: TopicIds
+
+    def read(self) -> Commits:
+        if self.group_type == SHARE:
+            return shares.starts(self.brokers, self.name)
+        return require(groups.commits(self.brokers, {self.name: None})[self.name])
+
+    def reset(self, moves: Sequence[Move]) -> Refusals:
+        brokers, name, group_type, ids = self
+        if group_type == SHARE:
+            starts = {move.tp: move.new.offset if move.new else None for move in moves}
+            return _attempt(starts, lambda: writes.set_share_starts(brokers, name, starts, ids))
+        refused: Refusals = {}
+        if new := {move.tp: move.new for move in moves if move.new}:
+            refused |= _attempt(new, lambda: writes.commit(brokers, name, new, ids))
+        if dropped := [move for move in moves if move.new is None]:
+            refused |= self.delete(dropped)
+        return refused
+
+    def delete(self, moves: Sequence[Move]) -> Refusals:
+        """A share group loses its start offsets on the whole of each topic."""
+        brokers, name, group_type, ids = self
+        write = writes.delete_share_starts if group_type == SHARE else writes.delete_commits
+        tps = [move.tp for move in moves]
+        return _attempt(tps, lambda: write(brokers, name, tps, ids))
+
+
 def write_moves(
-    brokers: Brokers, group: str, moves: Sequence[Move], ids: TopicIds, linger_s: float
+    group: GroupWriter,
+    moves: Sequence[Move],
+    write: Callable[[Sequence[Move]], Refusals],
+    linger_s: float,
 ) -> list[CommitChange]:
     """Kafka commits each partition by itself, so each is read back.
 
     It has no conditional commit. So the old ones are read at the last moment, and the new ones
     only after `linger_s`, by when a rival who read the same old ones has written too.
     """
-    _refuse_changed(brokers, group, moves)
-    refused: Refusals = {}
-    if new := {move.tp: move.new for move in moves if move.new}:
-        refused |= _attempt(new, lambda: writes.commit(brokers, group, new, ids))
-    if dropped := [move.tp for move in moves if move.new is None]:
-        refused |= _attempt(dropped, lambda: writes.delete_commits(brokers, group, dropped, ids))
+    _refuse_changed(group.read(), moves)
+    refused = write(moves)
     time.sleep(linger_s)
     if len(refused) == len(moves) and not _in_doubt(moves, refused):
-        changes = (CommitChange.of(group, move.tp, move.old, move.new) for move in moves)
+        changes = (change_of(group.name, group.group_type, move) for move in moves)
         return [with_problem(change, refused[change.tp]) for change in changes]
-    found = _read_back(brokers, group, moves, ids, refused)
+    found = _read_back(group, moves, refused)
     return [_result(group, move, found, refused.get(move.tp)) for move in moves]
 
 
-def _refuse_changed(brokers: Brokers, group: str, moves: Sequence[Move]) -> None:
-    found = require(groups.commits(brokers, {group: None})[group])
+def _refuse_changed(found: Commits, moves: Sequence[Move]) -> None:
     for move in moves:
         if not same_commit(found.get(move.tp), move.old):
             message = f"Nothing was written: the commit of {move.tp} has changed since the preview."
@@ -121,21 +157,19 @@ def _in_doubt(moves: Sequence[Move], refused: Refusals) -> list[Move]:
     return [m for m in moves if m.tp in refused and refused[m.tp].code is Code.UNCONFIRMED]
 
 
-def _read_back(
-    brokers: Brokers, group: str, moves: Sequence[Move], ids: TopicIds, refused: Refusals
-) -> Commits | Problem:
+def _read_back(group: GroupWriter, moves: Sequence[Move], refused: Refusals) -> Commits | Problem:
     """Goes on reading for a while if a commit that got no answer does not show yet."""
     in_doubt = _in_doubt(moves, refused)
     readings: list[Commits] = []
 
     def settled() -> bool:
-        found = require(groups.commits(brokers, {group: None})[group])
-        metadata.same_topics(brokers, ids)
+        found = group.read()
+        metadata.same_topics(group.brokers, group.ids)
         readings.append(found)
         return all(same_commit(found.get(move.tp), move.new) for move in in_doubt)
 
     try:
-        comes_true(settled, late_write_s(brokers.settings) if in_doubt else READ_BACK_S)
+        comes_true(settled, late_write_s(group.brokers.settings) if in_doubt else READ_BACK_S)
     except Failure as failure:
         if not readings:
             return failure.problem
@@ -143,9 +177,9 @@ def _read_back(
 
 
 def _result(
-    group: str, move: Move, found: Commits | Problem, refusal: Problem | None
+    group: GroupWriter, move: Move, found: Commits | Problem, refusal: Problem | None
 ) -> CommitChange:
-    change = CommitChange.of(group, move.tp, move.old, move.new)
+    change = change_of(group.name, group.group_type, move)
     if isinstance(found, Problem):
         unread = Problem(Code.UNCONFIRMED, f"Accepted, but not read back. {found.message}")
         return with_problem(change, refusal or unread)

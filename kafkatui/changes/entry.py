@@ -7,12 +7,13 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
-from kafkatui.model.groups import Commit
+from kafkatui.model.groups import SHARE, STREAMS, Commit
 from kafkatui.model.problem import Code, Problem
 from kafkatui.model.topology import TopicPartition
 from kafkatui.model.units import MINUTE
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_VERSION_WITHOUT_GROUP_TYPES = 2
 LATE_WRITE_MS = 15 * MINUTE
 """For how long a write that got no answer is expected to land: about as long as TCP retries."""
 
@@ -86,14 +87,17 @@ class CommitChange(Change, frozen=True):
     old: StoredCommit | None
     new: StoredCommit | None
     """None is no commit."""
+    group_type: str | None = None
+    """`share` or `streams`. None is a consumer group, of either protocol."""
 
     @classmethod
     def of(
-        cls, group: str, tp: TopicPartition, old: Commit | None, new: Commit | None
+        cls, group: str, group_type: str, tp: TopicPartition, old: Commit | None, new: Commit | None
     ) -> "CommitChange":
         stored_old = StoredCommit(*old) if old else None
         stored_new = StoredCommit(*new) if new else None
-        return cls(group, tp.topic, tp.partition, stored_old, stored_new)
+        stored_type = group_type if group_type in (SHARE, STREAMS) else None
+        return cls(group, tp.topic, tp.partition, stored_old, stored_new, stored_type)
 
     @property
     def tp(self) -> TopicPartition:
@@ -251,7 +255,10 @@ SUBJECT_KEYS: Mapping[ChangeKind, str] = {
 def to_json(entry: JournalEntry) -> dict[str, Any]:
     """`subject` is only for programs that read the files and know version 1."""
     fields = msgspec.to_builtins(entry, str_keys=True)
-    return {"version": FORMAT_VERSION, "subject": ", ".join(entry.subjects), **fields}
+    # An older release can go on undoing the rest. It would take these for consumer groups.
+    typed = any(change.group_type for change in entry.commit_changes)
+    version = FORMAT_VERSION if typed else _VERSION_WITHOUT_GROUP_TYPES
+    return {"version": version, "subject": ", ".join(entry.subjects), **fields}
 
 
 def from_json(stored: dict[str, Any]) -> JournalEntry:

@@ -91,7 +91,7 @@ def _selections(request: ResetRequest, standing: Standing) -> Sequence[Selection
     if isinstance(target.point, AtOffsets):
         return selections_of(target.point.offsets)
     selections = request.selections or selections_of(standing.commits)
-    if not selections and standing.group.resettable:
+    if not selections and standing.group.of_known_type:
         raise Failure(Code.REFUSED, f"'{request.group}' has no commits yet. Name a topic.")
     return selections
 
@@ -102,7 +102,9 @@ def _answers(
     if isinstance(request.target, Restore):
         return {}
     if request.target.point == AtCommit(request.group):
-        return {tp: commit.offset for tp, commit in standing.commits.items()}
+        if request.target.shift is not None:
+            return {tp: standing.reached(tp) for tp in standing.commits}
+        return {tp: standing.way_back(tp).offset for tp in standing.commits}
     return points.ask(session.brokers, request.target.point, partitions)
 
 
@@ -143,7 +145,8 @@ def write_reset(session: Session, step: ResetStep, linger_s: float) -> Written:
             raise Failure(Code.CHANGED, "Not all that would be skipped could be saved.")
         saved_records = done.records
     moves = [move for move in step.moves if move.writes]
-    changes = commits.write_moves(session.brokers, step.subject, moves, step.ids, linger_s)
+    group = commits.GroupWriter(session.brokers, step.subject, step.group_type, step.ids)
+    changes = commits.write_moves(group, moves, group.reset, linger_s)
     return Written(step, state_of_changes(changes), changes, saved_records=saved_records)
 
 
@@ -190,11 +193,19 @@ def plan_delete_offsets(
             raise Failure(Code.REFUSED, f"'{name}' has no commit on {selection}.")
         topic_ids[topic.name] = topic.id
         partitions.update(own)
+    left = {tp for tp in standing.shares if tp.topic in topic_ids} - {p.tp for p in partitions}
+    if left:
+        message = f"Kafka deletes a share group's offsets for a whole topic: name {min(left).topic}"
+        raise Failure(Code.REFUSED, f"{message} without partitions.")
     ranges = offsets.ranges(session.brokers, list(partitions))
-    moves = [Move(tp, standing.commits[tp], None, require(ranges[tp])) for tp in sorted(ranges)]
+    moves = [
+        Move(tp, standing.commits[tp], None, require(ranges[tp]), share=standing.shares.get(tp))
+        for tp in sorted(ranges)
+    ]
     return DeleteOffsetsStep(selections, standing, topic_ids, moves)
 
 
 def write_delete_offsets(session: Session, step: DeleteOffsetsStep) -> Written:
-    changes = commits.write_moves(session.brokers, step.subject, step.moves, step.ids, linger_s=0)
+    group = commits.GroupWriter(session.brokers, step.subject, step.standing.group.type, step.ids)
+    changes = commits.write_moves(group, step.moves, group.delete, linger_s=0)
     return Written(step, state_of_changes(changes), changes)

@@ -101,6 +101,9 @@ def _has_landed(change: Change, steps: Mapping[str, Step]) -> bool:
     """Whether the look that planned the undo saw it. A write is sent once, so it lands once."""
     step = steps.get(_subject_of(change))
     if isinstance(change, CommitChange) and isinstance(step, ResetStep):
+        share = step.standing.shares.get(change.tp)
+        if share and share.position != share.start:
+            return False  # The write would have cleared what the group has finished.
         return same_commit(step.standing.commits.get(change.tp), change.new_commit)
     if isinstance(change, SettingChange) and isinstance(step, ConfigStep):
         return same({change.name: change.new}, step.old)
@@ -210,7 +213,11 @@ def settings_to_restore(entry: JournalEntry, gone: Sequence[str]) -> list[Config
 
 def commits_to_restore(entry: JournalEntry, gone: Sequence[str]) -> list[ResetRequest]:
     by_group: dict[str, dict[TopicPartition, Commit | None]] = {}
+    types = {change.group: change.group_type for change in entry.commit_changes}
     for change in entry.commit_changes:
         if change.may_have_landed and change.topic not in gone:
             by_group.setdefault(change.group, {})[change.tp] = change.old_commit
-    return [ResetRequest(group, Restore(own, entry.id, gone)) for group, own in by_group.items()]
+    return [
+        ResetRequest(group, Restore(own, entry.id, gone, types[group]))
+        for group, own in by_group.items()
+    ]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kafkatui.model.groups import Commit, first_unread
 from kafkatui.model.points import Answers, AtCommit, AtTime, Point, offset_of
 from kafkatui.model.problem import Code, Failure
+from kafkatui.model.shares import ShareProgress
 from kafkatui.model.topology import Range, TopicPartition
 
 
@@ -40,6 +41,20 @@ class Move(NamedTuple):
     adjustment: Adjustment | None = None
     reads_topic: bool = False
     """The group has a commit somewhere on this topic, so all that no commit covers is unread."""
+    share: ShareProgress | None = None
+    """Of a share group, whose `old` is its start offset."""
+
+    @property
+    def reached(self) -> int | None:
+        """How far the group has read."""
+        if self.share:
+            return self.share.position
+        return self.old.offset if self.old else None
+
+    @property
+    def way_back(self) -> Commit | None:
+        """What an undo must write."""
+        return Commit(self.share.resume) if self.share else self.old
 
     @property
     def left_alone(self) -> bool:
@@ -62,15 +77,32 @@ class Move(NamedTuple):
     @property
     def skipped(self) -> int:
         """Readable offsets passed over. Those already deleted are not skipped by the reset."""
+        if self.skip_is_bound and self.share and self.new:
+            return self.share.most_unfinished_below(self.range.clamp(self.new.offset), self.range)
         return max(0, self._distance)
 
     @property
+    def skip_is_bound(self) -> bool:
+        """`skipped` is the most that it can be, as we cannot see which records are finished."""
+        if self.share is None or self.new is None or self.left_alone:
+            return False
+        has_gaps = self.share.resume < self.share.position
+        passes_all = self.new.offset >= self.range.latest
+        return self.share.lag is None or (has_gaps and not passes_all)
+
+    @property
+    def skips_from(self) -> int:
+        """No offset below this is skipped."""
+        start = self.way_back.offset if self.way_back else None
+        return self.range.clamp(first_unread(start, self.range))
+
+    @property
     def _distance(self) -> int:
-        if self.new is None or not (self.old or self.reads_topic):
+        if self.new is None or self.left_alone or not (self.old or self.reads_topic):
             return 0
-        if self.old and self.old.offset == self.new.offset:
+        if self.reached == self.new.offset:
             return 0
-        start = first_unread(self.old.offset if self.old else None, self.range)
+        start = first_unread(self.reached, self.range)
         return self.range.clamp(self.new.offset) - self.range.clamp(start)
 
 
@@ -89,6 +121,18 @@ def move(
     if target.only_rewind and (old is None or offset > first_unread(old.offset, at)):
         return Move(tp, old, old, at, asked, Adjustment.WOULD_SKIP)
     return Move(tp, old, Commit(offset), at, asked, adjustment)
+
+
+def share_move(
+    tp: TopicPartition, target: Target, share: ShareProgress, at: Range, answers: Answers
+) -> Move:
+    """The same rules, from the group's position. A rewind must pass no unfinished record."""
+    planned = move(tp, target, Commit(share.position), at, answers)
+    start = Commit(share.start)
+    planned = planned._replace(old=start, share=share)
+    if target.only_rewind and planned.skipped:
+        planned = planned._replace(adjustment=Adjustment.WOULD_SKIP)
+    return planned._replace(new=start) if planned.left_alone else planned
 
 
 def _aim(

@@ -3,17 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple, Self
 
 from kafkatui.changes.entry import ChangeKind, CommitChange, JournalEntry
 from kafkatui.changes.plans.plan import Breach, Objection, Step
 from kafkatui.model import units
 from kafkatui.model.decoded import DecodedRecord
-from kafkatui.model.groups import Commit, Group
+from kafkatui.model.groups import SHARE, Commit, Group
 from kafkatui.model.outlook import COMMIT_INTERVAL_MS
 from kafkatui.model.points import Answers, AtOffsets
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.model.reset import Move, Target, move
+from kafkatui.model.reset import Move, Target, move, share_move
+from kafkatui.model.shares import ShareProgress
 from kafkatui.model.topology import OffsetRange, Partition, Range, Selection, TopicPartition
 
 SHOWN_RECORDS = 3
@@ -25,11 +27,21 @@ class Standing(NamedTuple):
 
     group: Group
     commits: Mapping[TopicPartition, Commit]
+    """Of a share group, the start offsets."""
     moved_ms: int | None = None
     """When a commit was last seen to move although the group had no members."""
     moving: bool = False
     moved_by: JournalEntry | None = None
     """The change that moved it, if our journal has it."""
+    shares: Mapping[TopicPartition, ShareProgress] = MappingProxyType({})
+
+    def reached(self, tp: TopicPartition) -> int:
+        """How far the group has read."""
+        return self.shares[tp].position if tp in self.shares else self.commits[tp].offset
+
+    def way_back(self, tp: TopicPartition) -> Commit:
+        """What an undo must write."""
+        return Commit(self.shares[tp].resume) if tp in self.shares else self.commits[tp]
 
     def followed_by(
         self, group: Group, commits: Mapping[TopicPartition, Commit], now_ms: int
@@ -46,9 +58,9 @@ class Standing(NamedTuple):
     @property
     def blocker(self) -> Problem | None:
         group = self.group
-        if not group.resettable:
+        if not group.of_known_type:
             words = f"'{group.name}' is a {group.type} group, which kafkatui cannot change."
-            return Problem(Code.UNSUPPORTED, f"{words} Use kafka-{group.type}-groups.sh.")
+            return Problem(Code.UNSUPPORTED, words)
         if group.live:
             who = units.names(f"{each.client_id} on {each.host}" for each in group.members or ())
             words = f"has members: {who}" if who else f"is in use ({group.state})"
@@ -74,6 +86,8 @@ class Restore:
     entry_id: str
     deleted_topics: Sequence[str] = ()
     """Topics of that entry that have been deleted since."""
+    group_type: str | None = None
+    """As that entry has it: None for a consumer group."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +131,24 @@ class ResetStep(Step):
         return self.ids
 
     @property
+    def group_type(self) -> str:
+        """After the write. Commits make a classic group, and start offsets a share group."""
+        group, target = self.standing.group, self.request.target
+        if not group.exists and isinstance(target, Restore) and target.group_type == SHARE:
+            return SHARE
+        return group.type
+
+    @property
     def blocker(self) -> Problem | None:
+        target = self.request.target
+        if isinstance(target, Restore) and (target.group_type == SHARE) != (
+            self.group_type == SHARE
+        ):
+            return Problem(
+                Code.CHANGED,
+                f"'{self.subject}' is now a {self.group_type} group, and {target.entry_id} changed "
+                f"a {target.group_type or 'consumer'} group of that name. Delete it first.",
+            )
         return self.standing.blocker
 
     @property
@@ -128,7 +159,7 @@ class ResetStep(Step):
     def at_stake(self) -> list[OffsetRange]:
         """The offsets that the group skips."""
         return [
-            OffsetRange(self.partitions[each.tp], each.new.offset - each.skipped, each.new.offset)
+            OffsetRange(self.partitions[each.tp], each.skips_from, each.new.offset)
             for each in self.moves
             if each.skipped and each.new and each.new.offset <= each.range.latest
         ]
@@ -153,11 +184,13 @@ class ResetStep(Step):
 
     def changes(self) -> list[CommitChange]:
         written = [each for each in self.moves if each.writes]
-        return [CommitChange.of(self.subject, each.tp, each.old, each.new) for each in written]
+        return [change_of(self.subject, self.group_type, each) for each in written]
 
     def objection(self, fresh: Self) -> Objection | None:
         if fresh.ids != self.ids:
             return Objection(Breach.OTHER_TOPICS)
+        if _other_type(self.group_type, fresh.group_type):
+            return Objection(Breach.OTHER_GROUP_TYPE)
         fresh_moves = {each.tp: each for each in fresh.moves}
         for planned in self.moves:
             now = fresh_moves.get(planned.tp)
@@ -168,6 +201,15 @@ class ResetStep(Step):
                 if now.range.clamp(offset) != offset:
                     return Objection(Breach.TARGET_LEFT_LOG, tp=planned.tp, offset=offset)
         return None
+
+
+def change_of(group: str, group_type: str, planned: Move) -> CommitChange:
+    return CommitChange.of(group, group_type, planned.tp, planned.way_back, planned.new)
+
+
+def _other_type(previewed: str, now: str) -> bool:
+    """The other types keep their commits alike, and a group can change from one to another."""
+    return (previewed == SHARE) != (now == SHARE)
 
 
 def reset_step(
@@ -181,9 +223,11 @@ def reset_step(
     topics_read = {tp.topic for tp in standing.commits}
     for partition in sorted(ranges, key=lambda each: each.tp):
         tp, at = partition.tp, ranges[partition]
-        old = standing.commits.get(tp)
+        old, share = standing.commits.get(tp), standing.shares.get(tp)
         if isinstance(target, Restore):
-            moves.append(Move(tp, old, target.commits[tp], at))
+            moves.append(Move(tp, old, target.commits[tp], at, share=share))
+        elif share:
+            moves.append(share_move(tp, target, share, at, answers))
         else:
             planned = move(tp, target, old, at, answers)
             moves.append(planned._replace(reads_topic=tp.topic in topics_read))
@@ -214,10 +258,15 @@ class DeleteGroupStep(Step):
         return self.standing.blocker
 
     def changes(self) -> list[CommitChange]:
-        commits = sorted(self.standing.commits.items())
-        return [CommitChange.of(self.subject, tp, commit, None) for tp, commit in commits]
+        standing = self.standing
+        return [
+            CommitChange.of(self.subject, standing.group.type, tp, standing.way_back(tp), None)
+            for tp in sorted(standing.commits)
+        ]
 
     def objection(self, fresh: Self) -> Objection | None:
+        if _other_type(self.standing.group.type, fresh.standing.group.type):
+            return Objection(Breach.OTHER_GROUP_TYPE)
         if fresh.standing.commits != self.standing.commits:
             return Objection(Breach.COMMIT_CHANGED)
         return None if fresh.ids == self.ids else Objection(Breach.OTHER_TOPICS)
@@ -246,7 +295,8 @@ class DeleteOffsetsStep(Step):
     @property
     def blocker(self) -> Problem | None:
         group = self.standing.group
-        if not group.resettable or not group.live:
+        # Kafka deletes a share group's offsets only while it has no members.
+        if group.is_share or not group.of_known_type or not group.live:
             return self.standing.blocker
         for topic in self.ids:
             if group.has_member_on(topic):
@@ -258,9 +308,13 @@ class DeleteOffsetsStep(Step):
         return None
 
     def changes(self) -> list[CommitChange]:
-        return [CommitChange.of(self.subject, each.tp, each.old, None) for each in self.moves]
+        return [change_of(self.subject, self.standing.group.type, each) for each in self.moves]
 
     def objection(self, fresh: Self) -> Objection | None:
         if fresh.ids != self.ids:
             return Objection(Breach.OTHER_TOPICS)
-        return None if fresh.changes() == self.changes() else Objection(Breach.COMMIT_CHANGED)
+        if _other_type(self.standing.group.type, fresh.standing.group.type):
+            return Objection(Breach.OTHER_GROUP_TYPE)
+        if [(m.tp, m.old) for m in fresh.moves] != [(m.tp, m.old) for m in self.moves]:
+            return Objection(Breach.COMMIT_CHANGED)
+        return None

@@ -24,6 +24,7 @@ class Breach(Enum):
     TOPIC_REPLACED = auto()
     OTHER_TOPICS = auto()
     OTHER_PARTITIONS = auto()
+    OTHER_GROUP_TYPE = auto()
     COMMIT_CHANGED = auto()
     TARGET_LEFT_LOG = auto()
     SETTINGS_CHANGED = auto()

@@ -1,6 +1,6 @@
 """The changes of a group: their previews and results."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kafkatui.changes.entry import CommitChange
@@ -8,19 +8,16 @@ from kafkatui.changes.outcome import Written
 from kafkatui.changes.plans.groups import DeleteGroupStep, DeleteOffsetsStep, ResetStep, Restore
 from kafkatui.model import units
 from kafkatui.model.decoded import DecodedRecord
-from kafkatui.model.groups import Commit, Position
+from kafkatui.model.groups import SHARE, Position
 from kafkatui.model.points import AtCommit, AtOffset, AtOffsets, AtTime, Earliest, Latest, Unused
 from kafkatui.model.reset import Adjustment, Move, Target
-from kafkatui.model.topology import Selection, selections_of
-from kafkatui.present.changes.preview import Preview, Result, shortfall, tool_command, trouble_cell
+from kafkatui.present.changes import group_tools, group_types
+from kafkatui.present.changes.preview import Preview, Result, shortfall, trouble_cell
 from kafkatui.present.panes import error_of
 from kafkatui.present.points import time_caveats
 from kafkatui.present.records import one_line
 from kafkatui.present.table import Cell, Json, Tone, text_table
 from kafkatui.settings.settings import Settings
-
-MOST_COMMANDS = 5
-_SCRIPT = "kafka-consumer-groups.sh"
 
 
 def reset_aim(target: Target | Restore) -> str:
@@ -43,14 +40,14 @@ def reset_aim(target: Target | Restore) -> str:
 
 def reset_preview(step: ResetStep, settings: Settings) -> Preview:
     lines: list[list[Cell | str]] = [
-        [str(m.tp), _offset(m.old), _offset(m.new), _effect(m), _why(m)] for m in step.moves
+        [str(m.tp), _offset(m.reached), _offset(_new(m)), _effect(m), _why(m)] for m in step.moves
     ]
     return Preview(
         title=f"Reset {step.subject} {reset_aim(step.request.target)}",
         notes=[*_target_notes(step.request.target), *_consequences(step), *_samples(step)],
         table=text_table(["Partition", ">Old", ">New", "Effect", "Note"], lines),
         rows=[_move_row(step.subject, move) for move in step.moves],
-        commands=_commands(step, settings),
+        commands=group_tools.reset_commands(step, settings),
     )
 
 
@@ -58,8 +55,8 @@ def _move_row(group: str, move: Move) -> Json:
     return {
         "group": group,
         **move.tp._asdict(),
-        "old_offset": move.old.offset if move.old else None,
-        "new_offset": move.new.offset if move.new else None,
+        "old_offset": move.reached,
+        "new_offset": _new(move),
         "earliest": move.range.earliest,
         "latest": move.range.latest,
         "replayed": move.replayed,
@@ -68,20 +65,29 @@ def _move_row(group: str, move: Move) -> Json:
     }
 
 
-def _offset(commit: Commit | None) -> Cell:
-    return Cell(units.number(commit.offset)) if commit else Cell("no commit", Tone.DIM)
+def _new(move: Move) -> int | None:
+    if move.left_alone:
+        return move.reached
+    return move.new.offset if move.new else None
+
+
+def _offset(offset: int | None) -> Cell:
+    return Cell("no commit", Tone.DIM) if offset is None else Cell(units.number(offset))
 
 
 def _effect(move: Move) -> Cell:
     if move.skipped:
-        return Cell(f"! skips {move.skipped:,}", Tone.BAD)
+        verb = "may skip ≤" if move.skip_is_bound else "skips "
+        return Cell(f"! {verb}{move.skipped:,}", Tone.BAD)
     if move.replayed:
         return Cell(f"reads {move.replayed:,} again", Tone.WARN)
     if move.old is None and move.new and not move.strands:
         return Cell(f"{Position(move.new.offset, move.range).readable:,} to read")
-    if move.old and move.new and not move.strands and move.old.offset > move.range.latest:
+    if move.reached is None or move.new is None:
+        return Cell("none", Tone.DIM)
+    if not move.strands and move.reached > move.range.latest:
         return Cell(f"back in range, {Position(move.new.offset, move.range).readable:,} to read")
-    if move.old and move.new and move.old.offset < move.range.earliest <= move.new.offset:
+    if move.reached < move.range.earliest <= move.new.offset:
         return Cell("back in range", Tone.GOOD)
     return Cell("none", Tone.DIM)
 
@@ -131,7 +137,8 @@ def _unused_rows(point: AtOffsets) -> Iterator[Cell]:
 def _consequences(step: ResetStep) -> Iterator[Cell]:
     group, moves = step.subject, step.moves
     if not step.standing.group.exists:
-        yield Cell(f"Group '{group}' does not exist yet; this creates it.", Tone.WARN)
+        kind = " as a share group" if step.group_type == SHARE else ""
+        yield Cell(f"Group '{group}' does not exist yet; this creates it{kind}.", Tone.WARN)
     elif not step.blocker:
         yield Cell(f"'{group}' is Empty: it has no members.", Tone.DIM)
     if step.without_commit:
@@ -145,9 +152,12 @@ def _consequences(step: ResetStep) -> Iterator[Cell]:
             f"The commit is out of range on {units.names(stranded)}: a consumer starts where its "
             "auto.offset.reset says, by default at the end."
         )
+        if step.group_type == SHARE:
+            words = f"The start offset is out of range on {units.names(stranded)}."
         yield Cell(words, Tone.WARN)
     if skipped := sum(move.skipped for move in moves):
-        words = f"SKIPS {units.count(skipped, 'offset')}, which this group will never read."
+        verb = "MAY SKIP up to" if any(m.skipped and m.skip_is_bound for m in moves) else "SKIPS"
+        words = f"{verb} {units.count(skipped, 'offset')}, which this group will never read."
         if step.saves_skipped:
             words += f" They are saved in {step.request.save_skipped} first."
         yield Cell(words, Tone.BAD)
@@ -157,6 +167,7 @@ def _consequences(step: ResetStep) -> Iterator[Cell]:
             "mail may go out twice."
         )
         yield Cell(words, Tone.WARN)
+    yield from group_types.reset_notes(step)
     if step.idle:
         yield Cell("No partition needs to move.", Tone.DIM)
 
@@ -173,56 +184,6 @@ def _listed(title: str, records: Sequence[DecodedRecord]) -> Iterator[Cell]:
         yield Cell(title, Tone.STRONG)
     for record in records:
         yield Cell(f"  {one_line(record)}", Tone.DIM)
-
-
-def _commands(step: ResetStep, settings: Settings) -> list[str]:
-    def reset(*words: object) -> str:
-        group = ("--group", step.subject)
-        return tool_command(settings, _SCRIPT, "--reset-offsets", *group, *words, "--execute")
-
-    if scenario := _scenario(step):
-        return [reset(*scenario)]
-    written = [(move, move.new) for move in step.moves if move.new and not move.left_alone]
-    commands = [
-        reset("--topic", move.tp.selection, "--to-offset", new.offset)
-        for move, new in written[:MOST_COMMANDS]
-    ]
-    if len(written) > MOST_COMMANDS:
-        commands.append(f"# and likewise for {len(written) - MOST_COMMANDS:,} more")
-    if removed := [move.tp for move in step.moves if move.writes and move.new is None]:
-        words = ("--delete-offsets", "--group", step.subject, *_topics(selections_of(removed)))
-        commands.append(tool_command(settings, _SCRIPT, *words))
-    if any(new.metadata or new.offset < move.range.earliest for move, new in written):
-        commands.append("# Kafka's tool drops commit metadata, and keeps offsets within the log")
-    return commands
-
-
-def _scenario(step: ResetStep) -> list[object] | None:
-    """The tool's own flags for the whole reset. None where it needs a command for each offset."""
-    target = step.request.target
-    if isinstance(target, Restore) or target.only_out_of_range or target.only_rewind:
-        return None
-    topics = _topics(step.request.selections) or ["--all-topics"]
-    match target.point:
-        case Earliest():
-            return [*topics, "--to-earliest"]
-        case Latest():
-            return [*topics, "--to-latest"]
-        case AtOffset(offset):
-            return [*topics, "--to-offset", offset]
-        case AtOffsets(_, file):
-            return ["--from-file", file]
-        case AtTime(ms) if when := units.moment(ms):
-            return [*topics, "--to-datetime", when.isoformat(timespec="milliseconds")]
-        case AtCommit(group) if group == step.subject:
-            if target.shift is None:
-                return [*topics, "--to-current"]
-            return [*topics, "--shift-by", target.shift]
-    return None
-
-
-def _topics(selections: Iterable[Selection]) -> list[str]:
-    return [word for selection in selections for word in ("--topic", str(selection))]
 
 
 def reset_result(step: ResetStep, written: Written) -> Result:
@@ -248,7 +209,7 @@ def commits_result(group: str, moves: Sequence[Move], written: Written) -> Resul
         return Cell("✓ written" if move.new else "✓ deleted", Tone.GOOD)
 
     lines: list[list[Cell | str]] = [
-        [str(move.tp), _offset(move.old), _offset(move.new), verdict(move)] for move in moves
+        [str(move.tp), _offset(move.reached), _offset(_new(move)), verdict(move)] for move in moves
     ]
     problems = {tp: change.problem for tp, change in troubled.items()}
     rows = [{**_move_row(group, move), **error_of(problems.get(move.tp))} for move in moves]
@@ -257,44 +218,49 @@ def commits_result(group: str, moves: Sequence[Move], written: Written) -> Resul
 
 
 def delete_offsets_preview(step: DeleteOffsetsStep, settings: Settings) -> Preview:
-    name, topics = step.subject, units.names(step.ids)
-    goes = units.count(len(step.moves), "commit goes", "commits go")
+    name, topics, group = step.subject, units.names(step.ids), step.standing.group
+    noun, policy = group_types.offset_noun(group.type), group_types.reset_policy(group.type)
+    goes = units.count(len(step.moves), f"{noun} goes", f"{noun}s go")
     notes = [
         Cell(f"{goes}; no record does.", Tone.WARN),
-        Cell(f"If '{name}' reads {topics} again, it starts where its auto.offset.reset says."),
+        Cell(f"If '{name}' reads {topics} again, it starts where its {policy} says."),
     ]
-    if unread := sum(Position(m.old.offset, m.range).readable for m in step.moves if m.old):
+    positions = (Position(m.reached, m.range) for m in step.moves if m.reached is not None)
+    if unread := sum(position.readable for position in positions):
         waiting = f"It has not read {units.count(unread, 'offset')} there, which are still stored."
         notes.append(Cell(waiting, Tone.WARN))
     undo = "The commits are journalled, and undo puts them back."
-    if step.standing.group.live and not step.blocker:
+    if group.is_share:
+        undo = group_types.SHARE_UNDO
+    if group.live and not step.blocker:
         notes.insert(0, Cell(f"'{name}' is running, and no member subscribes to {topics}."))
         undo += " Kafka allows that only once the group has stopped."
     lines: list[list[Cell | str]] = [
-        [str(move.tp), _offset(move.old), units.offsets(*move.range)] for move in step.moves
+        [str(move.tp), _offset(move.reached), units.offsets(*move.range)] for move in step.moves
     ]
-    words = ("--delete-offsets", "--group", name, *_topics(step.selections))
     return Preview(
         title=f"Delete the commits of {name} on {topics}",
         notes=[*notes, Cell(undo, Tone.DIM)],
         table=text_table(["Partition", ">Commit", ">Log"], lines),
         rows=[_move_row(name, move) for move in step.moves],
-        commands=[tool_command(settings, _SCRIPT, *words)],
+        commands=[group_tools.delete_offsets_command(settings, name, group.type, step.selections)],
     )
 
 
 def delete_group_preview(step: DeleteGroupStep, settings: Settings) -> Preview:
-    name, commits = step.subject, sorted(step.standing.commits.items())
-    goes = units.count(len(commits), "commit goes", "commits go")
-    lines = [[str(tp), units.number(commit.offset)] for tp, commit in commits]
+    name, group = step.subject, step.standing.group
+    reached = {tp: step.standing.reached(tp) for tp in sorted(step.standing.commits)}
+    noun, policy = group_types.offset_noun(group.type), group_types.reset_policy(group.type)
+    goes = units.count(len(reached), f"{noun} goes", f"{noun}s go")
+    lines = [[str(tp), units.number(offset)] for tp, offset in reached.items()]
     return Preview(
         title=f"Delete group {name}",
         notes=[
             Cell(f"Its {goes} with it; no record does.", Tone.WARN),
-            Cell("A consumer that joins it later starts where its auto.offset.reset says."),
-            Cell("The commits are journalled, and undo puts them back.", Tone.DIM),
+            Cell(f"A consumer that joins it later starts where its {policy} says."),
+            *group_types.deletion_notes(group),
         ],
         table=text_table(["Partition", ">Commit"], lines),
-        rows=[{"group": name, **tp._asdict(), "committed": each.offset} for tp, each in commits],
-        commands=[tool_command(settings, _SCRIPT, "--delete", "--group", name)],
+        rows=[{"group": name, **tp._asdict(), "committed": at} for tp, at in reached.items()],
+        commands=[group_tools.delete_group_command(settings, name, group.type)],
     )

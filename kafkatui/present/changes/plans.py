@@ -140,6 +140,8 @@ def objection_words(objection: Objection) -> str:
             return "the topics are no longer those of the preview."
         case Breach.OTHER_PARTITIONS:
             return "the topic was given more partitions since the preview."
+        case Breach.OTHER_GROUP_TYPE:
+            return "the group is no longer of the type that it had at the preview."
         case Breach.COMMIT_CHANGED if tp:
             return f"the commit of {tp} has changed since the preview."
         case Breach.COMMIT_CHANGED:
