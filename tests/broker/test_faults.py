@@ -11,7 +11,8 @@ import pytest
 from kafkatui.changes.entry import ChangeKind
 from tests.rig import error_answers
 from tests.rig.changing import guardians, journal, journal_dir
-from tests.rig.fault_cases import CASES
+from tests.rig.fault_cases import CASES, GROUP_TYPE_CASES, share_reset
+from tests.rig.group_types import needs_group_types
 from tests.rig.kafka import kafkatui
 from tests.rig.proxy import Fault
 from tests.rig.scripted import APIS
@@ -204,7 +205,11 @@ def name_of(make_case):
     return make_case.__name__
 
 
-@pytest.mark.parametrize("make_case", CASES, ids=name_of)
+def with_group_types(*cases):
+    return [*CASES, *(pytest.param(each, marks=needs_group_types) for each in cases)]
+
+
+@pytest.mark.parametrize("make_case", with_group_types(share_reset), ids=name_of)
 def test_a_sample_of_faults(proxied, make_case):
     rng, clean = random.Random(f"{SEED} {make_case.__name__}"), clean_trial(proxied, make_case)
     every = schedules(clean, rng)
@@ -221,7 +226,7 @@ def test_the_cases_cover_every_kind_of_change():
 @pytest.mark.long
 @pytest.mark.spread
 @pytest.mark.timeout(1800)
-@pytest.mark.parametrize("make_case", CASES, ids=name_of)
+@pytest.mark.parametrize("make_case", with_group_types(*GROUP_TYPE_CASES), ids=name_of)
 def test_a_fault_at_each_request_in_turn(proxied, make_case, record_property):
     clean = clean_trial(proxied, make_case)
     ends = run(proxied, make_case, clean, schedules(clean, random.Random(SEED)))

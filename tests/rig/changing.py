@@ -27,6 +27,8 @@ KEEPS_ALL = {"retention.ms": -1, "segment.ms": 1000}
 AT_ONCE = ("--settle", "0")
 SCRIPTS = {
     "kafka-consumer-groups.sh": "ConsumerGroupCommand",
+    "kafka-share-groups.sh": "ShareGroupCommand",
+    "kafka-streams-groups.sh": "StreamsGroupCommand",
     "kafka-topics.sh": "TopicCommand",
     "kafka-delete-records.sh": "DeleteRecordsCommand",
     "kafka-configs.sh": "ConfigCommand",
@@ -124,6 +126,8 @@ def run_printed(output, directory: Path):
     """Pastes the `$ ` lines of a preview into a shell that has Kafka's scripts."""
     java = shlex.join([find_java(), *JVM, "-cp", classpath()])
     for name, tool in SCRIPTS.items():
+        if name not in output:
+            continue  # An older Kafka may lack it.
         script = directory / name
         script.write_text(f'#!/bin/sh\n{java} {tool_class(tool)} "$@"\n')
         script.chmod(0o755)

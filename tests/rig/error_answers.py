@@ -7,6 +7,11 @@ _FROM_A_COORDINATOR = (
     messages.FIND_COORDINATORS,
     messages.LIST_GROUPS,
     messages.DESCRIBE_GROUPS,
+    messages.DESCRIBE_SHARE_GROUPS,
+    messages.DESCRIBE_STREAMS_GROUPS,
+    messages.SHARE_OFFSETS,
+    messages.ALTER_SHARE_OFFSETS,
+    messages.DELETE_SHARE_OFFSETS,
     messages.OFFSET_FETCH,
     messages.OFFSET_COMMIT,
     messages.OFFSET_DELETE,
@@ -81,6 +86,8 @@ def _refused(api, request, kind, code):
         return {"topics": [entry(kind, "topics")(error_code=code, configs=[])]}
     if api is messages.DELETE_GROUPS:
         return {"results": [entry(kind, "results")(error_code=code)]}
+    if api in (messages.ALTER_SHARE_OFFSETS, messages.DELETE_SHARE_OFFSETS):
+        return {"error_code": code, "responses": []}
     if api is messages.PRODUCE:
         topic = entry(kind, "responses")
         (asked,) = request.topic_data

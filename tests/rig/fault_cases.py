@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tests.rig.changing import AT_ONCE
+from tests.rig.group_types import share_group, share_starts, streams_group
 from tests.rig.kafka import unique
 
 KEPT = {"retention.ms": "-1", "segment.jitter.ms": "7"}
@@ -65,6 +66,50 @@ def delete_group(kafka):
     topic = _topic(kafka)
     group = kafka.commit(topic, {0: 3, 1: 4})
     return _of_commits(kafka, topic, [group], ["delete-group", group], [3, 4], [None, None])
+
+
+def _of_starts(kafka, topic, group, arguments, before, after):
+    def parts(starts):
+        return {(group, p): starts[p] for p in (0, 1)}
+
+    def look():
+        return parts(share_starts(kafka, group, topic, (0, 1)))
+
+    return Case(arguments, look, parts(before), parts(after))
+
+
+def share_reset(kafka):
+    topic = _topic(kafka)
+    group = share_group(kafka, topic, {0: 3, 1: 4})
+    arguments = "reset", "--group", group, "--topic", f"{topic}:0", "--to-earliest"
+    return _of_starts(kafka, topic, group, arguments, [3, 4], [0, 4])
+
+
+def share_delete_offsets(kafka):
+    topic = _topic(kafka)
+    group = share_group(kafka, topic, {0: 3, 1: 4})
+    arguments = "delete-offsets", "--group", group, "--topic", topic
+    return _of_starts(kafka, topic, group, arguments, [3, 4], [None, None])
+
+
+def share_delete_group(kafka):
+    topic = _topic(kafka)
+    group = share_group(kafka, topic, {0: 3, 1: 4})
+    return _of_starts(kafka, topic, group, ("delete-group", group), [3, 4], [None, None])
+
+
+def share_undo_delete_group(kafka):
+    topic = _topic(kafka)
+    group = share_group(kafka, topic, {0: 3, 1: 4})
+    kafka.cli("delete-group", group, "--execute")
+    return _of_starts(kafka, topic, group, ("undo",), [None, None], [3, 4])
+
+
+def streams_reset(kafka):
+    topic = _topic(kafka)
+    group = streams_group(kafka, topic, {0: 3, 1: 4})
+    arguments = "reset", "--group", group, "--topic", f"{topic}:0", "--to-earliest"
+    return _of_commits(kafka, topic, [group], arguments, [3, 4], [0, 4])
 
 
 def _of_settings(kafka, topic, arguments, before, after, **more):
@@ -142,3 +187,11 @@ CASES = (
     create_topic,
     delete_topic,
 )
+GROUP_TYPE_CASES = (
+    share_reset,
+    share_delete_offsets,
+    share_delete_group,
+    share_undo_delete_group,
+    streams_reset,
+)
+"""They need a broker with share and streams groups."""

@@ -115,6 +115,8 @@ class Kafka:
         self.address = ",".join(node.address for node in nodes)
         self.client = {"bootstrap.servers": self.address, **QUIET}
         self.admin = AdminClient(self.client)
+        self.unlisted_groups = set()
+        """Share and streams groups that tests have made, which confluent-kafka does not list."""
 
     def cli(self, *arguments, **options):
         return kafkatui("-b", self.address, *arguments, **options)
@@ -165,7 +167,15 @@ class Kafka:
     def empty(self):
         """Deletes every group and topic, save Kafka's own."""
 
+        def gone(group):
+            try:
+                self.admin.delete_consumer_groups([group])[group].result()
+            except KafkaException as error:
+                return error.args[0].name() == "GROUP_ID_NOT_FOUND"
+            return True
+
         def emptied():
+            self.unlisted_groups = {group for group in self.unlisted_groups if not gone(group)}
             with contextlib.suppress(KafkaException):
                 listed = self.admin.list_consumer_groups(request_timeout=10).result()
                 groups = [group.group_id for group in listed.valid]
@@ -174,7 +184,7 @@ class Kafka:
                     future.result()
                 for future in self.admin.delete_topics(topics).values() if topics else ():
                     future.result()
-                return not (groups or topics or listed.errors)
+                return not (groups or topics or listed.errors or self.unlisted_groups)
 
         until(emptied, "an empty cluster")
 

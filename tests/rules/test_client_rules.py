@@ -8,11 +8,22 @@ import uuid
 
 import pytest
 
-from kafkatui.cluster import errors, groups, link, log_dirs, messages, metadata, offsets, writes
+from kafkatui.cluster import (
+    errors,
+    groups,
+    link,
+    log_dirs,
+    members,
+    messages,
+    metadata,
+    offsets,
+    shares,
+    writes,
+)
 from kafkatui.cluster.brokers import NOT_WAITED_FOR, Brokers
 from kafkatui.cluster.fetch import fetch
 from kafkatui.model.events import EventKind
-from kafkatui.model.groups import Commit
+from kafkatui.model.groups import Commit, Group
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.records import Draft
 from kafkatui.model.scope import NAMES, Scope, Topics
@@ -150,6 +161,26 @@ def test_groups_are_asked_for_one_by_one_where_the_broker_takes_no_more(cluster)
         found = groups.commits(brokers, {"a": None, "bcd": {"orders": [0]}})
     assert {name: own["orders", 0].offset for name, own in found.items()} == {"a": 1, "bcd": 3}
     assert cluster[2].accepted == 1
+
+
+def test_a_broker_without_the_share_requests_still_describes_its_other_groups(cluster):
+    """As on Kafka 4.0, where share groups can be switched on as a trial."""
+    for api in (messages.DESCRIBE_SHARE_GROUPS, messages.SHARE_OFFSETS):
+        del cluster[1].versions[api]
+    described = response_class(messages.DESCRIBE_GROUPS).DescribedGroup
+    cluster[1].scripts[messages.DESCRIBE_GROUPS] = lambda _: {
+        "groups": [described(group_id="billing", group_state="Empty", members=[])]
+    }
+    listed = {
+        "billing": Group("billing", "classic", "Stable", "consumer"),
+        "queue": Group("queue", "share", "Stable", "share"),
+    }
+    with contextlib.closing(connect(cluster)) as brokers:
+        brokers.coordinators.update(dict.fromkeys(listed, 1))
+        found = members.describe(brokers, listed)
+        problem = shares.with_lag(brokers, {"queue": None})["queue"]
+    assert (found["billing"].members, found["queue"].members) == ((), None)
+    assert problem.code is Code.UNSUPPORTED and "Kafka 4.1" in problem.message
 
 
 def test_a_missing_request_costs_one_figure_and_names_its_release(cluster):

@@ -53,6 +53,8 @@ def with_group(snapshot, group):
     [
         (Group("new", "classic", "Stable", "consumer"), True),
         (Group("new", "streams", "Stable", "streams"), True),
+        (Group("new", "share", "Stable", "share"), True),
+        (Group("new", "share", "Empty", "share", ()), False),
         (Group("new", "classic", "Stable", "consumer", (Member("m", "", "", frozenset()),)), True),
         (Group("new", "classic", "Stable", "connect"), False),
         (Group("new", "classic", "Empty", "consumer", ()), False),

@@ -15,6 +15,7 @@ from kafkatui.settings.settings import Settings
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "journal-v1"
 VERSION_2 = VERSION_1.with_name("journal-v2")
+VERSION_3 = VERSION_1.with_name("journal-v3")
 CLUSTER, TEMPORARY = "QAAAAAAAAAAAAAAAAAAAAA", "20260301-140200-00000c"
 
 
@@ -59,6 +60,18 @@ def test_version_2_always_opens_whole():
         assert json.loads(json.dumps(to_json(entry))) == stored
 
 
+def test_version_3_always_opens_whole_and_says_the_type_of_group_to_restore():
+    entries, unreadable = Journal(Settings((), journal=VERSION_3)).history(CLUSTER)
+    for entry in entries:
+        stored = json.loads((VERSION_3 / f"{entry.id}.json").read_text())
+        assert json.loads(json.dumps(to_json(entry))) == stored
+    targets = [each.target for entry in entries for each in undo.commits_to_restore(entry, [])]
+    assert not unreadable and [(each.group_type, each.commits) for each in targets] == [
+        ("streams", {("jobs", 0): Commit(4)}),
+        ("share", {("jobs", 0): Commit(3)}),
+    ]
+
+
 def test_a_pending_entry_is_abandoned_unless_someone_holds_it(journal):
     with journal.owning(TEMPORARY):
         assert [each.abandoned for each in journal.pending(CLUSTER)] == [False]
@@ -72,7 +85,7 @@ def test_a_pending_entry_is_abandoned_unless_someone_holds_it(journal):
         "[]",
         '{"version": 1}',
         "[" * 5000,
-        {"version": 3},
+        {"version": 4},
         {"state": "odd"},
         {"changes": [1]},
         {"changes": [{"name": "retention.ms", "old": 5, "new": None, "inherited": None}]},
@@ -91,4 +104,4 @@ def test_a_damaged_entry_is_named_and_hides_no_other(journal, damage):
     assert len(entries) == 7
     (problem,) = unreadable.values()
     assert file.name in problem.message
-    assert ("Upgrade" in problem.message) == (damage == {"version": 3})
+    assert ("Upgrade" in problem.message) == (damage == {"version": 4})
