@@ -18,9 +18,10 @@ from kafkatui.changes.plans.groups import (
     reset_step,
 )
 from kafkatui.changes.reading_back import write_and_read_back
-from kafkatui.cluster import groups, metadata, offsets, points, writes
+from kafkatui.cluster import groups, metadata, offsets, points, shares, writes
 from kafkatui.cluster.link import read_timeout_s
 from kafkatui.model.decoded import DecodedRecord
+from kafkatui.model.groups import SHARE
 from kafkatui.model.points import Answers, AtCommit, AtOffsets
 from kafkatui.model.problem import Code, Failure, require
 from kafkatui.model.reset import Move
@@ -62,6 +63,8 @@ def plan_reset(
     found = offsets.ranges(brokers, partitions)
     ranges = {partition: require(found[partition.tp]) for partition in partitions}
     step = reset_step(request, standing, topic_ids, ranges, answers)
+    if step.group_type == SHARE:
+        step = replace(step, supported=shares.can_be_reset(brokers, request.group))
     if export_of_skipped := _export_of_skipped(session, step):
         export_of_skipped.refuse_bad_target()
     if previewed and _starts(previewed) == _starts(step):

@@ -1,12 +1,12 @@
 """Where share groups stand, asked of each group's coordinator."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection
 from typing import Any
 
 from kafkatui.cluster import offsets
 from kafkatui.cluster.brokers import Brokers
-from kafkatui.cluster.coordinators import ask_coordinators, patiently
+from kafkatui.cluster.coordinators import ask_coordinators, coordinators, patiently
 from kafkatui.cluster.errors import broker_problem
 from kafkatui.cluster.messages import SHARE_OFFSETS
 from kafkatui.cluster.metadata import topology
@@ -16,34 +16,29 @@ from kafkatui.model.shares import ShareOffset, ShareProgress
 from kafkatui.model.topology import TopicPartition
 
 ShareOffsets = dict[TopicPartition, ShareOffset]
-Wanted = Mapping[str, Mapping[str, Iterable[int]] | None]
-"""For each group some partitions of each topic, or (None) all on which it has a start offset."""
 _NO_LAG = -1
 _FIRST_VERSION_WITH_LAG = 1
 
 
-def stored(brokers: Brokers, wanted: Wanted) -> dict[str, ShareOffsets | Problem]:
-    """A group that does not exist, or is of another type, has none."""
+def stored(brokers: Brokers, groups: Collection[str]) -> dict[str, ShareOffsets | Problem]:
+    """All of each group's. A group that does not exist, or is of another type, has none.
+
+    No partition is named, because the broker stalls on one that no longer exists.
+    """
     group_entry = SHARE_OFFSETS.request.WantedGroup
 
-    def topics(name: str) -> list[Any] | None:
-        if (own := wanted[name]) is None:
-            return None
-        entry = group_entry.WantedTopic
-        return [entry(topic_name=topic, partitions=list(each)) for topic, each in own.items()]
-
     def ask(broker: int, names: list[str]) -> dict[str, ShareOffsets | Problem]:
-        entries = [group_entry(group_id=name, topics=topics(name)) for name in names]
+        entries = [group_entry(group_id=name, topics=None) for name in names]
         answer = brokers.call(broker, SHARE_OFFSETS, groups=entries)
         tells_lag = answer.version >= _FIRST_VERSION_WITH_LAG
         return {group.group_id: _offsets(group, tells_lag) for group in answer.groups}
 
-    return ask_coordinators(brokers, wanted, ask)
+    return ask_coordinators(brokers, groups, ask)
 
 
-def with_lag(brokers: Brokers, wanted: Wanted) -> dict[str, ShareOffsets | Problem]:
+def with_lag(brokers: Brokers, groups: Collection[str]) -> dict[str, ShareOffsets | Problem]:
     """For judging. By start offsets alone, a healthy group can look overtaken."""
-    found = stored(brokers, wanted)
+    found = stored(brokers, groups)
     for name, own in found.items():
         if not isinstance(own, Problem) and any(each.lag is None for each in own.values()):
             message = (
@@ -70,8 +65,14 @@ def progress(brokers: Brokers, name: str) -> dict[TopicPartition, ShareProgress]
     return {tp: each.progress(ranges.get(tp)) for tp, each in second.items()}
 
 
+def can_be_reset(brokers: Brokers, name: str) -> bool:
+    """Kafka 4.1 accepts new start offsets, and drops them. We know it by its lack of a lag."""
+    broker = require(coordinators(brokers, [name])[name])
+    return bool(brokers.call(broker, SHARE_OFFSETS, groups=[]).version >= _FIRST_VERSION_WITH_LAG)
+
+
 def _of_one(brokers: Brokers, name: str) -> ShareOffsets:
-    return require(stored(brokers, {name: None})[name])
+    return require(stored(brokers, [name])[name])
 
 
 def _offsets(group: Any, tells_lag: bool) -> ShareOffsets | Problem:

@@ -51,7 +51,7 @@ def _share_readers(sources: Sources, among: Iterable[Group]) -> Iterator[Fact]:
     """Only which topics they read. The survey asks again, once it has the ends of those topics."""
     if names := [group.name for group in among if group.is_share]:
         asked_ms = sources.now()
-        found = shares.with_lag(sources.brokers, dict.fromkeys(names))
+        found = shares.with_lag(sources.brokers, names)
         yield ReadersSeen(sources.seen(asked_ms), _topics(found))
 
 

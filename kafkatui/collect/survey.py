@@ -137,9 +137,11 @@ class Survey:
             if isinstance(own, Problem):
                 found[name] = own
                 continue
-            for tp, offset in own.items():
-                self._shares.setdefault(tp, {})[name] = offset.progress(ends.get(tp))
-            found[name] = {tp: Commit(self._shares[tp][name].position) for tp in own}
+            wanted = {topic: set(partitions) for topic, partitions in request[name].items()}
+            tps = [tp for tp in own if tp.partition in wanted.get(tp.topic, ())]
+            for tp in tps:
+                self._shares.setdefault(tp, {})[name] = own[tp].progress(ends.get(tp))
+            found[name] = {tp: Commit(self._shares[tp][name].position) for tp in tps}
         return found
 
     def _steady_shares(self) -> None:

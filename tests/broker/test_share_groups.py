@@ -5,6 +5,8 @@ import dataclasses
 import pytest
 
 from kafkatui.cluster import messages, shares
+from kafkatui.model.scope import Depth, Scope
+from kafkatui.model.topology import Selection
 from tests.rig.changing import AT_ONCE, aged, journal, run_printed
 from tests.rig.group_types import needs_group_types, share_group, share_member, share_starts
 from tests.rig.kafka import is_before, repeating
@@ -100,6 +102,8 @@ def test_a_record_left_unfinished_is_never_called_safe_to_delete(kafka):
     row = standing(kafka, group)
     assert (row["committed"], row["certainty"]) == (9, "estimate")
     assert f"{group} may lose up to 1 unread" in kafka.cli("trim", topic, "--to-offset", 5).out
+    shortest = "--no-disk", "set-config", topic, "--shortest-safe"
+    assert "cannot be read" in kafka.cli(*shortest, code=1).err
     assert "Nothing is deleted" in kafka.cli("trim", topic, "--to-slowest").out
     assert 2 in [
         r["offset"] for r in kafka.cli("records", topic, "--from-group", group, "--json").lines
@@ -129,6 +133,18 @@ def test_records_written_during_a_look_do_not_count_as_finished(kafka, monkeypat
     assert standing(kafka, group)["committed"] == 10
     (row,) = rows(kafka, "reset", "--group", group, "--all-topics", "--to-earliest")
     assert row["old_offset"] <= 10
+
+
+def test_a_look_that_still_knows_a_deleted_partition_gets_an_answer(kafka):
+    topic = filled(kafka, partitions=2)
+    group = share_group(kafka, topic, {0: 3, 1: 4})
+    session, scope = kafka.session(), Scope([Selection(topic)], [group])
+    before = session.look(scope, Depth(topology=True, offsets=True))
+    assert [each.committed for each in before.readings()] == [3, 4]
+    kafka.delete_topic(topic)
+    kafka.topic(name=topic)
+    after = session.look(Scope([Selection(topic)]), Depth(topology=False, offsets=True), before)
+    assert not after.group_problems
 
 
 def test_a_group_is_at_risk_from_retention(kafka):
@@ -206,7 +222,7 @@ def test_an_undo_never_writes_to_a_group_of_the_other_type(kafka):
     assert share_starts(kafka, group, topic) == [3]
 
 
-def test_without_the_lag_a_group_is_unknown_and_can_still_be_reset(kafka, monkeypatch):
+def test_without_the_lag_a_group_is_unknown_and_is_not_reset(kafka, monkeypatch):
     topic = filled(kafka)
     group = share_group(kafka, topic, {0: 3})
     as_in_4_1 = dataclasses.replace(messages.SHARE_OFFSETS, newest=0)
@@ -214,9 +230,11 @@ def test_without_the_lag_a_group_is_unknown_and_can_still_be_reset(kafka, monkey
     assert "needs Kafka 4.2" in kafka.cli("check", group, code=3).out
     assert "needs Kafka 4.2" in kafka.cli("trim", topic, "--to-offset", 1).out
     kafka.cli("trim", topic, "--to-slowest", code=1)
-    shown = kafka.cli("reset", "--group", group, "--all-topics", "--to-latest", "--execute").out
-    assert "MAY SKIP up to 7" in shown and "needs Kafka 4.2" in shown
-    assert share_starts(kafka, group, topic) == [10]
+    reset = "reset", "--group", group, "--all-topics", "--to-latest", "--execute"
+    shown = kafka.cli(*reset, code=1).text
+    assert "MAY SKIP up to 7" in shown and "resetting one needs Kafka 4.2" in shown
+    assert share_starts(kafka, group, topic) == [3]
+    assert "That undo needs Kafka 4.2" in kafka.cli("delete-group", group).out
 
 
 @pytest.mark.long

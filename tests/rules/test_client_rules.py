@@ -178,7 +178,7 @@ def test_a_broker_without_the_share_requests_still_describes_its_other_groups(cl
     with contextlib.closing(connect(cluster)) as brokers:
         brokers.coordinators.update(dict.fromkeys(listed, 1))
         found = members.describe(brokers, listed)
-        problem = shares.with_lag(brokers, {"queue": None})["queue"]
+        problem = shares.with_lag(brokers, ["queue"])["queue"]
     assert (found["billing"].members, found["queue"].members) == ((), None)
     assert problem.code is Code.UNSUPPORTED and "Kafka 4.1" in problem.message
 

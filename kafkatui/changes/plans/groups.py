@@ -121,6 +121,8 @@ class ResetStep(Step):
     """The first few of each, if the account may read them."""
     without_commit: Sequence[TopicPartition] = ()
     """They hold records, and are left out only because the request names no topic."""
+    supported: bool = True
+    """The broker can reset a group of this type."""
 
     @property
     def subject(self) -> str:
@@ -149,6 +151,9 @@ class ResetStep(Step):
                 f"'{self.subject}' is now a {self.group_type} group, and {target.entry_id} changed "
                 f"a {target.group_type or 'consumer'} group of that name. Delete it first.",
             )
+        if not self.supported:
+            words = f"'{self.subject}' is a share group, and resetting one needs Kafka 4.2."
+            return Problem(Code.UNSUPPORTED, words)
         return self.standing.blocker
 
     @property

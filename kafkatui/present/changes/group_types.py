@@ -2,15 +2,10 @@
 
 from collections.abc import Iterator
 
-from kafkatui.changes.plans.groups import ResetStep, Restore
+from kafkatui.changes.plans.groups import ResetStep, Restore, Standing
 from kafkatui.model import units
 from kafkatui.model.groups import SHARE, STREAMS, Group
 from kafkatui.present.table import Cell, Tone
-
-SHARE_UNDO = (
-    "The start offsets are journalled, and undo puts them back, but not the delivery counts. "
-    "Records that were finished after a start offset are then delivered again."
-)
 
 
 def offset_noun(group_type: str) -> str:
@@ -52,7 +47,7 @@ def _share_reset_notes(step: ResetStep) -> Iterator[Cell]:
     shares = [(move.tp, move.share) for move in step.moves if move.share and move.writes]
     if untold := [str(tp) for tp, share in shares if share.lag is None]:
         words = (
-            f"The broker does not tell the lag on {units.names(untold)}, which needs Kafka 4.2. "
+            f"The broker does not tell the lag on {units.names(untold)}. "
             "So Old is the start offset, and the group may have finished more."
         )
         yield Cell(words, Tone.WARN)
@@ -66,23 +61,34 @@ def _share_reset_notes(step: ResetStep) -> Iterator[Cell]:
 def _streams_reset_notes(step: ResetStep) -> Iterator[Cell]:
     group = step.standing.group
     words = "State stores are not reset, so records that are read again are counted again."
-    yield Cell(" ".join([words, *_internal_topics(group, "keep their records")]), Tone.WARN)
+    yield Cell(words, Tone.WARN)
+    yield from map(Cell, _internal_topics(group, "keep their records"))
     written = {move.tp.topic for move in step.moves if move.writes}
     if moved := sorted(written.intersection(group.repartition_topics)):
-        words = f"This also moves the group on {units.names(moved)}, which it writes itself."
+        words = f"This moves the group on {units.names(moved)}, which it writes itself."
         if not isinstance(step.request.target, Restore):
             words += " To leave that alone, name the input topics."
         yield Cell(words, Tone.WARN)
 
 
-def deletion_notes(group: Group) -> Iterator[Cell]:
-    """What undo brings back of a deleted group."""
-    words = "The commits are journalled, and undo puts them back."
+def way_back(standing: Standing) -> str:
+    """What undo brings back of deleted offsets."""
+    if not standing.group.is_share:
+        return "The commits are journalled, and undo puts them back."
+    words = (
+        "The start offsets are journalled, and undo puts them back, but not the delivery counts. "
+        "Records that were finished after a start offset are then delivered again."
+    )
+    if any(each.lag is None for each in standing.shares.values()):
+        words += " That undo needs Kafka 4.2."
+    return words
+
+
+def deletion_notes(standing: Standing) -> Iterator[Cell]:
+    group, words = standing.group, way_back(standing)
     if group.type == STREAMS:
         yield from map(Cell, _internal_topics(group, "are not deleted"))
         words += " Its topology comes back only when the application starts."
-    elif group.is_share:
-        words = SHARE_UNDO
     yield Cell(words, Tone.DIM)
 
 

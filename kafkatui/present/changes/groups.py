@@ -229,9 +229,7 @@ def delete_offsets_preview(step: DeleteOffsetsStep, settings: Settings) -> Previ
     if unread := sum(position.readable for position in positions):
         waiting = f"It has not read {units.count(unread, 'offset')} there, which are still stored."
         notes.append(Cell(waiting, Tone.WARN))
-    undo = "The commits are journalled, and undo puts them back."
-    if group.is_share:
-        undo = group_types.SHARE_UNDO
+    undo = group_types.way_back(step.standing)
     if group.live and not step.blocker:
         notes.insert(0, Cell(f"'{name}' is running, and no member subscribes to {topics}."))
         undo += " Kafka allows that only once the group has stopped."
@@ -258,7 +256,7 @@ def delete_group_preview(step: DeleteGroupStep, settings: Settings) -> Preview:
         notes=[
             Cell(f"Its {goes} with it; no record does.", Tone.WARN),
             Cell(f"A consumer that joins it later starts where its {policy} says."),
-            *group_types.deletion_notes(group),
+            *group_types.deletion_notes(step.standing),
         ],
         table=text_table(["Partition", ">Commit"], lines),
         rows=[{"group": name, **tp._asdict(), "committed": at} for tp, at in reached.items()],
