@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 
 from kafkatui.cluster import link
+from kafkatui.demo import broker
 from tests.rig import docker, jvm, nodes
 from tests.rig.changing import end_guardians
 from tests.rig.kafka import Kafka, Reused
@@ -29,6 +30,8 @@ SLOWEST = (
     "spare",
     "test_zookeeper",
     "test_decoding",
+    "test_tiered",
+    "test_probes",
     "test_rolling_restarts",
     "test_demo",
     "test_main_screen",
@@ -36,6 +39,8 @@ SLOWEST = (
     "test_temporary",
     "test_three_brokers",
     "test_forecast_comes_true",
+    "test_probed_segments_and_what_ifs_are_the_brokers[0]",
+    "test_share_groups",
     "test_package",
     "test_reset",
     "test_topic_changes",
@@ -50,6 +55,9 @@ SLOWEST = (
 
 
 def pytest_configure():
+    # Each worker has ports of its own, because a port is chosen some seconds before it is bound.
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    broker.PORTS = broker.PORTS[worker :: int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))]
     os.environ.setdefault(jvm.OPTIONS, jvm.options())
     gc.set_threshold(50_000, 20, 100)  # As the command's own entry point does.
 

@@ -35,16 +35,21 @@ QUICK = {
 }
 JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
 START_LIMIT_S = 120
+PORTS = range(20_000, 32_000)
+"""Below the ephemeral range, where no outgoing connection takes one before the broker does."""
 PREFIX = "kafkatui-demo-"
+_given_out: set[int] = set()
 
 
 def free_port() -> int:
-    """Below the ephemeral range, where no outgoing connection takes it before the broker does."""
+    """Never the same one twice, because a broker binds its ports only seconds later."""
     while True:
-        port = random.SystemRandom().randrange(20_000, 32_000)
+        port = random.SystemRandom().choice(PORTS)
         with socket.socket() as probe, contextlib.suppress(OSError):
             probe.bind(("127.0.0.1", port))
-            return port
+            if port not in _given_out:
+                _given_out.add(port)
+                return port
 
 
 def new_cluster_id() -> str:
