@@ -294,7 +294,7 @@ def watch(topic: Selection | None, within: int, as_json: bool) -> int:
     notices = {
         Notice.WATCHING: "Watching.",
         Notice.WATCHING_OFFSETS_ONLY: (
-            "Watching offsets about once a minute. Name a topic to follow its files."
+            "Watching offsets about once a minute. Name a topic to follow its segments."
         ),
         Notice.RECOVERED: "Everything can be read again.",
     }
