@@ -146,11 +146,12 @@ def spare_kafka(spare_broker):
     """Has no topics or groups, and may be frozen, stopped or damaged."""
     cluster = spare_broker.get()
     yield cluster
-    with contextlib.ExitStack() as unless_emptied:
+    # After a freeze, confluent-kafka's group calls can time out for good. A new broker is as good.
+    with contextlib.suppress(AssertionError), contextlib.ExitStack() as unless_emptied:
         unless_emptied.callback(spare_broker.discard)
         if cluster.node.pid:
             os.kill(cluster.node.pid, signal.SIGCONT)
-            cluster.empty()
+            cluster.empty(limit=15)
             unless_emptied.pop_all()
 
 

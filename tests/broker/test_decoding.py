@@ -22,6 +22,8 @@ from tests.rig.kafka import VERSION, is_before, java, kafkatui, unique
 from tests.rig.registry import apicurio
 from tests.rig.waiting import until
 
+BY_TOPIC = {"subject.name.strategy.type": "TOPIC"}
+"""The default asks for associations, which Apicurio lacks and does not always answer."""
 CITIES = ("Oslo", "Zürich", "Lima")
 ID = "f81d4fae-7dec-11d0-a765-00a0c91e6bf6"
 PROTOS = {
@@ -49,7 +51,7 @@ def url():
 
 @pytest.fixture(scope="module")
 def client(url):
-    with SchemaRegistryClient({"url": url}) as registry:
+    with SchemaRegistryClient({"url": url, "timeout": 30}) as registry:
         yield registry
 
 
@@ -90,7 +92,9 @@ def avro(client, _):
         "id": UUID(ID),
     }
     shown = {"total": total, "day": "2024-02-29", "at": "2024-02-29T01:02:03.456789Z", "id": ID}
-    serializer = AvroSerializer(client, Schema(json.dumps(order), "AVRO", references))
+    serializer = AvroSerializer(
+        client, Schema(json.dumps(order), "AVRO", references), conf=BY_TOPIC
+    )
     return serializer, lambda common: common | written, shown
 
 
@@ -100,7 +104,11 @@ def json_schema(client, _):
     order = {"title": "Order", "type": "object", "properties": {"address": {"$ref": "place.json"}}}
     nested = register(client, "country.json", country, "JSON")
     references = register(client, "place.json", place, "JSON", nested)
-    return JSONSerializer(Schema(json.dumps(order), "JSON", references), client), dict, {}
+    return (
+        JSONSerializer(Schema(json.dumps(order), "JSON", references), client, conf=BY_TOPIC),
+        dict,
+        {},
+    )
 
 
 def protobuf(client, directory):
@@ -114,14 +122,18 @@ def protobuf(client, directory):
         order = importlib.import_module("shop_order_pb2").Shop.Order
     more = {"at": {"seconds": 1709168523, "nanos": 5}, "items": {"tea": 2}}
     shown = {"at": "2024-02-29T01:02:03.000000005Z", "items": {"tea": 2}}
-    return ProtobufSerializer(order, client), lambda common: order(**common, **more), shown
+    return (
+        ProtobufSerializer(order, client, BY_TOPIC),
+        lambda common: order(**common, **more),
+        shown,
+    )
 
 
 @pytest.mark.parametrize("make", [avro, json_schema, protobuf])
 def test_what_confluent_wrote_is_shown_and_found(kafka, url, client, make, tmp_path):
     topic = kafka.topic()
     serializer, build, shown = make(client, tmp_path)
-    keys = AvroSerializer(client, '"string"')
+    keys = AvroSerializer(client, '"string"', conf=BY_TOPIC)
     common = [{"number": 2**60 + n, "address": address(city)} for n, city in enumerate(CITIES)]
     records = [
         {

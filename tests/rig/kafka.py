@@ -27,7 +27,7 @@ from kafkatui.demo.broker import JVM
 from kafkatui.session.session import Session
 from kafkatui.settings.options import Options, resolve
 from tests.rig import in_process
-from tests.rig.waiting import until
+from tests.rig.waiting import LIMIT_S, until
 
 VERSION = os.environ.get("KAFKA_VERSION", jars.VERSION)
 KAFKATUI = [sys.executable, "-m", "kafkatui"]
@@ -164,7 +164,7 @@ class Kafka:
         self.admin.delete_topics([name])[name].result()
         until(lambda: name not in self.admin.list_topics(timeout=10).topics, f"{name} to go")
 
-    def empty(self):
+    def empty(self, limit=LIMIT_S):
         """Deletes every group and topic, save Kafka's own."""
 
         def gone(group):
@@ -186,7 +186,7 @@ class Kafka:
                     future.result()
                 return not (groups or topics or listed.errors or self.unlisted_groups)
 
-        until(emptied, "an empty cluster")
+        until(emptied, "an empty cluster", limit)
 
     def overrides(self, topic):
         resource = ConfigResource("topic", topic)
