@@ -24,14 +24,24 @@ def of_change(session: Session, look: TopicLook, old: Retention, new: Retention)
         what_if = under(session, look, new)
     if not new.has_other_local_limits(old):
         return what_if
-    look = TopicLook(what_if.snapshot, what_if.topic)
-    on_disk, now_ms = new.on_disk, session.now()
-    reaches = _reaches(look, on_disk, _bounds(session, look, on_disk, now_ms))
-    look = probe_further(session, look, {tp: r._replace(local=True) for tp, r in reaches.items()})
-    effects = [
-        with_local_copies(effect._replace(view=view), on_disk, now_ms + view.schedule.skew_ms)
-        for effect, view in zip(what_if.effects, look.topic.partitions, strict=True)
-    ]
+    return _with_local_copies(session, what_if, new.on_disk)
+
+
+def _with_local_copies(session: Session, what_if: WhatIf, on_disk: Retention) -> WhatIf:
+    look, now_ms = TopicLook(what_if.snapshot, what_if.topic), session.now()
+    bounds, reaches = _bounds(session, look, on_disk, now_ms), {}
+    for view in look.topic.partitions:
+        start = (view.tiers.local_start if view.tiers else view.earliest) or 0
+        if on_disk.bytes is not None and (view.size is None or view.size > on_disk.bytes):
+            reaches[view.tp] = Reach(view.latest or 0, weighed=True, local=True)
+        elif on_disk.ms is not None and (view.tp not in bounds or bounds[view.tp] > start):
+            reaches[view.tp] = Reach(bounds.get(view.tp, 0), local=True)
+    look, effects = probe_further(session, look, reaches), []
+    for known, view in zip(what_if.effects, look.topic.partitions, strict=True):
+        effect = known._replace(view=view)
+        if view.tp in reaches:
+            effect = with_local_copies(effect, on_disk, now_ms + view.schedule.skew_ms)
+        effects.append(effect)
     return WhatIf(look.snapshot, look.topic, effects)
 
 

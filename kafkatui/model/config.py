@@ -119,7 +119,9 @@ class Retention:
 
     def has_other_local_limits(self, before: "Retention") -> bool:
         """Local copies then leave the disk at other times, while their records stay."""
-        return self.uploads and not (before.uploads and self.on_disk.has_limits_of(before.on_disk))
+        if not self.uploads or self.on_disk.has_limits_of(self):
+            return False
+        return not (before.uploads and self.on_disk.has_limits_of(before.on_disk))
 
     def keeps_less_than(self, other: "Retention") -> bool:
         def tighter(mine: int | None, theirs: int | None) -> bool:

@@ -16,7 +16,7 @@ from kafkatui.model.outlook import SEVERITY, Outlook, Skip, Unread
 from kafkatui.model.pace import Pace
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.schedule import CheckPhase, Schedule, Timing
-from kafkatui.model.segments import Log, Sized, Tier, Tiers
+from kafkatui.model.segments import Log, SegmentState, Sized, Tier, Tiers
 from kafkatui.model.shares import ShareProgress
 from kafkatui.model.topology import (
     Broker,
@@ -96,6 +96,7 @@ class PartitionView(NamedTuple):
     readings: Mapping[str, Reading] = MappingProxyType({})
     listed_earliest: int | None = None
     """The log start as it was known just before `log` was listed."""
+    listed_latest: int | None = None
     reported: Reported | None = None
     awaits_figures: bool = False
     """The last look did not wait for a slow size, bound or fetch. Another look brings it."""
@@ -164,8 +165,10 @@ class PartitionView(NamedTuple):
 
     @property
     def whole_size(self) -> int | None:
-        """What `retention.bytes` counts: both tiers."""
-        remote = self.remote_size
+        """What `retention.bytes` counts: both tiers. None if that would be a guess."""
+        remote, live = self.remote_size, self.leader_log.live if self.leader_log else ()
+        if any(each.tier is Tier.REMOTE and each.state is SegmentState.UNPROBED for each in live):
+            return None
         return None if self.size is None or remote is None else self.size + remote
 
     @property

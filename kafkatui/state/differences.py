@@ -78,11 +78,19 @@ def _rolled(old: Log | None, new: Log, view: PartitionView, now_ms: int) -> Iter
     if old is None or old.broker != new.broker:
         return
     before, now = old.live[-1], new.live[-1]
-    # Probes also find old boundaries, and a trim moves the start of a log's only segment.
-    is_seen = before.state is now.state is SegmentState.ACTIVE
-    is_boundary = new.directory is not None or len(new.live) > 1 or now.empty
-    if now.base_offset > before.base_offset and is_seen and is_boundary:
+    if now.base_offset <= before.base_offset:
+        return
+    if new.directory or _is_new_boundary(before, new.live):
         yield Event(EventKind.ROLLED, now_ms, *view.tp, start=now.base_offset)
+
+
+def _is_new_boundary(before: Segment, live: Sequence[Segment]) -> bool:
+    """Probes also find old boundaries, and a trim moves the start of a log's only segment."""
+    if not before.state is live[-1].state is SegmentState.ACTIVE:
+        return False
+    if len(live) == 1:
+        return live[0].empty
+    return before.exact or (live[-2].largest_ms or 0) >= (before.largest_ms or 0)
 
 
 def _log_events(
@@ -181,6 +189,9 @@ def _reasons(
     start = at.earliest if at.earliest > log.live[0].base_offset else gone[0].base_offset
     latest = max(at.latest, log.live[-1].base_offset)
     replayed = check([*gone, *log.live], retention, Range(start, latest), broker_now)
+    cut = next(each for each in reversed(old.log.live) if each.base_offset <= gone[-1].base_offset)
+    if not cut.files and cut.end(old.listed_latest or 0) > log.first_offset:
+        replayed = replayed[: len(gone) - 1]  # The log now starts inside it, as after a trim.
     return [
         foreseen.get(segment.base_offset) or (replayed[index] if index < len(replayed) else None)
         for index, segment in enumerate(gone)

@@ -70,6 +70,7 @@ def with_logs(snapshot: Snapshot, fact: LogsSeen) -> tuple[Snapshot, list[Event]
                 size=log.local_size if has_leaders_files else old.size,
                 schedule=_schedule(snapshot, log.broker, old.remote_phase),
                 listed_earliest=fact.earliest_before[old.tp],
+                listed_latest=old.latest,
             )
         new = _judged(new, topic, snapshot, now_ms)
         happened, new = log_events(old, new, topic.retention, now_ms)

@@ -9,6 +9,7 @@ from kafkatui.model.events import Event, EventKind
 from kafkatui.model.facts import ClusterFailed, SettingsSeen, TopicsSeen
 from kafkatui.model.health import is_outdated
 from kafkatui.model.problem import Problem
+from kafkatui.model.segments import Tiers
 from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.model.topology import Topic
 
@@ -64,7 +65,7 @@ def _reshaped(view: TopicView, topic: Topic) -> TopicView:
     for each in topic.partitions:
         old = known.get(each.tp, PartitionView(each))
         if old.partition.leader != each.leader:
-            old = old._replace(remote_phase=None)
+            old = old._replace(remote_phase=None, tiers=Tiers() if old.tiers else None)
         partitions.append(old._replace(partition=each))
     return replace(view, topic=topic, partitions=tuple(partitions))
 

@@ -1,9 +1,13 @@
 """What probes cost, what they refuse to call exact, and when they stop."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from kafkatui.changes.config import plan_config
+from kafkatui.changes.plans.config import ConfigRequest
 from kafkatui.cluster.fetch import THROTTLED
-from kafkatui.collect.probes import budget, wire
+from kafkatui.collect.probes import budget, prober, wire
 from kafkatui.disk.batches import whole_batches
 from kafkatui.model.scope import Depth, Files, Scope
 from kafkatui.model.topology import Selection, TopicPartition
@@ -12,7 +16,7 @@ from kafkatui.session.topics import Probing
 from tests.rig.app import open_app
 from tests.rig.kafka import is_before
 from tests.rig.random_logs import MIB, in_files
-from tests.rig.waiting import eventually, now_ms
+from tests.rig.waiting import eventually, now_ms, until
 from tests.rig.watching import aged, view_of, watching
 
 LISTS = is_before("4.0")
@@ -59,7 +63,7 @@ def test_a_time_roll_is_exact_for_a_small_part_of_its_bytes_and_only_once(kafka,
     ]
     assert {each.found_by for each in closed} == {"broker" if LISTS else "probe"}
     assert all(abs(a.size / b.size - 1) < 0.02 for a, b in zip(closed, files, strict=False))
-    assert sum(size for offset, _, size in fetched if offset < files[1].base_offset) < MIB * 0.6
+    assert sum(size for offset, _, size in fetched if offset < files[1].base_offset) < MIB
     fetched.clear()
     kafka.produce(topic, ["more"])
     assert listed(session, topic).live[:2] == closed
@@ -90,6 +94,7 @@ def test_the_background_goes_on_where_it_paused(kafka, weekly, fetched, monkeypa
     (topic, files), clock = weekly, [0.0]
     slow = budget.Allowance(100_000, budget.BACKGROUND_PER_S, lambda: clock[0])
     monkeypatch.setattr("kafkatui.collect.probes.prober.Allowance", lambda *_: slow)
+    monkeypatch.setattr(budget, "BACKGROUND_S", 600)
     session, tp = kafka.session(no_disk=True), TopicPartition(topic, 0)
     snapshot = session.look(Scope([Selection(topic)]), Depth(settings=True, offsets=True))
     depth = Depth(topology=False, files=Files.ALL, probes=True, paced=True)
@@ -105,6 +110,21 @@ def test_the_background_goes_on_where_it_paused(kafka, weekly, fetched, monkeypa
     ]
     samples = [each for each in fetched if each[1] > 1]
     assert len(samples) == len(set(samples)) and clock[0] > 2
+
+
+def test_a_look_gets_further_however_slow_its_timestamp_queries_are(kafka, weekly, monkeypatch):
+    clock, ask = [0.0], wire.ProbeWire.first_from
+
+    def slowly(self, time_ms):
+        clock[0] += 1e9
+        return ask(self, time_ms)
+
+    monkeypatch.setattr(wire.ProbeWire, "first_from", slowly)
+    for module in (wire, prober):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    session = kafka.session(no_disk=True)
+    logs = (view_of(session, weekly[0], probing=Probing.NEXT).log for _ in range(40))
+    assert any(log and log.live[0].largest_ms for log in logs)
 
 
 @PREDICTS
@@ -135,6 +155,38 @@ def test_a_roll_in_a_pause_between_writes_proves_nothing(kafka, monkeypatch):
     kafka.configure(topic, {"segment.ms": 90 * MINUTE})
     first = listed(kafka.session(no_disk=True), topic).live[0]
     assert (first.next_offset, first.boundaries) == (400, "may_hide")
+
+
+@PREDICTS
+def test_rolls_at_a_fraction_of_segment_ms_are_not_taken_for_one(kafka):
+    topic, files = steady(kafka, {"segment.ms": DAY}, 7500, 3000, 86_400, batch=1)
+    for days in (2, 7):
+        kafka.configure(topic, {"segment.ms": days * DAY})
+        first = view_of(kafka.session(no_disk=True), topic, probing=Probing.NEXT).log.live[0]
+        assert not first.exact or first.next_offset == files[0].next_offset
+
+
+def test_weighing_keeps_a_proven_end(kafka, weekly):
+    (topic, files), session = weekly, kafka.session(no_disk=True)
+    before = listed(session, topic).live[0]
+    plan_config(session, ConfigRequest(topic, {"retention.bytes": "1000"}))
+    after = listed(session, topic).live[0]
+    assert before.exact and after.exact and after.next_offset == files[0].next_offset
+
+
+def test_what_is_known_does_not_outlive_a_compaction_or_a_roll(kafka):
+    topic = kafka.topic({"segment.ms": 1000, "segment.bytes": MIB})
+    stamps = [now_ms() - hours * HOUR for hours in (3, 2, 1) for _ in range(10)]
+    records = [{"key": "k", "value": "v", "timestamp": stamp} for stamp in stamps]
+    kafka.produce(topic, records, batched=False)
+    session, directory = kafka.session(no_disk=True), kafka.node.log_dir / f"{topic}-0"
+    assert len(listed(session, topic).live) == 3
+    kafka.configure(topic, {"cleanup.policy": "compact", "min.cleanable.dirty.ratio": 0.01})
+    until(lambda: len(list(directory.glob("*.log"))) == 2, "the cleaner")
+    kafka.configure(topic, {"cleanup.policy": "delete"})
+    assert [each.base_offset for each in listed(session, topic).live] == [0, 20]
+    kafka.produce(topic, [{"value": bytes(100_000), "timestamp": stamps[-1]}] * 15)
+    assert not view_of(session, topic, readers=False).log.live[-1].exact
 
 
 def test_a_trimmed_record_that_dates_its_segment_is_noticed(kafka):
@@ -181,6 +233,10 @@ def test_a_compacted_topic_is_not_probed(kafka, fetched):
     kafka.produce(topic, [{"key": "k", "value": "v"}])
     assert "The cleaner rewrites" in kafka.cli("segments", topic, "--no-disk", code=1).err
     assert fetched == []
+    session = kafka.session(no_disk=True)
+    assert listed(session, topic) is None
+    kafka.configure(topic, {"cleanup.policy": "delete"})
+    assert listed(session, topic).live[0].exact
 
 
 def test_watch_announces_and_explains_without_files(kafka):

@@ -59,6 +59,8 @@ def wait_for_whole_checks(kafka):
 def test_probed_segments_and_what_ifs_are_the_brokers(kafka, seed, record_property):
     chance, counts, predicted = random.Random(seed), Counter(), {}
     for name, kind in KINDS.items():
+        if name == "doubled" and not seed:
+            continue  # It takes as long as all the others.
         topic = build(kafka, name, seed)
         rows = kafka.cli("segments", topic, "--no-disk", "--json").rows
         files = [in_files(kafka.node.log_dir / f"{topic}-{each}") for each in PARTITIONS]

@@ -82,6 +82,20 @@ def test_a_group_is_judged_by_its_records_and_not_by_their_local_copy(store, top
     assert (row["status"], row["offsets"]) == ("at_risk", 6)
 
 
+def test_unprobed_remote_bytes_are_not_guessed(store, topic):
+    (row,) = store.cli("partitions", topic, "--no-probe", "--json").rows
+    assert row["remote_size_bytes"] is None
+    (row,) = store.cli("set-config", topic, "retention.bytes=1GiB", "--no-probe", "--json").rows
+    assert row["certainty"] == "unknown"
+
+
+def test_local_copies_are_told_of_only_where_they_go_apart_from_the_records(store, topic):
+    preview = said(store.cli("set-config", topic, "local.retention.ms=2d", "--no-disk"))
+    assert "removes no local copy" in preview and "bound" not in preview
+    together = said(store.cli("set-config", topic, "local.retention.ms=-2", "retention.ms=1ms"))
+    assert "Once all are uploaded" in together and "local copy" not in together
+
+
 async def test_the_app_shows_both_tiers(store, topic):
     async with open_app(store.address) as person:
         await person.choose("1", topic)

@@ -52,6 +52,9 @@ KINDS = {
         record_bytes=(3000, 3000),
         batch=4,
     ),
+    "doubled": Kind(
+        {"segment.ms": 6 * HOUR}, {"segment.ms": 12 * HOUR}, (2000, 2000), records=6000, batch=1
+    ),
 }
 
 

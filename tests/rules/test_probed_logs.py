@@ -6,12 +6,14 @@ from dataclasses import replace
 import pytest
 
 from kafkatui.collect.probes.budget import PER_REQUEST, Allowance
+from kafkatui.collect.probes.known import KnownSegments, Shape
 from kafkatui.collect.probes.sizes import with_local_sizes
 from kafkatui.model import facts
 from kafkatui.model.appraise import rough_check_ms
 from kafkatui.model.schedule import CheckPhase
 from kafkatui.model.segments import Boundaries, FoundBy, Log, Sized, Tier, Tiers
 from kafkatui.model.tiered_whatif import untiered_effect
+from kafkatui.model.topology import Range
 from kafkatui.model.units import DAY, HOUR, MINUTE
 from kafkatui.model.whatif import retention_effect, trim_effect
 from tests.rig.facts import (
@@ -154,6 +156,23 @@ def test_a_size_deletion_that_may_just_make_the_next_check_is_announced():
     assert [each.start for each in snapshot.events if each.kind == "announced"] == [100]
 
 
+def kinds_after(snapshot, at, live):
+    later = folded(offsets(NOW + 1000, at), logs(NOW + 1000, live), start=snapshot)
+    return {event.kind for event in later.events[len(snapshot.events) :]}
+
+
+def test_a_trim_inside_the_active_segment_is_not_blamed_on_a_limit():
+    (active,) = probed(0)
+    snapshot = looked_at([active], {"retention.bytes": "500"})
+    assert kinds_after(snapshot, (30, 100), [active._replace(base_offset=30)]) == {"earliest_moved"}
+
+
+@pytest.mark.parametrize(("closed_age", "rolled"), [(HOUR, False), (0, True)])
+def test_an_old_boundary_that_is_found_late_is_no_roll(closed_age, rolled):
+    snapshot = looked_at(probed(0, first={"boundaries": Boundaries.MAY_HIDE}))
+    assert ("rolled" in kinds_after(snapshot, (0, 200), probed(closed_age, 0))) is rolled
+
+
 def in_tiers(*ages):
     """The oldest is remote, and the last is not uploaded."""
     tiers = Tiers(100, 100 * len(ages) - 100)
@@ -185,6 +204,24 @@ def test_turning_tiering_off_is_unknown_without_the_local_start():
     plain = retention(retention_ms=DAY)
     assert untiered_effect(view, plain, NOW, 0).earliest_at_most == 100
     assert untiered_effect(view._replace(tiers=Tiers()), plain, NOW, 0).certainty == "unknown"
+
+
+def test_a_new_leader_has_tiers_of_its_own():
+    snapshot = folded(topics(NOW + 1, topic(leader=2)), start=in_tiers(5 * HOUR, 2 * HOUR, 0))
+    assert snapshot.partition(TP).tiers == Tiers()
+
+
+def test_segments_that_a_trim_has_hidden_still_count_in_the_brokers_size():
+    def starts_whole_after(size):
+        known = KnownSegments(1)
+        shape = Shape(retention(), Range(0, 300), 0, 3000, False, False, 300, False)
+        known.catch_up(shape)
+        known.take_listing([0, 100, 200, 300])
+        later = shape._replace(range=Range(200, 300), local_start=200, size=size)
+        known.catch_up(later)
+        return known.starts_whole(later)
+
+    assert starts_whole_after(1000) and not starts_whole_after(3000)
 
 
 def test_local_limits():

@@ -15,6 +15,8 @@ BACKGROUND_S = 1.0
 """For one look. The next look goes on where it stopped."""
 PER_REQUEST = KIB
 """Charged on top of the answer's size, so that small requests are limited too."""
+LONGEST_REST_S = 30.0
+"""In the background, between two looks at an active segment that is being written to."""
 THROTTLED_REST_S = 60.0
 
 

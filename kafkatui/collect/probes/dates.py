@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from kafkatui.collect.probes.wire import ProbeWire
+from kafkatui.collect.probes.wire import LARGEST_LONG, ProbeWire
 from kafkatui.model.forecast import CALENDAR_END_MS
 from kafkatui.model.segments import Stamp
 
 _GROWTH = 16
-_LARGEST_LONG = 2**63 - 1
 
 
 class Dated(NamedTuple):
@@ -31,7 +30,7 @@ def largest_stamp(
     largest, at_most, step = seen_ms, None, 1
     while at_most is None or largest < at_most:
         asked = largest + step if at_most is None else (largest + at_most + 1) // 2
-        if asked >= _LARGEST_LONG or largest >= CALENDAR_END_MS:
+        if asked >= LARGEST_LONG or largest >= CALENDAR_END_MS:
             return dated(largest, Stamp.DOUBTFUL)
         offset, stamp_ms = wire.first_from(asked)
         if offset is None and maybe_trimmed and _is_hidden(wire, asked, latest):

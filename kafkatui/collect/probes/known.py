@@ -6,6 +6,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from kafkatui.collect.probes.budget import LONGEST_REST_S
 from kafkatui.collect.probes.reads import Reads
 from kafkatui.collect.probes.search import SearchTerms
 from kafkatui.model.config import Retention
@@ -28,6 +29,9 @@ class Shape(NamedTuple):
     """The active segment is empty."""
     has_files: bool
     """The local part is read from files, so only the remote part is probed."""
+    check_s: float
+    is_deleting: bool
+    """A segment is due, so `size` may already lack it."""
 
     @property
     def has_remote_part(self) -> bool:
@@ -63,12 +67,15 @@ class KnownSegments:
         """The broker's last listing."""
         self._shape: Shape | None = None
         self._begun_at = time.monotonic()
+        self._trim_hides_until = 0.0
 
     def catch_up(self, shape: Shape) -> None:
         """Forgets what has left the log, or may have been rewritten."""
         if self._shape and self._is_rewritten(self._shape, shape):
             self.probes, self.boundaries, self.starts = {}, {0}, []
-            self._begun_at = time.monotonic()
+            self._begun_at, self.refused_until = time.monotonic(), 0.0
+        if self._shape and _may_be_trim(self._shape, shape):
+            self._trim_hides_until = time.monotonic() + shape.check_s
         self._shape, (earliest, latest) = shape, shape.range
         self.probes = {base: each for base, each in self.probes.items() if _stays(each, shape)}
         self.boundaries = {each for each in self.boundaries if each >= earliest}
@@ -83,7 +90,14 @@ class KnownSegments:
         if now.retention.compacts:
             has_shrunk = (now.size or 0) < (before.size or 0)
             return has_shrunk or time.monotonic() - self._begun_at > COMPACTED_KEPT_S
-        return False
+        # It may have been compacted for a while when nobody looked.
+        return now.size is not None and not now.is_deleting and now.size < self._least_size(now)
+
+    def _least_size(self, shape: Shape) -> float:
+        """Of the closed local segments that are still in the log."""
+        kept = (each.segment for base, each in self.probes.items() if base >= shape.local_start)
+        closed = [each for each in kept if each and each.next_offset is not None]
+        return sum(each.size if each.sized is Sized.EXACT else each.size / 2 for each in closed)
 
     def take_listing(self, starts: list[int]) -> None:
         """Its first offset may be a trim's, and its last is the end of the log."""
@@ -98,7 +112,9 @@ class KnownSegments:
         return min([shape.range.earliest, *self.probes])
 
     def starts_whole(self, shape: Shape) -> bool:
-        """Whether no trim hides a part of the oldest segment from us."""
+        """Whether no trim hides bytes from us. Whole segments stay until the next check."""
+        if time.monotonic() < self._trim_hides_until:
+            return False
         first = self.first_base(shape)
         return first < shape.range.earliest or first in self.boundaries
 
@@ -152,7 +168,17 @@ def boundary_after(base: int, boundaries: list[int]) -> int | None:
 
 def _as_of(probe: Probe, segment: Segment, latest: int) -> Segment:
     has_grown = segment.next_offset is None and probe.reads.head.end < latest
-    return segment._replace(sized=Sized.ESTIMATE) if has_grown else segment
+    if not has_grown:
+        return segment
+    if time.monotonic() - probe.ended_at > 2 * LONGEST_REST_S:
+        segment = segment._replace(boundaries=Boundaries.MAY_HIDE)
+    return segment._replace(sized=Sized.ESTIMATE)
+
+
+def _may_be_trim(before: Shape, now: Shape) -> bool:
+    """A deletion takes the bytes at once."""
+    has_shrunk = (now.size or 0) < (before.size or 0)
+    return now.local_start > before.local_start and not has_shrunk
 
 
 def _stays(probe: Probe, shape: Shape) -> bool:

@@ -18,6 +18,7 @@ from kafkatui.model.problem import Code, Problem
 from kafkatui.model.segments import Boundaries, Log, Segment, SegmentState, Sized, Tiers
 from kafkatui.model.snapshot import PartitionView
 from kafkatui.model.topology import Range, TopicPartition
+from kafkatui.model.units import SECOND
 
 
 class ProbeRequest(NamedTuple):
@@ -121,8 +122,17 @@ def _shape(wanted: ProbeRequest) -> Shape | None:
         return None
     all_uploaded = view.tiers is not None and view.tiers.uploaded_end == at.latest
     rolled_at_end = all_uploaded or (view.size == 0 and local_start == at.latest)
+    fates = (*view.fates[:1], *view.local_fates[:1])
+    read_ms = (view.at_ms or 0) + view.schedule.skew_ms + SECOND
     return Shape(
-        wanted.retention, at, local_start, view.size, rolled_at_end, isinstance(files, Log)
+        wanted.retention,
+        at,
+        local_start,
+        view.size,
+        rolled_at_end,
+        has_files=isinstance(files, Log),
+        check_s=view.schedule.check_ms / SECOND,
+        is_deleting=any(fate.projected or fate.due(read_ms) for fate in fates),
     )
 
 
@@ -136,7 +146,9 @@ def _in_tiers(
     else:
         is_whole = starts_whole or bool(remote)
         local = with_local_sizes(probed[len(remote) :], shape.size, latest, starts_whole=is_whole)
-    remote = with_sizes_by_density(remote, [*remote, *local], latest)
+        if probed[-1].sized is not Sized.EXACT:
+            local = _with_overfull_active(local, shape.retention)
+    remote = with_sizes_by_density(remote, remote, latest)
     if remote and not starts_whole and remote[0].sized is Sized.EXACT:
         remote[0] = remote[0]._replace(sized=Sized.ESTIMATE)
     if shape.retention.compacts:  # The cleaner may rewrite them at any moment.
@@ -150,3 +162,11 @@ def _in_tiers(
 
 def _both(probing: Problem, files: Problem) -> Problem:
     return Problem(Code.NO_DISK, f"{probing.message} {files.message}")
+
+
+def _with_overfull_active(local: list[Segment], retention: Retention) -> list[Segment]:
+    """If it has outgrown segment.bytes since it was probed, it has rolled."""
+    *closed, last = local
+    if last.exact and last.next_offset is None and last.size > retention.segment_bytes:
+        last = last._replace(boundaries=Boundaries.MAY_HIDE, sized=Sized.ESTIMATE)
+    return [*closed, last]

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from kafkatui.collect.probes.budget import KIB, MIB
 from kafkatui.collect.probes.stretch import Stretch
-from kafkatui.collect.probes.wire import ProbeWire
+from kafkatui.collect.probes.wire import LARGEST_LONG, ProbeWire
 
 SAMPLE = 16 * KIB
 CHUNK = 256 * KIB
@@ -21,6 +21,7 @@ class Reads:
         self.cost = 0
         """The bytes that were fetched for what is kept here."""
         self._kept: dict[tuple[int, int], Stretch] = {}
+        self._found_after: dict[int, int] = {}
         self._opening = self.sample(base)
         self.head = self._opening
         """All from the segment's base on, as far as it has been read."""
@@ -30,6 +31,14 @@ class Reads:
 
     def batch(self, offset: int) -> Stretch:
         return self._read(offset, 1)
+
+    def first_after(self, time_ms: int) -> int | None:
+        """The first record of the log that is stamped later. None unless it is past the base."""
+        if time_ms not in self._found_after and time_ms < LARGEST_LONG:
+            offset = self.wire.first_from(time_ms + 1).offset
+            if offset is not None and offset > self.base:
+                self._found_after[time_ms] = offset
+        return self._found_after.get(time_ms)
 
     def has_read_until(self, limit: int) -> bool:
         return self.head.closed or self.head.end >= limit
@@ -103,6 +112,10 @@ class Reads:
             low, high = min(low, earlier[0]), later[1]
             ring = min(2 * ring, _WIDEST_RING)
         return None
+
+    def closes_between(self, start: int, until: int) -> bool:
+        found = self._scan(start, until, self.head.bytes_per_offset)
+        return found is not None and found.end <= until
 
     def _scan(self, start: int, until: int, density: float) -> Stretch | None:
         """The stretch that closes the segment of `start`, if `until` is not in that segment."""

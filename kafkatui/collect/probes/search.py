@@ -23,7 +23,7 @@ LARGE = 256 * MIB
 LIGHT_READ = 2 * MIB
 PAST_THE_SMALLEST = MIB + 256 * KIB
 """A little more than the least `segment.bytes`."""
-_LARGEST_LONG = 2**63 - 1
+_LARGEST_FACTOR = 1000
 
 
 class Effort(NamedTuple):
@@ -48,6 +48,8 @@ class SearchTerms(NamedTuple):
     """`limit` is a boundary, and not just the end of the log."""
     listed: bool
     """The broker says that no boundary comes before `limit`."""
+    proven: bool
+    """An earlier search has shown that."""
     room: int
     """The bytes that this segment may cost."""
     whole_up_to: int
@@ -83,7 +85,7 @@ class _Search:
 
     def segment(self) -> Segment | None:
         reads, terms = self._reads, self._terms
-        end = self._listed_end() if terms.listed else self._probed_end()
+        end = self._known_end() if terms.listed or terms.proven else self._probed_end()
         if self._is_read_whole() and not terms.listed:
             closes_sooner = reads.head.closed and not (
                 terms.closed and reads.head.end > terms.limit
@@ -107,7 +109,7 @@ class _Search:
             sized=sized,
         )
 
-    def _listed_end(self) -> _End:
+    def _known_end(self) -> _End:
         if self._reads.size_until(self._terms.limit) <= self._terms.whole_up_to:
             self._read_head(2 * self._terms.whole_up_to)
         return _End(self._at_limit, Boundaries.EXACT)
@@ -156,11 +158,9 @@ class _Search:
         return _TimeRoll(first, self._first_after(due_ms) if self._jitter_ms else first)
 
     def _first_after(self, time_ms: int) -> int | None:
-        if time_ms >= _LARGEST_LONG:
-            return None
-        offset = self._wire.first_from(time_ms + 1).offset
-        is_inside = offset is not None and self._reads.base < offset < self._terms.limit
-        return offset if is_inside else None
+        offset, terms = self._reads.first_after(time_ms), self._terms
+        last = terms.limit if terms.closed else terms.limit - 1
+        return offset if offset is not None and offset <= last else None
 
     def _weigh(self, until: int) -> tuple[int, float]:
         terms = self._terms
@@ -197,7 +197,28 @@ class _Search:
             return False
         self._read_head(needed_size)
         reads.read_head(self._affordable, needed_offset + 1)
-        return reads.head.largest_ms >= needed_ms and reads.head.size >= needed_size
+        is_long_enough = reads.head.largest_ms >= needed_ms and reads.head.size >= needed_size
+        return is_long_enough and not self._may_be_a_multiple(closing.end, window_ms)
+
+    def _may_be_a_multiple(self, end: int, window_ms: int) -> bool:
+        """Seven rolls at 1 day also end where one at 7 days does, and that is no chance.
+
+        Rolls at any whole fraction of segment.ms have one at 1/p of it, for a prime factor p.
+        """
+        reads, segment_ms = self._reads, self._terms.retention.segment_ms
+        for prime in _prime_factors(segment_ms):
+            due_ms = reads.head.first_ms + segment_ms // prime
+            if due_ms + window_ms < reads.head.largest_ms:
+                break
+            start = self._first_after(due_ms - window_ms)
+            until = self._first_after(due_ms + window_ms)
+            if start is None or until is None:
+                return True
+            if (until - start) * reads.head.bytes_per_offset > self._room:
+                return True
+            if reads.closes_between(start - 1, min(until, end - 1)):
+                return True
+        return False
 
     def _worth_reading(self, size: float, ends_there: bool) -> float:
         """How much of the head to read, of a segment that is about `size` bytes long."""
@@ -265,3 +286,12 @@ class _Search:
         """The size to which the head may grow."""
         most = self._reads.head.size + self._room
         return most if any(self._terms.effort) else min(most, LIGHT_READ)
+
+
+def _prime_factors(number: int) -> list[int]:
+    """Those up to `_LARGEST_FACTOR`, the smallest first."""
+    primes: list[int] = []
+    for factor in range(2, _LARGEST_FACTOR):
+        if number % factor == 0 and all(factor % prime for prime in primes):
+            primes.append(factor)
+    return primes

@@ -3,7 +3,7 @@
 import time
 
 from kafkatui.collect.probes import stops
-from kafkatui.collect.probes.budget import KIB, MIB, PER_PARTITION
+from kafkatui.collect.probes.budget import KIB, LONGEST_REST_S, MIB, PER_PARTITION
 from kafkatui.collect.probes.goals import Goal
 from kafkatui.collect.probes.known import KnownSegments, Probe, Shape, boundary_after
 from kafkatui.collect.probes.reads import Reads
@@ -14,8 +14,6 @@ from kafkatui.model.segments import Boundaries, Sized
 from kafkatui.model.units import SECOND
 
 ALWAYS_WHOLE, WHOLE_IN_A_SMALL_LOG = 128 * KIB, MIB
-LONGEST_REST_S = 30.0
-"""In the background, between two looks at an active segment that is being written to."""
 LOOKS_IN_A_LIFETIME = 10
 REFUSED_REST_S = 300.0
 
@@ -113,6 +111,8 @@ class Walk:
         if probe.terms:
             effort |= probe.terms.effort
         terms = self._terms(base, effort, room, size_before)
+        if probe.segment and probe.segment.exact and probe.segment.next_offset == terms.limit:
+            terms = terms._replace(proven=True)
         probe.reads.wire = self._wire
         probe.segment = segment = search(probe.reads, terms)
         probe.terms, probe.ended_at = terms, time.monotonic()
@@ -139,6 +139,7 @@ class Walk:
             limit=latest if boundary is None else boundary,
             closed=boundary is not None,
             listed=listed,
+            proven=False,
             room=room,
             whole_up_to=whole_up_to,
             bytes_left=None if size is None else max(0, size - size_before),

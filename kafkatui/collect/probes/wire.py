@@ -20,6 +20,7 @@ from kafkatui.model.topology import Partition
 
 EMPTY_ANSWERS = 3
 """A slow remote read gives an empty answer, and the next often finds its index in the cache."""
+LARGEST_LONG = 2**63 - 1
 PAST_THE_BATCH = 64
 ROOM_FOR_ANY_BATCH = 2 * MIB
 _AS_STOP = {Code.NOT_AUTHORIZED: stops.NEEDS_READ, Code.OUT_OF_RANGE: stops.LOG_MOVED}
@@ -55,7 +56,8 @@ class ProbeWire:
 
     def read(self, offset: int, size: int) -> Stretch:
         """From the batch that holds `offset`: about `size` bytes, and at least that batch."""
-        self.check_limits()
+        # However slow the timestamp queries were, each look makes one fetch and so gets further.
+        self.check_limits(in_time=not self.bytes_read)
         stretch, answer = self._stretch(offset, size)
         seems_closed = len(answer.data) < size and stretch.end < answer.end
         if self._leader.cuts_batches is None:
@@ -92,12 +94,13 @@ class ProbeWire:
         self._limits.allowance.spend(8 * len(found))
         return found
 
-    def check_limits(self) -> None:
+    def check_limits(self, *, in_time: bool = False) -> None:
         if self._leader.cuts_batches is False:
             raise Failure.of(stops.OTHER_STORAGE)
         if time.monotonic() < self._leader.rests_until:
             raise Failure.of(stops.THROTTLED)
-        if self._limits.allowance.is_spent or time.monotonic() > self._limits.deadline:
+        is_late = not in_time and time.monotonic() > self._limits.deadline
+        if self._limits.allowance.is_spent or is_late:
             raise Failure.of(self._limits.when_reached)
 
     def _is_confirmed(self, stretch: Stretch) -> bool:

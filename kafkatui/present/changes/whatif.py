@@ -121,6 +121,8 @@ def retention_notes(what_if: WhatIf, before: Retention, after: Retention) -> Ite
         when = "At once"
     elif after.tiered:
         when = "At remote retention's next run"
+        if any(each.tier is Tier.LOCAL for effect in what_if.effects for each in effect.gone):
+            when = "Once all are uploaded"
     if what_if.at_stake:
         yield Cell(f"{when}, {_what_goes(what_if)} for good.", Tone.WARN)
         yield _space(what_if, after)
@@ -132,7 +134,7 @@ def retention_notes(what_if: WhatIf, before: Retention, after: Retention) -> Ite
         yield from _local_copies(what_if, after)
     yield from _losers(what_if)
     unsure = [effect for effect in what_if.effects if _lacks_segments(effect)]
-    if unsure:
+    if unsure and (after.ends_tiering(before) or not after.has_limits_of(before)):
         words = (
             "Without the leader's exact segments this is a bound: less may go, since only whole "
             "segments do. Records with no timestamp escape it."
@@ -169,7 +171,7 @@ def _local_copies(what_if: WhatIf, retention: Retention) -> Iterator[Cell]:
             yield Cell(f"On each replica, {words}, each at the first check after its upload.")
         else:
             yield Cell(f"On each replica, {words}. The space returns {_wait(what_if, retention)}")
-    yield Cell("Their records stay readable from remote storage, which is slower.", Tone.DIM)
+    yield Cell("Records without a local copy are read from remote storage, more slowly.", Tone.DIM)
 
 
 def _what_goes(what_if: WhatIf) -> str:
