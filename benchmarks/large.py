@@ -67,8 +67,8 @@ def key_latency(screen):
     return statistics.quantiles(waits, n=20)[-1] * 1000
 
 
-def ours(address):
-    command = [*KAFKATUI, "-b", address]
+def ours(address, *options):
+    command = [*KAFKATUI, "-b", address, *options]
     names, lag = launch(command, NAMES, OUR_LAG)
     with Terminal(command) as screen:
         screen.see(OUR_LAG)
@@ -110,8 +110,8 @@ def listings(kafka):
     ]
 
 
-def requests_per_second(kafka):
-    session = kafka.session()
+def requests_per_second(kafka, **options):
+    session = kafka.session(**options)
     subscription = session.subscribe()
     subscription.start()
     while subscription.snapshot.swept < 1:
@@ -119,7 +119,8 @@ def requests_per_second(kafka):
     names = tuple(
         sorted(name for name in subscription.snapshot.topics if name.startswith("topic"))[:30]
     )
-    subscription.look_at(Focus(detailed=names[:1], topics=names))
+    tps = tuple(view.tp for view in subscription.snapshot.topics[names[0]].partitions)
+    subscription.look_at(Focus(detailed=names[:1], topics=names, logs=tps, listed=tps[:1]))
     before = session.brokers.sent.total()
     time.sleep(STEADY_S)
     subscription.stop()
@@ -144,16 +145,18 @@ def main():
         print("|---|--:|--:|--:|--:|--:|--:|")
         row("kafkatui", *ours(kafka.address))
         row(f"kaskade {peers.KASKADE}", *theirs(kafka.address))
-
+        row("kafkatui, without disk access", *ours(kafka.address, "--no-disk"))
         row("kafkatui, 50 ms away", *ours(far))
         own, tool, floor = listings(kafka)
-        rate = requests_per_second(kafka)
+        rates = [requests_per_second(kafka, no_disk=each) for each in (False, True)]
         add_groups(kafka, 1000, 10_000)
         row("kafkatui, 10,000 groups", *ours(kafka.address))
         print(
             f"\ngroups --json {own:.2f} s, ConsumerGroupCommand {tool:.2f} s, floor {floor:.2f} s"
         )
-        print(f"An idle app sends {rate:.1f} requests a second.")
+        print(
+            f"An idle app sends {rates[0]:.1f} requests a second, and {rates[1]:.1f} without disk."
+        )
 
 
 if __name__ == "__main__":

@@ -90,6 +90,18 @@ class WhatIf(NamedTuple):
         return sum(known) if len(known) == len(self.effects) else None
 
     @property
+    def share_of_bytes(self) -> int | None:
+        """Of what is at stake on each replica, if all offsets were of one size."""
+        total = 0
+        for effect in self.effects:
+            view, deleted = effect.view, effect.at_stake
+            if view.size is None or view.local_only or effect.earliest_after is None:
+                return None
+            if deleted and view.span:
+                total += view.size * deleted.length // view.span
+        return total
+
+    @property
     def remote_bytes_freed(self) -> int | None:
         sizes = [effect.remote_bytes_freed for effect in self.effects]
         return None if None in sizes else sum(size or 0 for size in sizes)

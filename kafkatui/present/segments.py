@@ -101,6 +101,8 @@ def segment_columns(
         local = line.local_fate
         if local is None:
             return NOTHING
+        if local.reason and local.from_ms is None:
+            return UNKNOWN
         return Cell(fates.when(local, broker_now(line)) if local.reason else "kept", Tone.DIM)
 
     def found_by(line: SegmentLine) -> Cell:

@@ -21,6 +21,9 @@ from kafkatui.present.panes import error_of
 from kafkatui.present.segments import how_found, segment_size
 from kafkatui.present.table import Cell, Json, Tone
 
+UNSET = "-2"
+"""Of a `local.retention.*` setting, which then follows the topic's own limit."""
+
 
 class Section(NamedTuple):
     key: str
@@ -58,7 +61,7 @@ def _setting(config: Config, key: str) -> str:
         Origin.BROKER: f"from the broker's {setting.source_key}",
         Origin.DEFAULT: "Kafka's default",
     }[setting.source]
-    if setting.source is Origin.TOPIC and setting.inherited not in (None, setting.value):
+    if setting.source is Origin.TOPIC and setting.inherited not in (None, setting.value, UNSET):
         source += f", which wins over the broker's {catalogue.human(key, setting.inherited)}"
     return f"{key} is {catalogue.human(key, setting.value)} ({source})."
 
@@ -101,7 +104,7 @@ def _tiered_policy(case: PartitionCase) -> Iterator[str]:
         setting = case.config.get(f"local.{key}")
         if limit is None or setting is None:
             continue
-        if setting.value == "-2":
+        if setting.value == UNSET:
             yield f"Local copies go by {key} too, because local.{key} is not set."
         else:
             yield f"For local copies, {_setting(case.config, setting.name)}"
@@ -122,7 +125,7 @@ def _next(case: PartitionCase, at: Range) -> Iterator[Cell | str]:
     local = view.local_fates[0] if view.local_fates and retention.uploads else None
     if log and local and local.reason and local.from_ms is not None:
         key = fates.CAUSES[local.reason]
-        if (setting := case.config.get(f"local.{key}")) and setting.value != "-2":
+        if (setting := case.config.get(f"local.{key}")) and setting.value != UNSET:
             key = setting.name
         when = fates.when(local, case.broker_now)
         yield f"{_named(log.local[0], at.latest)}: the local copy goes by {key}, {when}."

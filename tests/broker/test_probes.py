@@ -95,6 +95,7 @@ def test_the_background_goes_on_where_it_paused(kafka, weekly, fetched, monkeypa
     slow = budget.Allowance(100_000, budget.BACKGROUND_PER_S, lambda: clock[0])
     monkeypatch.setattr("kafkatui.collect.probes.prober.Allowance", lambda *_: slow)
     monkeypatch.setattr(budget, "BACKGROUND_S", 600)
+    monkeypatch.setattr(budget, "KEPT_FOR_THE_NEXT", 0)
     session, tp = kafka.session(no_disk=True), TopicPartition(topic, 0)
     snapshot = session.look(Scope([Selection(topic)]), Depth(settings=True, offsets=True))
     depth = Depth(topology=False, files=Files.ALL, probes=True, paced=True)
@@ -140,6 +141,8 @@ def test_a_size_roll_that_may_hide_another_clears_nobody(kafka, fetched):
     limit = now_ms() - files[0].largest_ms - HOUR
     (row,) = kafka.cli("set-config", topic, f"retention.ms={limit}", "--no-disk", "--json").rows
     assert row["certainty"] != "exact" and row["lost"][group] >= files[0].next_offset
+    preview = kafka.cli("set-config", topic, f"retention.ms={limit}", "--no-disk", "--no-probe")
+    assert "that frees up to ~9." in " ".join(preview.out.split())
     kafka.configure(topic, {"retention.ms": limit + 90 * MINUTE})
     assert "may lose" in kafka.cli("check", group, "--no-disk", "--sample", "0s", code=1).out
 
@@ -257,7 +260,7 @@ async def test_the_pane_shows_probed_segments_or_gives_its_room_away(kafka):
     topic = aged(kafka, [5 * HOUR, 3 * HOUR, HOUR], {"retention.ms": DAY})
     async with open_app(kafka.address, no_disk=True) as person:
         await person.choose("1", topic)
-        await person.see("no disk access.*0–9 690 B 5 h closed retention.ms in 1[89] h")
+        await person.see("no disk.*0–9 690 B 5 h closed retention.ms in 1[89] h")
         await person.see("No visible group")
         await eventually(lambda: person.panes.groups.size.height == 3, "the groups to shrink")
     async with open_app(kafka.address, no_disk=True, no_probe=True) as person:

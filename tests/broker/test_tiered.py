@@ -67,7 +67,7 @@ def test_sizes_say_when_they_are_local(store, topic, disk):
 @WAYS
 def test_why_names_the_setting_for_the_records_and_for_the_copy(store, topic, disk):
     (row,) = store.cli("why", topic, *disk, "--json").rows
-    assert "For local copies, local.retention.ms is 1 day" in row["policy"]
+    assert "For local copies, local.retention.ms is 1 day (a topic override)." in row["policy"]
     assert "remote.log.manager.task.interval.ms, every 500 ms" in row["policy"]
     assert row["next"].startswith("Offsets 0–9 (690 B, in remote storage), by retention.ms, in ~4 ")
     assert "Offsets 30–39 (690 B): the local copy goes by local.retention.ms" in row["next"]

@@ -259,6 +259,6 @@ def test_an_allowance_is_paid_back_at_its_pace_and_saves_up_no_more_than_its_bur
     clock[0] = 3600
     allowance.spend(15_000 - PER_REQUEST)
     clock[0] += 4.9
-    assert allowance.is_spent
+    assert allowance.left < 0
     clock[0] += 0.2
-    assert not allowance.is_spent
+    assert allowance.left > 0

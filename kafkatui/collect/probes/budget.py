@@ -10,7 +10,9 @@ PER_PARTITION = 16 * MIB
 PER_COMMAND = 256 * MIB
 COMMAND_S = 20.0
 BACKGROUND_PER_S = 100_000
-BACKGROUND_BURST = 2 * MIB
+BACKGROUND_BURST = 4 * MIB
+KEPT_FOR_THE_NEXT = 2 * MIB
+"""A long listing leaves this much of the burst, so that what comes on screen is probed at once."""
 BACKGROUND_S = 1.0
 """For one look. The next look goes on where it stopped."""
 PER_REQUEST = KIB
@@ -31,8 +33,8 @@ class Allowance:
         self._lock = threading.Lock()
 
     @property
-    def is_spent(self) -> bool:
-        return self._after(0) <= 0
+    def left(self) -> float:
+        return self._after(0)
 
     def spend(self, size: int) -> None:
         self._after(size + PER_REQUEST)

@@ -83,7 +83,9 @@ class Prober:
         with known.lock:
             known.catch_up(shape)
             for goal in goals if is_on else ():
-                wire = ProbeWire(self._brokers, leader, view.partition, limits)
+                to_leave = budget.KEPT_FOR_THE_NEXT if paced and goal.effort.lists else 0
+                own = replace(limits, to_leave=to_leave)
+                wire = ProbeWire(self._brokers, leader, view.partition, own)
                 Walk(known, wire, shape, paced=paced).towards(goal)
             probed, starts_whole = known.segments(shape), known.starts_whole(shape)
             problem = known.problem if is_on else stops.TURNED_OFF

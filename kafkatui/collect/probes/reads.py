@@ -8,9 +8,7 @@ from kafkatui.collect.probes.wire import LARGEST_LONG, ProbeWire
 
 SAMPLE = 16 * KIB
 CHUNK = 256 * KIB
-FOR_SAMPLES = 3 * MIB
-"""A sample is at least one batch, so large batches allow for few."""
-SAMPLES_FOR_SIZE = 4
+FOR_A_SIZE = 4 * SAMPLE
 _SHORTEST_STEP = 512 * KIB
 _WIDEST_RING = MIB
 
@@ -52,14 +50,14 @@ class Reads:
             if self.head == before:  # The high watermark has fallen back.
                 return
 
-    def weigh(self, limit: int, segment_bytes: int, samples: int) -> tuple[int, float]:
+    def weigh(self, limit: int, segment_bytes: int, for_samples: int) -> tuple[int, float]:
         """The offset at which `segment_bytes` is reached, or else `limit`, and the bytes before it.
 
         Where it samples does not depend on `limit`, so a log that grows is not sampled again.
         """
         offset, size = self._opening.end, float(self._opening.size)
         density = self._opening.bytes_per_offset
-        longest_step = max(_SHORTEST_STEP, segment_bytes / self._affordable(samples))
+        longest_step = max(_SHORTEST_STEP, segment_bytes / self._samples_in(for_samples))
         while True:
             # Short steps at first, because the first records say little about the later ones.
             ahead = offset + max(1, int(min(longest_step, 3 * size) / density))
@@ -74,7 +72,7 @@ class Reads:
 
     def measure(self, end: int) -> int:
         """An estimate of the bytes before `end`, from a few more samples."""
-        unread, count = end - self.head.end, self._affordable(SAMPLES_FOR_SIZE)
+        unread, count = end - self.head.end, self._samples_in(FOR_A_SIZE)
         if unread * self.head.bytes_per_offset > count * SAMPLE:
             for index in range(1, count + 1):
                 self.sample(self.head.end + unread * index // (count + 1))
@@ -127,8 +125,9 @@ class Reads:
                 break
         return stretch if stretch.closed else None
 
-    def _affordable(self, samples: int) -> int:
-        return max(1, min(samples, FOR_SAMPLES // max(SAMPLE, self._opening.size)))
+    def _samples_in(self, size: int) -> int:
+        """A sample is at least one batch, so large batches allow for few."""
+        return max(2, size // max(SAMPLE, self._opening.size))
 
     def _read(self, offset: int, size: int) -> Stretch:
         if (offset, size) not in self._kept:

@@ -17,9 +17,9 @@ SHARPNESS = 50
 """The head that is read without a roll is this many times the window in which the roll may lie."""
 NEAR = 512 * KIB
 """A replica that was a follower rolled between two fetches, and so near the predicted batch."""
-SAMPLES, SAMPLES_FOR_A_PROOF = 48, 192
-LARGE = 256 * MIB
-"""Above this, the usual samples miss a roll by more than the budget lets a scan cover."""
+SAMPLED, MOST_SAMPLED = 768 * KIB, 3 * MIB
+SAMPLED_FOR_A_PROOF = 0.01
+"""Of a large segment. A rougher estimate would leave more to scan than the budget allows."""
 LIGHT_READ = 2 * MIB
 PAST_THE_SMALLEST = MIB + 256 * KIB
 """A little more than the least `segment.bytes`."""
@@ -167,8 +167,10 @@ class _Search:
         most = terms.retention.segment_bytes
         if until == terms.latest and terms.bytes_left is not None and terms.bytes_left <= most:
             return until, terms.bytes_left
-        samples = SAMPLES_FOR_A_PROOF if terms.effort.lists and most > LARGE else SAMPLES
-        return self._reads.weigh(until, most, samples)
+        sampled = SAMPLED
+        if terms.effort.lists:
+            sampled = min(MOST_SAMPLED, max(SAMPLED, int(most * SAMPLED_FOR_A_PROOF)))
+        return self._reads.weigh(until, most, sampled)
 
     def _scan_around_time(self, roll: _TimeRoll) -> Stretch | None:
         reads, limit = self._reads, self._terms.limit

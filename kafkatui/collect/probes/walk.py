@@ -100,7 +100,8 @@ class Walk:
         probe = known.probes.get(base)
         if probe and probe.segment and probe.segment.next_offset is None and not self._paced:
             probe.segment, probe.terms = None, None  # Better unprobed than outdated.
-        self._wire.check_limits()
+        if not shape.retention.compacts:  # Its refusal need not wait for the allowance.
+            self._wire.check_limits()
         if not self._has_asked_for_listing and not shape.is_remote(base):
             self._has_asked_for_listing = True
             known.take_listing(self._wire.starts())
@@ -128,7 +129,7 @@ class Walk:
         latest = known.starts[-1] if listed else shape.range.latest
         size = None if shape.is_remote(base) else shape.size
         whole_up_to = ALWAYS_WHOLE
-        if size is not None and size <= PER_PARTITION:
+        if size is not None and size <= PER_PARTITION and not self._paced:
             whole_up_to = WHOLE_IN_A_SMALL_LOG
         if effort.weighs and (size is None or size <= PER_PARTITION):
             whole_up_to = max(whole_up_to, room)

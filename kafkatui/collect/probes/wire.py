@@ -42,6 +42,8 @@ class Limits:
     allowance: Allowance
     deadline: float
     when_reached: Problem
+    to_leave: int = 0
+    """Of the allowance."""
 
 
 class ProbeWire:
@@ -100,7 +102,7 @@ class ProbeWire:
         if time.monotonic() < self._leader.rests_until:
             raise Failure.of(stops.THROTTLED)
         is_late = not in_time and time.monotonic() > self._limits.deadline
-        if self._limits.allowance.is_spent or is_late:
+        if self._limits.allowance.left <= self._limits.to_leave or is_late:
             raise Failure.of(self._limits.when_reached)
 
     def _is_confirmed(self, stretch: Stretch) -> bool:

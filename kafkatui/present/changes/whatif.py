@@ -58,7 +58,8 @@ def _line(effect: Effect) -> list[Cell | str]:
         cause = view.problem or view.size_problem
         why = Cell(cause.message if cause else "unknown", Tone.WARN)
         return [partition, earliest, UNKNOWN, UNKNOWN, UNKNOWN, why]
-    then = f"{SIGNS.get(effect.certainty, '')}{after:,}" if after == most else f"{after:,}–{most:,}"
+    sign = SIGNS.get(effect.certainty, "") if effect.at_stake else ""
+    then = f"{sign}{after:,}" if after == most else f"{after:,}–{most:,}"
     losers = ", ".join(f"{name} {count:,}" for name, count in effect.losses.items())
     return [
         partition,
@@ -224,9 +225,12 @@ def _wait(what_if: WhatIf, retention: Retention) -> str:
 def _space(what_if: WhatIf, retention: Retention) -> Cell:
     when, remote = _wait(what_if, retention), what_if.remote_bytes_freed
     if what_if.bytes_freed is None:
+        amount = "The bytes freed are not known without the segments."
+        if (share := what_if.share_of_bytes) is not None:
+            amount = f"By their share of the offsets, that frees up to ~{units.size(share)}."
         return Cell(
-            "The bytes freed are not known without the segments. Only whole segments free space, "
-            f"so perhaps none comes back; any returns {when}"
+            f"{amount} Only whole segments free space, so perhaps none comes back; any returns "
+            + when
         )
     freed = _freed(what_if.bytes_freed, what_if.effects)
     if remote == 0:

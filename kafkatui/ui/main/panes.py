@@ -206,12 +206,12 @@ class Panes:
         if view:
             title.append(str(view.tp))
             empty = _problem(view.log_problem) if view.log_problem else WAITING
-        if view and view.log and len(view.partition.replicas) > 1:
+        if view and view.log and view.files is None:
+            title.append("no disk")
+        elif view and view.log and len(view.partition.replicas) > 1:
             title.append(
                 f"broker {view.log.broker}, {'the leader' if view.leader_log else 'a FOLLOWER'}"
             )
-        if view and view.log and view.files is None:
-            title.append("no disk access")
         if view and view.log and self.now_ms - view.log_at_ms > FRESH_LOG_MS:
             title.append(f"{units.age(self.now_ms - view.log_at_ms)} old")
         self.segments.heading = " · ".join(title)
