@@ -2,11 +2,12 @@
 
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from kafkatui.collect.probes.budget import PER_REQUEST, Allowance
-from kafkatui.collect.probes.known import KnownSegments, Shape
+from kafkatui.collect.probes.known import KnownSegments, Probe, Shape
 from kafkatui.collect.probes.sizes import with_local_sizes
 from kafkatui.model import facts
 from kafkatui.model.appraise import rough_check_ms
@@ -222,6 +223,14 @@ def test_segments_that_a_trim_has_hidden_still_count_in_the_brokers_size():
         return known.starts_whole(later)
 
     assert starts_whole_after(1000) and not starts_whole_after(3000)
+
+
+@pytest.mark.parametrize(("latest", "sized"), [(90, "estimate"), (100, "exact"), (110, "estimate")])
+def test_an_active_segments_size_is_as_old_as_the_offsets(latest, sized):
+    known, reads = KnownSegments(1), SimpleNamespace(base=0, head=SimpleNamespace(end=100))
+    known.probes[0] = Probe(reads, False, *probed(0))
+    shape = Shape(retention(), Range(0, latest), 0, 1000, False, False, 300, False)
+    assert [each.sized for each in known.segments(shape)] == [sized]
 
 
 def test_local_limits():

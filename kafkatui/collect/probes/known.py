@@ -155,6 +155,8 @@ class KnownSegments:
 
     def _empty_active(self, base: int, shape: Shape) -> Segment:
         active = Segment(base, 0, SegmentState.ACTIVE, None, Stamp.UNKNOWN, found_by=FoundBy.BROKER)
+        if base > shape.range.latest:  # It has rolled since the offsets were read.
+            return active._replace(sized=Sized.UNKNOWN)
         if base in self.boundaries:
             return active
         # A trim up to the end leaves the bytes in place.
@@ -167,10 +169,11 @@ def boundary_after(base: int, boundaries: list[int]) -> int | None:
 
 
 def _as_of(probe: Probe, segment: Segment, latest: int) -> Segment:
-    has_grown = segment.next_offset is None and probe.reads.head.end < latest
-    if not has_grown:
+    """An active segment's size must be as old as the offsets, though it is read apart from them."""
+    end = probe.reads.head.end
+    if segment.next_offset is not None or end == latest:
         return segment
-    if time.monotonic() - probe.ended_at > 2 * LONGEST_REST_S:
+    if end < latest and time.monotonic() - probe.ended_at > 2 * LONGEST_REST_S:
         segment = segment._replace(boundaries=Boundaries.MAY_HIDE)
     return segment._replace(sized=Sized.ESTIMATE)
 
