@@ -16,6 +16,8 @@ from kafkatui.settings.settings import Sasl, Tls, address
 LARGEST_BATCH = 100 << 20
 LONGEST_TRANSFER_S = 300
 """librdkafka times a request as a whole, and allows no more than this."""
+_WITHOUT_TOKEN_S = 60
+"""For so long, a lost connection may wait for the source of tokens to come back."""
 _TOKEN_ASKED_EVERY_S = 60
 _SYSLOG_INFO = 6
 
@@ -33,6 +35,7 @@ class Reports:
         self.login_advice = ""
         self._no_token: Problem | None = None
         """Why the last renewal of the token failed. Open connections go on without it."""
+        self._no_token_since = 0.0
         self._lost_without_token = False
 
     def check(self, *, has_worked: bool) -> None:
@@ -41,7 +44,9 @@ class Reports:
             message = "A broker advertises an address of another cluster."
             raise Failure(Code.WRONG_CLUSTER, f"{message} Check its advertised.listeners.")
         if self._no_token and self._lost_without_token:
-            raise Failure.of(self._no_token)
+            has_lasted = time.monotonic() - self._no_token_since >= _WITHOUT_TOKEN_S
+            if has_lasted or self._refusal:
+                raise Failure.of(self._no_token)
         if self._refusal and not has_worked:
             raise Failure.of(self._refusal)
 
@@ -62,6 +67,8 @@ class Reports:
         try:
             token: str = tokens.token()
         except Failure as failure:
+            if self._no_token is None:
+                self._no_token_since = time.monotonic()
             self._no_token = failure.problem
             raise
         self._no_token, self._lost_without_token = None, False

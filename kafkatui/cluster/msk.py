@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from botocore.auth import SigV4QueryAuth
 from botocore.awsrequest import AWSRequest
 from botocore.exceptions import BotoCoreError
+from botocore.loaders import Loader
 from botocore.utils import IMDSRegionProvider
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
@@ -78,6 +79,6 @@ def _region_in(host: str) -> str | None:
     """MSK's own names work in regions newer than botocore. Any other must hold a known one."""
     if own_name := _MSK_HOST.search(host):
         return own_name[1]
-    partitions = new_session().get_data("partitions")["partitions"]
+    partitions = Loader().load_data("partitions")["partitions"]
     known: list[str] = [region for each in partitions for region in each["regions"]]
     return next((region for region in known if region in host), None)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 
 from kafkatui.model.problem import Code, Failure
 from kafkatui.settings.java import system_properties
@@ -81,7 +82,10 @@ def _refuse_unknown(source: str, options: Properties) -> None:
         if name == "awsMskRegionProvider":
             message = f"{name} in {source} needs Java. Remove it, and set AWS_REGION."
             raise Failure(Code.UNSUPPORTED, message)
-        if name.lower().startswith("aws") and name not in _OPTIONS:
+        if name in ("awsProfileName", "awsRoleArn") and not options.get(name):
+            message = f"{name} in {source} is empty. Give it a value, or remove it."
+            raise Failure(Code.BAD_INPUT, message)
+        if re.search("^aws|role|profile", name, re.IGNORECASE) and name not in _OPTIONS:
             message = f"{name} in {source} is not supported. Check its spelling, or remove it."
             raise Failure(Code.UNSUPPORTED, message)
 
@@ -93,6 +97,10 @@ def _role(source: str, options: Properties) -> AwsRole | None:
         message = f"{given[0]} in {source} only serves to assume a role. Add awsRoleArn"
         raise Failure(Code.BAD_INPUT, f"{message}, or put the keys in an AWS profile.")
     if not arn:
+        for name in ("awsRoleSessionName", "awsRoleExternalId"):
+            if options.get(name):
+                message = f"{name} in {source} only serves to assume a role. Add awsRoleArn."
+                raise Failure(Code.BAD_INPUT, message)
         return None
     key_id, secret, token = (options.get(name) for name in _KEY_OPTIONS)
     if given and not (key_id and secret):

@@ -8,6 +8,7 @@ import pickle
 import shlex
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from confluent_kafka import Producer
@@ -16,7 +17,7 @@ from kafkatui.cluster import aws_keys, clients, messages, metadata, msk
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.credentials import Credentials
 from kafkatui.demo.broker import JVM, free_port
-from kafkatui.model.problem import Code
+from kafkatui.model.problem import Code, Failure
 from kafkatui.present.changes.preview import tool_command
 from kafkatui.settings.options import Options, resolve
 from kafkatui.settings.settings import AwsLogin
@@ -138,6 +139,10 @@ def test_every_way_to_write_the_file_gives_one_login(settings, tmp_path, monkeyp
         ('awsMskRegionProvider="a.B"', [], "awsMskRegionProvider in sasl.jaas.config needs Java"),
         (OWN_KEYS, [], "awsRoleAccessKeyId in sasl.jaas.config only serves to assume a role"),
         (f'{ROLE} awsRoleSecretAccessKey="{SECRET_KEY}"', [], "Give both awsRoleAccessKeyId"),
+        ('awsRoleArn=""', [], "awsRoleArn in"),
+        ('awsProfileName=""', [], "is empty"),
+        ('awsRoleExternalId="x"', [], "Add awsRoleArn"),
+        ('roleArn="x"', [], "Check its spelling"),
         ("awsAddDefaultProviders=false", [], "leaves no credentials"),
         ("", ["sasl.client.callback.handler.class=a.Own"], "handler.class cannot be honoured"),
         ("", ["sasl.login.callback.handler.class=a.Own"], "a.Own needs Java"),
@@ -194,6 +199,7 @@ def test_settings_reach_a_child_process_whole_and_show_no_secret(settings):
 )
 def test_the_region_comes_from_the_host_name_first(host, region, monkeypatch):
     monkeypatch.setenv("AWS_REGION", "sa-east-1")
+    monkeypatch.setenv("AWS_PROFILE", "long-gone")
     assert msk.region_of(host, AwsLogin()) == region
 
 
@@ -354,6 +360,16 @@ def test_confluent_kafka_logs_in_and_renews_its_token(
     until(lambda: logged_in_as("SECOND") and reports._no_token, "a failed renewal")
     accept_tokens(broker, error_code=SASL_AUTHENTICATION_FAILED)
     assert "no AWS credentials were found" in refusal(until, lambda: logged_in_as("NOBODY"))
+
+
+def test_a_short_outage_of_the_token_source_ends_no_work(monkeypatch):
+    reports, source = clients.Reports(), mock.Mock()
+    source.token.side_effect = Failure(Code.UNREACHABLE, "The token server is down.")
+    assert "is down" in refusal(reports.renew, source)
+    reports.log(6, "", "FAIL")
+    reports.check(has_worked=True)
+    monkeypatch.setattr(clients, "_WITHOUT_TOKEN_S", 0)
+    assert "is down" in refusal(lambda: reports.check(has_worked=True))
 
 
 def test_a_refusal_names_the_identity_and_shows_no_token(broker, aws, tmp_path, monkeypatch):
