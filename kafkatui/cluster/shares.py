@@ -13,7 +13,7 @@ from kafkatui.cluster.metadata import topology
 from kafkatui.model.groups import Commit
 from kafkatui.model.problem import Code, Problem, require
 from kafkatui.model.shares import ShareOffset, ShareProgress
-from kafkatui.model.topology import TopicPartition
+from kafkatui.model.topology import Range, TopicPartition
 
 ShareOffsets = dict[TopicPartition, ShareOffset]
 _NO_LAG = -1
@@ -33,7 +33,29 @@ def stored(brokers: Brokers, groups: Collection[str]) -> dict[str, ShareOffsets 
         tells_lag = answer.version >= _FIRST_VERSION_WITH_LAG
         return {group.group_id: _offsets(group, tells_lag) for group in answer.groups}
 
-    return ask_coordinators(brokers, groups, ask)
+    found = ask_coordinators(brokers, groups, ask)
+    return {
+        name: own if isinstance(own, Problem) else _without_false_lags(brokers, own)
+        for name, own in found.items()
+    }
+
+
+def _without_false_lags(brokers: Brokers, found: ShareOffsets) -> ShareOffsets:
+    """-1 means "not known", and is also the true lag of a start offset just past the end."""
+    doubtful = [tp for tp, each in found.items() if each.lag == _NO_LAG]
+    ranges = _ranges(brokers, doubtful) if doubtful else {}
+    for tp in doubtful:
+        at, start = ranges.get(tp), found[tp].start
+        if not isinstance(at, Range) or start <= at.latest:
+            found[tp] = ShareOffset(start, None)
+    return found
+
+
+def _ranges(
+    brokers: Brokers, tps: Collection[TopicPartition]
+) -> dict[TopicPartition, Range | Problem]:
+    topics = topology(brokers, {tp.topic for tp in tps}).topics.values()
+    return offsets.ranges(brokers, [p for topic in topics for p in topic.partitions if p.tp in tps])
 
 
 def with_lag(brokers: Brokers, groups: Collection[str]) -> dict[str, ShareOffsets | Problem]:
@@ -59,8 +81,7 @@ def progress(brokers: Brokers, name: str) -> dict[TopicPartition, ShareProgress]
     first = patiently(lambda: _of_one(brokers, name))
     if not first:
         return {}
-    topics = topology(brokers, {tp.topic for tp in first}).topics.values()
-    ranges = offsets.ranges(brokers, [each for topic in topics for each in topic.partitions])
+    ranges = {tp: require(at) for tp, at in _ranges(brokers, first).items()}
     second = patiently(lambda: _of_one(brokers, name))
     return {tp: each.progress(ranges.get(tp)) for tp, each in second.items()}
 
@@ -85,7 +106,7 @@ def _offsets(group: Any, tells_lag: bool) -> ShareOffsets | Problem:
             if each.error_code:
                 return broker_problem(each.error_code, f"Group '{group.group_id}' on {name}")
             if each.start_offset >= 0:
-                lag = each.lag if tells_lag and each.lag != _NO_LAG else None
+                lag = each.lag if tells_lag else None
                 tp = TopicPartition(name, each.partition_index)
                 found[tp] = ShareOffset(each.start_offset, lag)
     return found

@@ -6,7 +6,8 @@ from kafkatui.model import tiered
 from kafkatui.model.config import Retention
 from kafkatui.model.forecast import Certainty, check, forecast
 from kafkatui.model.groups import Group, Position
-from kafkatui.model.outlook import Caveat, Evidence, Outlook, Status, assess
+from kafkatui.model.outlook import Caveat, Evidence, Outlook, Status, Trend, assess
+from kafkatui.model.pace import Pace
 from kafkatui.model.segments import Log
 from kafkatui.model.snapshot import PartitionView, Reading, TopicView
 from kafkatui.model.topology import Range
@@ -69,11 +70,23 @@ def appraise(
         if uncommitted and group and group.has_member_on(view.tp.topic):
             return Outlook.unknown(Caveat.NO_COMMIT_WHILE_RUNNING)
         if reading.share and reading.share.uncertain and found.status is not Status.UNKNOWN:
-            return found._replace(certainty=Certainty.ESTIMATE)
+            return _of_uncertain_share(
+                found, position._replace(committed=reading.share.resume), evidence
+            )
         return found
 
     readings = {name: each._replace(outlook=outlook(each)) for name, each in view.readings.items()}
     return view._replace(readings=readings)
+
+
+def _of_uncertain_share(found: Outlook, at_worst: Position, evidence: Evidence) -> Outlook:
+    """A group that reads on finishes its older records too. One that stands still may not have."""
+    stands_still = found.trend in (Trend.STOPPED, Trend.STUCK)
+    if found.status is Status.SAFE and stands_still:
+        worst = assess(at_worst, evidence, live=False, commits=Pace())
+        if worst.status is not Status.SAFE:
+            return Outlook.unknown(Caveat.MAY_BE_UNFINISHED)._replace(trend=found.trend)
+    return found._replace(certainty=Certainty.ESTIMATE)
 
 
 def size_under(view: PartitionView, retention: Retention | None) -> int | None:

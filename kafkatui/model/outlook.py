@@ -50,6 +50,8 @@ class Caveat(Enum):
     BEYOND_END = auto()
     NO_COMMIT_WHILE_RUNNING = auto()
     """Records are about to go, and a member may have read them without committing."""
+    MAY_BE_UNFINISHED = auto()
+    """Records are about to go that a share group, which stands still, may not have finished."""
     RETENTION_UNKNOWN = auto()
     TIMESTAMPS_UNREADABLE = auto()
     TIME_QUERY_FAILED = auto()

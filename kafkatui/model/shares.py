@@ -44,6 +44,12 @@ class ShareProgress(NamedTuple):
         """Of the records that can still be read."""
         return max(0, min(offset - max(self.resume, at.earliest), at.latest - self.position))
 
+    def has_read_since(self, before: "ShareProgress", latest: int | None = None) -> bool:
+        """Its start offset need not move when it reads. `latest` was read after `before`."""
+        if self.lag is None or before.lag is None:
+            return False
+        return self.lag < before.lag or (latest is not None and self.position > latest - before.lag)
+
     def steadied(self, before: "ShareProgress | None", latest: int) -> "ShareProgress":
         """Records written during a look make `position` too low, which is no step back.
 

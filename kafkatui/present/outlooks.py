@@ -27,6 +27,9 @@ _CAVEATS = {
     Caveat.NO_COMMIT_WHILE_RUNNING: (
         "retention is about to delete records, and whether it has read them is not known."
     ),
+    Caveat.MAY_BE_UNFINISHED: (
+        "retention is about to delete records, and whether it has finished them is not known."
+    ),
     Caveat.RETENTION_UNKNOWN: "the topic's retention is not known.",
     Caveat.TIMESTAMPS_UNREADABLE: "a segment's timestamps cannot be read.",
     Caveat.TIME_QUERY_FAILED: "the timestamp query failed.",

@@ -92,6 +92,11 @@ def test_an_overtaken_group_shows_its_true_loss(kafka):
         until(lambda: standing(kafka, group)["status"] == "safe", "the recovery")
 
 
+def test_a_start_offset_just_past_the_end_is_not_taken_for_an_unknown_lag(kafka):
+    row = standing(kafka, share_group(kafka, filled(kafka), {0: 11}))
+    assert (row["lag"], row["status"]) == (-1, "at_risk")
+
+
 def test_a_record_left_unfinished_is_never_called_safe_to_delete(kafka):
     topic = filled(kafka)
     group = share_group(kafka, topic, {0: 0})

@@ -1,10 +1,17 @@
 """A share group's position, and what a reset or a deletion does to its unfinished records."""
 
 import itertools
+from dataclasses import replace
 
 import pytest
 
-from kafkatui.changes.plans.groups import ResetRequest, Restore, Standing, reset_step
+from kafkatui.changes.plans.groups import (
+    DeleteGroupStep,
+    ResetRequest,
+    Restore,
+    Standing,
+    reset_step,
+)
 from kafkatui.changes.plans.plan import Breach
 from kafkatui.model import facts
 from kafkatui.model.groups import Commit, Coverage, Group
@@ -101,6 +108,31 @@ def test_an_unknown_lag_proves_nothing_beyond_the_start_offset():
 def step(group, target):
     standing = Standing(group, {TP: Commit(3)})
     return reset_step(ResetRequest("queue", target), standing, IDS, {PARTITION: Range(0, 9)}, {})
+
+
+def test_a_group_that_has_read_since_the_preview_is_not_written():
+    def plans(lag, latest):
+        at = Range(0, latest)
+        standing = Standing(QUEUE, {TP: Commit(0)}, shares={TP: ShareOffset(0, lag).progress(at)})
+        request = ResetRequest("queue", Target(Earliest()))
+        return reset_step(request, standing, IDS, {PARTITION: at}, {}), DeleteGroupStep(
+            standing, IDS
+        )
+
+    for previewed, read, written in zip(
+        plans(100, 100), plans(0, 100), plans(150, 150), strict=True
+    ):
+        assert previewed.objection(read).breach is Breach.COMMIT_CHANGED
+        assert previewed.objection(written) is None
+
+
+@pytest.mark.parametrize(("bound", "status"), [(0, "safe"), (90, "unknown")])
+def test_a_stopped_group_is_not_safe_if_its_unfinished_record_may_go(bound, status):
+    fact = look(Range(0, 100), 0, 1, NOW + 1)
+    found = {TP: fact.partitions[TP]._replace(bound=bound)}
+    fact = replace(fact, partitions=found, retention_ms={"orders": 1000})
+    (reading,) = folded(*OPENING, settings(NOW + 1, {"retention.ms": "1000"}), fact).readings()
+    assert reading.outlook.status == status
 
 
 def test_a_group_that_was_made_again_as_another_type_is_not_written():

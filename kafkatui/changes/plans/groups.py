@@ -199,7 +199,7 @@ class ResetStep(Step):
         fresh_moves = {each.tp: each for each in fresh.moves}
         for planned in self.moves:
             now = fresh_moves.get(planned.tp)
-            if now is None or now.old != planned.old:
+            if now is None or _has_moved(planned, now):
                 return Objection(Breach.COMMIT_CHANGED, tp=planned.tp)
             if planned.new and not planned.left_alone and not planned.strands:
                 offset = planned.new.offset
@@ -210,6 +210,16 @@ class ResetStep(Step):
 
 def change_of(group: str, group_type: str, planned: Move) -> CommitChange:
     return CommitChange.of(group, group_type, planned.tp, planned.way_back, planned.new)
+
+
+def _has_moved(planned: Move, now: Move) -> bool:
+    if (
+        planned.share
+        and now.share
+        and now.share.has_read_since(planned.share, planned.range.latest)
+    ):
+        return True
+    return (now.tp, now.old) != (planned.tp, planned.old)
 
 
 def _other_type(previewed: str, now: str) -> bool:
@@ -274,6 +284,9 @@ class DeleteGroupStep(Step):
             return Objection(Breach.OTHER_GROUP_TYPE)
         if fresh.standing.commits != self.standing.commits:
             return Objection(Breach.COMMIT_CHANGED)
+        before, now = self.standing.shares, fresh.standing.shares
+        if any(now[tp].has_read_since(before[tp]) for tp in before.keys() & now.keys()):
+            return Objection(Breach.COMMIT_CHANGED)
         return None if fresh.ids == self.ids else Objection(Breach.OTHER_TOPICS)
 
 
@@ -320,6 +333,6 @@ class DeleteOffsetsStep(Step):
             return Objection(Breach.OTHER_TOPICS)
         if _other_type(self.standing.group.type, fresh.standing.group.type):
             return Objection(Breach.OTHER_GROUP_TYPE)
-        if [(m.tp, m.old) for m in fresh.moves] != [(m.tp, m.old) for m in self.moves]:
+        if len(fresh.moves) != len(self.moves) or any(map(_has_moved, self.moves, fresh.moves)):
             return Objection(Breach.COMMIT_CHANGED)
         return None

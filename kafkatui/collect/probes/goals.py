@@ -57,7 +57,7 @@ def _hangs_on_segments(reading: Reading, retention: Retention) -> bool:
     outlook = reading.outlook
     if outlook.caveat is Caveat.SIZE_UNKNOWN:
         return retention.tiered
-    if outlook.caveat is Caveat.NO_COMMIT_WHILE_RUNNING:
+    if outlook.caveat in (Caveat.NO_COMMIT_WHILE_RUNNING, Caveat.MAY_BE_UNFINISHED):
         return True
     return outlook.status is Status.AT_RISK and outlook.reason is not None
 

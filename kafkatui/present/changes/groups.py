@@ -173,7 +173,9 @@ def _consequences(step: ResetStep) -> Iterator[Cell]:
 
 
 def _samples(step: ResetStep) -> Iterator[Cell]:
-    yield from _listed("Skipped:", step.skipped_records[: step.most_skipped_shown])
+    is_unsure = any(each.skipped and each.share and each.share.uncertain for each in step.moves)
+    title = "May be skipped, or is finished already:" if is_unsure else "Skipped:"
+    yield from _listed(title, step.skipped_records[: step.most_skipped_shown])
     if len(step.skipped_records) > step.most_skipped_shown:
         yield Cell("  and more", Tone.DIM)
     yield from _listed("It gets first:", step.next_records)
