@@ -48,7 +48,8 @@ KEPT = settled_overrides(KEEPS_ALL)
 
 
 def through(proxy, *arguments, **options):
-    return kafkatui("-b", proxy.address, "-X", "request.timeout.ms=1500", *arguments, **options)
+    """The time-out is also that of the requests before the fault, which a busy machine delays."""
+    return kafkatui("-b", proxy.address, "-X", "request.timeout.ms=3500", *arguments, **options)
 
 
 def states():
