@@ -233,6 +233,16 @@ def test_an_active_segments_size_is_as_old_as_the_offsets(latest, sized):
     assert [each.sized for each in known.segments(shape)] == [sized]
 
 
+@pytest.mark.parametrize(("latest", "is_kept"), [(50, True), (150, False)])
+def test_a_size_below_the_closed_segments_means_that_they_were_rewritten(latest, is_kept):
+    known = KnownSegments(1)
+    shape = Shape(retention(), Range(0, latest), 0, 500, False, False, 300, False)
+    known.catch_up(shape)
+    known.probes[0] = Probe(SimpleNamespace(base=0), False, probed(HOUR, 0)[0])
+    known.catch_up(shape)
+    assert bool(known.probes) is is_kept
+
+
 def test_local_limits():
     tiered = {"remote_storage_enable": "true", "retention_ms": DAY}
     assert retention(**tiered).on_disk == replace(retention(**tiered), tiered=False, uploads=False)

@@ -94,9 +94,10 @@ class KnownSegments:
         return now.size is not None and not now.is_deleting and now.size < self._least_size(now)
 
     def _least_size(self, shape: Shape) -> float:
-        """Of the closed local segments that are still in the log."""
+        """Of the local segments that were closed when the size was read."""
         kept = (each.segment for base, each in self.probes.items() if base >= shape.local_start)
-        closed = [each for each in kept if each and each.next_offset is not None]
+        closed = [each for each in kept if each and each.next_offset]
+        closed = [each for each in closed if each.end(0) <= shape.range.latest]
         return sum(each.size if each.sized is Sized.EXACT else each.size / 2 for each in closed)
 
     def take_listing(self, starts: list[int]) -> None:

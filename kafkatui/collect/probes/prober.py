@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.collect.probes import budget, stops
+from kafkatui.collect.probes.assembly import assembled
 from kafkatui.collect.probes.budget import Allowance
 from kafkatui.collect.probes.goals import Goal
 from kafkatui.collect.probes.known import KnownSegments, Shape
-from kafkatui.collect.probes.sizes import with_local_sizes, with_sizes_by_density
 from kafkatui.collect.probes.walk import Walk
 from kafkatui.collect.probes.wire import Leader, Limits, ProbeWire
 from kafkatui.model.config import Retention
 from kafkatui.model.problem import Code, Problem
-from kafkatui.model.segments import Boundaries, Log, Segment, SegmentState, Sized, Tiers
+from kafkatui.model.segments import Log, Sized
 from kafkatui.model.snapshot import PartitionView
 from kafkatui.model.topology import Range, TopicPartition
 from kafkatui.model.units import SECOND
@@ -89,20 +89,16 @@ class Prober:
                 Walk(known, wire, shape, paced=paced).towards(goal)
             probed, starts_whole = known.segments(shape), known.starts_whole(shape)
             problem = known.problem if is_on else stops.TURNED_OFF
-        live = _in_tiers(probed, wanted, shape, starts_whole=starts_whole)
-        if all(each.state is not SegmentState.UNPROBED and each.exact for each in live):
-            problem = problem if any(each.sized is Sized.UNKNOWN for each in probed) else None
+            has_begun = bool(known.probes)
+        local_files = files.live if isinstance(files, Log) else None
+        live = assembled(probed, shape, local_files, view.tiers, starts_whole=starts_whole)
+        if all(each.exact and each.sized is not Sized.UNKNOWN for each in probed):
+            problem = None
         if isinstance(files, Log):
             return replace(files, live=live, probe_problem=problem)
-        is_any_dated = any(each.largest_ms is not None or each.empty for each in live)
-        if (
-            not is_any_dated
-            and problem not in stops.PASSING
-            and not known.probes
-            and shape.range.span
-        ):
-            return _both(problem, files) if problem else files
-        return Log(view.tp, leader.id, None, live, files_problem=files, probe_problem=problem)
+        if has_begun or problem in stops.PASSING or not shape.range.span:
+            return Log(view.tp, leader.id, None, live, files_problem=files, probe_problem=problem)
+        return _both(problem, files) if problem else files
 
     def _known_of(self, wanted: ProbeRequest, leader: int) -> KnownSegments:
         """Each replica rolls by itself, so what was found holds for one leader only."""
@@ -138,37 +134,5 @@ def _shape(wanted: ProbeRequest) -> Shape | None:
     )
 
 
-def _in_tiers(
-    probed: Sequence[Segment], wanted: ProbeRequest, shape: Shape, *, starts_whole: bool
-) -> tuple[Segment, ...]:
-    latest = shape.range.latest
-    remote = [each for each in probed if shape.is_remote(each.base_offset)]
-    if isinstance(wanted.files, Log):
-        local = list(wanted.files.live)
-    else:
-        is_whole = starts_whole or bool(remote)
-        local = with_local_sizes(probed[len(remote) :], shape.size, latest, starts_whole=is_whole)
-        if probed[-1].sized is not Sized.EXACT:
-            local = _with_overfull_active(local, shape.retention)
-    remote = with_sizes_by_density(remote, remote, latest)
-    if remote and not starts_whole and remote[0].sized is Sized.EXACT:
-        remote[0] = remote[0]._replace(sized=Sized.ESTIMATE)
-    if shape.retention.compacts:  # The cleaner may rewrite them at any moment.
-        return tuple(each._replace(boundaries=Boundaries.ESTIMATE) for each in local)
-    if not shape.retention.tiered:
-        return tuple(local)
-    uploaded_end = wanted.view.tiers.uploaded_end if wanted.view.tiers else None
-    tiers = Tiers(shape.local_start if remote else None, uploaded_end)
-    return tuple(each._replace(tier=tiers.tier_of(each.base_offset)) for each in remote + local)
-
-
 def _both(probing: Problem, files: Problem) -> Problem:
     return Problem(Code.NO_DISK, f"{probing.message} {files.message}")
-
-
-def _with_overfull_active(local: list[Segment], retention: Retention) -> list[Segment]:
-    """If it has outgrown segment.bytes since it was probed, it has rolled."""
-    *closed, last = local
-    if last.exact and last.next_offset is None and last.size > retention.segment_bytes:
-        last = last._replace(boundaries=Boundaries.MAY_HIDE, sized=Sized.ESTIMATE)
-    return [*closed, last]

@@ -87,10 +87,7 @@ class _Search:
         reads, terms = self._reads, self._terms
         end = self._known_end() if terms.listed or terms.proven else self._probed_end()
         if self._is_read_whole() and not terms.listed:
-            closes_sooner = reads.head.closed and not (
-                terms.closed and reads.head.end > terms.limit
-            )
-            end = _End(reads.head.end if closes_sooner else self._at_limit, Boundaries.EXACT)
+            end = _End(self._end_of_head(), Boundaries.EXACT)
         if end is None:
             return None
         if end.boundaries is Boundaries.EXACT and not terms.listed and self._has_gap(end.offset):
@@ -108,6 +105,13 @@ class _Search:
             boundaries=end.boundaries,
             sized=sized,
         )
+
+    def _end_of_head(self) -> int | None:
+        """A remote segment can reach past the local start, from where the local ones count."""
+        head = self._reads.head
+        if not head.closed:
+            return self._at_limit
+        return head.end if self._at_limit is None else min(head.end, self._at_limit)
 
     def _known_end(self) -> _End:
         if self._reads.size_until(self._terms.limit) <= self._terms.whole_up_to:
