@@ -16,6 +16,7 @@ from tests.rig.changing import end_guardians
 from tests.rig.kafka import Kafka, Reused
 from tests.rig.proxy import proxied_broker
 from tests.rig.scripted import ScriptedCluster
+from tests.rig.waiting import until
 
 # A shell starts background jobs with Ctrl+C ignored, and the commands under test would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -98,7 +99,10 @@ def pytest_terminal_summary(terminalreporter):
 def lone_broker(properties=None):
     with nodes.unstarted(1, properties) as unstarted:
         nodes.start(unstarted)
-        yield Kafka(*unstarted)
+        cluster = Kafka(*unstarted)
+        # With ZooKeeper, a broker lists itself only once the controller has spoken to it.
+        until(lambda: cluster.admin.list_topics(timeout=30).brokers, "the broker to be listed")
+        yield cluster
 
 
 @pytest.fixture(autouse=True)

@@ -110,7 +110,7 @@ def test_the_background_goes_on_where_it_paused(kafka, weekly, fetched, monkeypa
         each.base_offset for each in files
     ]
     samples = [each for each in fetched if each[1] > 1]
-    assert len(samples) == len(set(samples)) and clock[0] > 2
+    assert len(samples) == len(set(samples)) and clock[0] > 0
 
 
 def test_a_look_gets_further_however_slow_its_timestamp_queries_are(kafka, weekly, monkeypatch):

@@ -215,4 +215,6 @@ def test_a_stopped_broker_leaves_a_partition_offline_and_totals_partial(trio, tm
         others = [f"--ignore={name}" for name in trio.groups[1:]]
         assert "groups may be missing" in trio.cli("check", *others, code=3).out
         assert set(seen.subscription.snapshot.groups) == set(trio.groups)
-        assert not [e for e in seen.subscription.snapshot.events if "topic" in e.kind]
+        # The deletion of another test's topic may still have been on its way.
+        events = [e for e in seen.subscription.snapshot.events if e.topic in ("spread", "copied")]
+        assert not [e for e in events if "topic" in e.kind]

@@ -14,7 +14,8 @@ AVAILABLE = not is_before("3.9")
 
 
 def store_jar(progress=lambda _: None):
-    return fetched_jar(f"org.apache.kafka:kafka-storage:jar:test:{VERSION}", progress)
+    classifier = "test" if is_before("4.4") else "test-fixtures"
+    return fetched_jar(f"org.apache.kafka:kafka-storage:jar:{classifier}:{VERSION}", progress)
 
 
 @contextlib.contextmanager
