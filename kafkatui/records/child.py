@@ -69,8 +69,9 @@ def _serve() -> None:
             os._exit(1)
 
     def send(item: object) -> None:
-        pickle.dump(item, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        # Under PYTHONUNBUFFERED, sys.stdout loses the rest of a write that a signal cuts short.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
+            pickle.dump(item, pipe)
 
     # A signal, because a regular expression that backtracks lets no other thread run.
     signal.signal(signal.SIGALRM, end_with_parent)

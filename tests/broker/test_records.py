@@ -1,9 +1,10 @@
 """Reading from the broker: the `records` command, pages, searches and the compaction view."""
 
 import json
+import select
 import signal
 import tracemalloc
-from itertools import islice, pairwise
+from itertools import islice, pairwise, repeat
 
 import psutil
 import pytest
@@ -366,6 +367,16 @@ def test_a_search_killed_from_outside_is_no_empty_result(endless):
     endless._process.kill()
     with pytest.raises(Failure, match="was killed"):
         list(reports)
+
+
+def test_a_large_result_arrives_whole_when_a_signal_interrupts_its_write(monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    child = Child(repeat, bytes(1_000_000), 2)
+    results = iter(child)
+    first = next(results)
+    until(lambda: select.select([child._process.stdout], [], [], 0)[0], "the next write")
+    child._process.send_signal(signal.SIGALRM)
+    assert [first, *results] == [bytes(1_000_000)] * 2
 
 
 def test_a_failure_in_the_child_arrives_with_its_message(kafka):
