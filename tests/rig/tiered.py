@@ -49,13 +49,15 @@ def remote_sizes(kafka, topic):
     return {int(path.name[:20]): path.stat().st_size for path in paths}
 
 
-def in_both_tiers(kafka, config=None):
+def in_both_tiers(kafka):
     """Segments of 10 records: three in remote storage alone, two in both tiers, one active.
 
     They are 50, 40, 30, 20, 10 and 0 hours old.
     """
-    rule = {"remote.storage.enable": "true", "retention.ms": 7 * DAY, "local.retention.ms": DAY}
-    topic = aged(kafka, [hours * HOUR for hours in range(50, -1, -10)], {**rule, **(config or {})})
+    rule = {"remote.storage.enable": "true", "retention.ms": 7 * DAY}
+    topic = aged(kafka, [hours * HOUR for hours in range(50, -1, -10)], rule)
+    # Only now, or a check would roll an old active segment while it is being written.
+    kafka.configure(topic, {"local.retention.ms": DAY})
     until(lambda: local_bases(kafka, topic) == [30, 40, 50], "three local copies to go")
 
     def is_uploaded():
