@@ -220,8 +220,10 @@ def _foresee(
     elif trend is Trend.KEEPING_UP:
         # Over a short window the commit interval makes any measured rate lumpy.
         reads = max(reads, evidence.writes.per_second or 0.0, position.lag / PATIENCE_MS * 1000)
-    by_segments = _by_segments(position, evidence, trend, reads) if evidence.fates else None
-    bare = evidence._replace(segments=(), fates=())
+    by_segments, bare = None, evidence
+    if evidence.fates:
+        by_segments = _by_segments(position, evidence, trend, reads)
+        bare = evidence._replace(segments=(), fates=())
     if by_segments:
         verdicts = [by_segments]
         if rests_on_estimated_sizes(evidence.segments, retention):

@@ -125,7 +125,7 @@ def retention_effect(
     most = len(check(live, retention, at, by))
     # The segment that stops the check decides as much as those that go.
     deciding = live[: most + 1]
-    after = earliest_after(live, count, at)
+    after, at_most = earliest_after(live, count, at), earliest_after(live, most, at)
     if not all(is_judged(each, retention) for each in deciding):
         return _without_segments(view, at, retention, bound)
     if not retention.unlimited and known_count(live, retention) < len(deciding):
@@ -133,7 +133,7 @@ def retention_effect(
         bounded = _without_segments(view, at, retention, bound)
         if bounded.earliest_at_most is None or not bounded.at_stake:
             return bounded
-        at_most = max(bounded.earliest_at_most, earliest_after(live, most, at))
+        at_most = max(bounded.earliest_at_most, at_most)
         effect = Effect(view, Certainty.ESTIMATE, after, at_most, may_go=live[count:most])
         return with_sizes(effect, live[:count])._replace(sizes_estimated=True)
     sure = most == count and not view.schedule.skew_ms
@@ -141,7 +141,7 @@ def retention_effect(
     dated = [each for each in live[: count + 1] if not each.empty and retention.ms is not None]
     sure = sure and all(each.stamp is Stamp.RECORDS for each in dated)
     certainty = Certainty.EXACT if sure else Certainty.ESTIMATE
-    effect = Effect(view, certainty, after, earliest_after(live, most, at), may_go=live[count:most])
+    effect = Effect(view, certainty, after, at_most, may_go=live[count:most])
     return with_sizes(effect, live[:count])
 
 

@@ -37,6 +37,9 @@ class Shape(NamedTuple):
     def has_remote_part(self) -> bool:
         return self.local_start > self.range.earliest
 
+    def is_smaller_than(self, before: "Shape") -> bool:
+        return (self.size or 0) < (before.size or 0)
+
     def is_remote(self, base: int) -> bool:
         return self.has_remote_part and base < self.local_start
 
@@ -88,8 +91,9 @@ class KnownSegments:
         if before.retention.compacts != now.retention.compacts:
             return True
         if now.retention.compacts:
-            has_shrunk = (now.size or 0) < (before.size or 0)
-            return has_shrunk or time.monotonic() - self._begun_at > COMPACTED_KEPT_S
+            return (
+                now.is_smaller_than(before) or time.monotonic() - self._begun_at > COMPACTED_KEPT_S
+            )
         # It may have been compacted for a while when nobody looked.
         return now.size is not None and not now.is_deleting and now.size < self._least_size(now)
 
@@ -181,8 +185,7 @@ def _as_of(probe: Probe, segment: Segment, latest: int) -> Segment:
 
 def _may_be_trim(before: Shape, now: Shape) -> bool:
     """A deletion takes the bytes at once."""
-    has_shrunk = (now.size or 0) < (before.size or 0)
-    return now.local_start > before.local_start and not has_shrunk
+    return now.local_start > before.local_start and not now.is_smaller_than(before)
 
 
 def _stays(probe: Probe, shape: Shape) -> bool:

@@ -61,15 +61,15 @@ class Prober:
         for rank in range(max([1, *(len(each.goals) for each in wanted)])):
             for each in wanted:
                 if rank == 0 or rank < len(each.goals):
-                    goals = each.goals[rank : rank + 1]
-                    found[each.view.tp] = self._log(leader, each, goals, limits, paced)
+                    goal = each.goals[rank] if each.goals else None
+                    found[each.view.tp] = self._log(leader, each, goal, limits, paced)
         return found
 
     def _log(
         self,
         leader: Leader,
         wanted: ProbeRequest,
-        goals: Sequence[Goal],
+        goal: Goal | None,
         limits: Limits,
         paced: bool,
     ) -> Log | Problem:
@@ -82,7 +82,7 @@ class Prober:
         known = self._known_of(wanted, leader.id)
         with known.lock:
             known.catch_up(shape)
-            for goal in goals if is_on else ():
+            if goal is not None and is_on:
                 to_leave = budget.KEPT_FOR_THE_NEXT if paced and goal.effort.lists else 0
                 own = replace(limits, to_leave=to_leave)
                 wire = ProbeWire(self._brokers, leader, view.partition, own)
