@@ -7,7 +7,17 @@ import pytest
 
 from kafkatui.changes.entry import EntryState
 from kafkatui.cli.main import cli
-from kafkatui.model import config, disks, events, forecast, outlook, problem, reset, segments
+from kafkatui.model import (
+    config,
+    disks,
+    events,
+    forecast,
+    losses,
+    outlook,
+    problem,
+    reset,
+    segments,
+)
 from tests.conftest import lone_broker
 from tests.rig import reference
 from tests.rig.kafka import kafkatui
@@ -93,6 +103,8 @@ def test_the_documented_json_keys_are_those_printed(shop, tmp_path):
         ("segments", "orders"),
         ("groups", "billing"),
         ("check", group),
+        ("losses", group),
+        ("timeline", "orders"),
         ("config", "orders"),
         ("why", "orders"),
         ("disks", "--sample", "0"),
@@ -119,7 +131,13 @@ def test_the_documented_json_keys_are_those_printed(shop, tmp_path):
         for name, keys in re.findall(r"^\| `([\w-]+)` \|[^|]*\|(.*)", table, re.M)
     }
     assert {name: set(row) for name, row in printed.items()} == documented
-    assert cli.commands.keys() - documented.keys() == {"undo", "demo", "completion"}
+    assert cli.commands.keys() - documented.keys() == {
+        "undo",
+        "report",
+        "serve",
+        "demo",
+        "completion",
+    }
 
 
 @pytest.mark.parametrize(
@@ -141,6 +159,7 @@ def test_the_documented_json_keys_are_those_printed(shop, tmp_path):
             config.Origin,
             disks.Role,
             events.EventKind,
+            losses.LossKind,
             reset.Adjustment,
             EntryState,
         ),

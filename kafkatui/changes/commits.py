@@ -1,24 +1,25 @@
 """Reads a group's standing, and writes its commits."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from kafkatui.changes.entry import CommitChange, JournalEntry, with_problem
 from kafkatui.changes.journal import Journal
-from kafkatui.changes.plans.groups import Standing, change_of
+from kafkatui.changes.plans.groups import Rhythm, Standing, change_of
 from kafkatui.changes.reading_back import READ_BACK_S, comes_true, late_write_s
 from kafkatui.cluster import groups, metadata, shares, writes
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.groups import Commits
 from kafkatui.cluster.writes import Refusals, TopicIds
-from kafkatui.model import units
+from kafkatui.model import habit, units
 from kafkatui.model.groups import SHARE, Commit, same_commit
 from kafkatui.model.problem import Code, Failure, Problem, require
 from kafkatui.model.reset import Move
 from kafkatui.model.topology import TopicPartition
+from kafkatui.records import commit_log
 from kafkatui.session.session import Session
 
 LONGEST_NAME = 32_000
@@ -74,6 +75,8 @@ def settle(session: Session, names: Iterable[str], settle_ms: int) -> dict[str, 
         if each.commits and not each.blocker and not each.group.protocol
     ]
     deadline = time.monotonic() + settle_ms / 1000
+    for name, rhythm in _rhythms(session, {name: first[name] for name in unmoved}).items():
+        first[name] = first[name]._replace(rhythm=rhythm)
     while unmoved and time.monotonic() < deadline:
         time.sleep(SETTLE_POLL_S)
         found = groups.commits(session.brokers, dict.fromkeys(unmoved))
@@ -83,6 +86,28 @@ def settle(session: Session, names: Iterable[str], settle_ms: int) -> dict[str, 
             if isinstance(found[name], Problem) or found[name] == first[name].commits
         ]
     return first
+
+
+def _rhythms(session: Session, standings: Mapping[str, Standing]) -> dict[str, Rhythm]:
+    """Of the groups whose next commit may still come, after a longer pause than we can wait for."""
+    if not standings:
+        return {}
+    names = {tp.topic for each in standings.values() for tp in each.commits}
+    topics = metadata.topology(session.brokers, names).topics
+    marks = session.memory.marks({name: topic.id for name, topic in topics.items()})
+    histories, now_ms, found = commit_log.histories(session.brokers, standings), session.now(), {}
+    for name, standing in standings.items():
+        for tp, commit in standing.commits.items():
+            mark = marks.get(tp, {}).get(name)
+            known = habit.followed(
+                mark.habit if mark else None, commit.offset, now_ms, None, live=False
+            )
+            if history := histories.get(name):
+                known = habit.with_history(known, history.commits.get(tp, ()), None, None)
+            is_due = now_ms - known.since_ms < known.longest_pause_ms
+            if known.moved and is_due and (known.rhythm_ms or 0) > habit.COMMIT_INTERVAL_MS:
+                found[name] = Rhythm(known.rhythm_ms or 0, known.since_ms)
+    return found
 
 
 class GroupWriter(NamedTuple):

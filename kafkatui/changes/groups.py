@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kafkatui.changes import commits
+from kafkatui.changes.entry import Change
 from kafkatui.changes.outcome import Written, state_of_changes
 from kafkatui.changes.plans.groups import (
     SHOWN_RECORDS,
@@ -17,6 +18,7 @@ from kafkatui.changes.plans.groups import (
     Standing,
     reset_step,
 )
+from kafkatui.changes.plans.plan import Step
 from kafkatui.changes.reading_back import write_and_read_back
 from kafkatui.cluster import groups, metadata, offsets, points, shares, writes
 from kafkatui.cluster.link import read_timeout_s
@@ -150,7 +152,15 @@ def write_reset(session: Session, step: ResetStep, linger_s: float) -> Written:
     moves = [move for move in step.moves if move.writes]
     group = commits.GroupWriter(session.brokers, step.subject, step.group_type, step.ids)
     changes = commits.write_moves(group, moves, group.reset, linger_s)
+    _note_written(session, step, moves, changes)
     return Written(step, state_of_changes(changes), changes, saved_records=saved_records)
+
+
+def _note_written(
+    session: Session, step: Step, moves: Sequence[Move], changes: Sequence[Change]
+) -> None:
+    written = [move for move, change in zip(moves, changes, strict=True) if change.error is None]
+    session.memory.note_change(step.subject, step.topic_ids, written)
 
 
 def plan_delete_groups(
@@ -178,6 +188,8 @@ def write_delete_group(session: Session, step: DeleteGroupStep) -> Written:
         lambda: not groups.look_up(brokers, name)[0].exists,
         "The deletion",
     )
+    deleted = [Move(tp, None, None, Range(0, 0)) for tp in step.standing.commits]
+    session.memory.note_change(name, step.topic_ids, deleted)
     return Written.whole(step)
 
 
@@ -211,4 +223,5 @@ def plan_delete_offsets(
 def write_delete_offsets(session: Session, step: DeleteOffsetsStep) -> Written:
     group = commits.GroupWriter(session.brokers, step.subject, step.standing.group.type, step.ids)
     changes = commits.write_moves(group, step.moves, group.delete, linger_s=0)
+    _note_written(session, step, step.moves, changes)
     return Written(step, state_of_changes(changes), changes)

@@ -1,12 +1,13 @@
 """Journal entries that are not over. Looking at them changes nothing, and closes none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from kafkatui.changes.entry import JournalEntry
 from kafkatui.changes.journal import Journal, Pending
 from kafkatui.changes.plans.overrides import overrides_of, same
 from kafkatui.changes.plans.plan import Step
 from kafkatui.cluster import configs, metadata
+from kafkatui.model.config import TemporarySettings
 from kafkatui.model.problem import Failure
 from kafkatui.session.session import Session
 
@@ -40,3 +41,19 @@ def with_present_state(session: Session, pending: Pending) -> Pending:
     except Failure:
         return pending
     return pending._replace(old_in_place=True)
+
+
+def restores(pending: Iterable[Pending]) -> dict[str, TemporarySettings]:
+    """By topic: the temporary changes that a guardian will end, and what they give way to."""
+    found = {}
+    for each in pending:
+        entry, terms = each.entry, each.entry.temporary
+        if each.abandoned or terms is None or terms.deadline_ms is None:
+            continue
+        for topic in entry.subjects:
+            changes = entry.setting_changes(topic)
+            old = {c.name: c.inherited if c.old is None else c.old for c in changes}
+            known = {name: value for name, value in old.items() if value is not None}
+            if known == old:
+                found[topic] = TemporarySettings(entry.topic_ids[topic], terms.deadline_ms, known)
+    return found

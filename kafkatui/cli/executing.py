@@ -14,7 +14,7 @@ from kafkatui.changes.entry import EntryState
 from kafkatui.changes.guard import Guard, ended_as_asked
 from kafkatui.changes.journal import Pending
 from kafkatui.changes.outcome import Outcome, Refused, StepResult, Written
-from kafkatui.changes.pending import with_present_state
+from kafkatui.changes.pending import restores, with_present_state
 from kafkatui.changes.plans.plan import READ_ONLY, Plan, Step
 from kafkatui.changes.undo import plan_undo
 from kafkatui.cli import output
@@ -185,7 +185,14 @@ def _is_confirmed(plan: Plan) -> bool:
     return typed.strip() == name
 
 
-def warn_of_abandoned(session: Session, pending: Pending) -> None:
+def heed_pending(session: Session, pending: Sequence[Pending]) -> None:
+    session.expect_restores(restores(pending))
+    for each in pending:
+        if each.abandoned:
+            _warn_of_abandoned(session, each)
+
+
+def _warn_of_abandoned(session: Session, pending: Pending) -> None:
     """A temporary change that nothing is looking after, with a preview of its restore."""
     pending = with_present_state(session, pending)
     notes = [journal.pending_note(pending, session.now())]

@@ -1,23 +1,15 @@
-"""The commands that only look."""
+"""The commands that look at topics and disks."""
 
 import sys
 
 import click
 
 from kafkatui.cli import output
-from kafkatui.cli.options import DURATION, SELECTION, command, connect, json_option
+from kafkatui.cli.options import DURATION, SELECTION, command, connect, json_option, within_option
 from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Selection
 from kafkatui.present.table import Cell, Table, Tone, marked
-
-within_option = click.option(
-    "--within",
-    type=DURATION,
-    default="1h",
-    show_default=True,
-    help="How far ahead to look for losses.",
-)
 
 
 @command("topics")
@@ -114,95 +106,6 @@ def segments(topic: Selection, replica: int | None, as_json: bool) -> int:
     return output.listing(table, rows, as_json)
 
 
-@command("groups")
-@click.argument("group", required=False)
-@click.option("--outlook", is_flag=True, help="Add each group's outlook, as naming one does.")
-@within_option
-@click.option(
-    "--sample", type=DURATION, default="0s", help="Measure live groups' pace for up to this long."
-)
-@json_option
-def groups(group: str | None, outlook: bool, within: int, sample: int, as_json: bool) -> int:
-    """Show where groups stand: lag, readable and lost."""
-    from dataclasses import replace
-
-    from kafkatui.model.groups import Coverage
-    from kafkatui.model.health import Freshness
-    from kafkatui.model.scope import LAG, OUTLOOK
-    from kafkatui.present import groups as lines_of
-    from kafkatui.present.outlooks import on_restart
-    from kafkatui.session.verdict import judge
-
-    session = connect(within)
-    if group is not None or sample > 0:
-        outlook = True
-    depth = replace(OUTLOOK, sparing=True) if outlook else LAG
-    snapshot, names, readings, _ = judge(session, group, depth, sample_ms=sample)
-    lines = lines_of.itemised(snapshot, lines_of.summed(snapshot, readings, also=names))
-    name, *about = lines_of.name_columns()
-    columns = [name, lines_of.partition_column(), *about, lines_of.commit_column()]
-    columns += lines_of.lag_columns()
-    if outlook:
-        columns += lines_of.outlook_columns(Freshness(session.now()), pace=sample > 0)
-    rows = [lines_of.group_row(line, outlook=outlook) for line in lines]
-    table = Table(columns, lines, empty=Cell("There are no groups that this account can see."))
-    status = output.listing(table, rows, as_json)
-    if group and readings:
-        worst = max(readings, key=lambda each: each.urgency)
-        if restart := on_restart(worst):
-            output.warn(f"{worst.tp}: {restart}")
-    if not sample and any(each.outlook.awaits_rate for each in readings):
-        output.warn("Some outlooks depend on a rate. Add --sample 11s to measure it.")
-    if snapshot.listing_problem:
-        output.warn(snapshot.listing_problem.message)
-    return status if snapshot.coverage in (Coverage.COMPLETE, Coverage.VISIBLE) else 1
-
-
-@command("check")
-@click.argument("group", required=False)
-@within_option
-@click.option("--ignore", multiple=True, metavar="PATTERN", help="Leave out groups, like 'test-*'.")
-@click.option(
-    "--visible-only", is_flag=True, help="Accept that this account sees only some groups."
-)
-@click.option(
-    "--sample",
-    type=DURATION,
-    default="11s",
-    show_default=True,
-    help="The longest that a live group's pace is measured.",
-)
-@json_option
-def check(
-    group: str | None,
-    within: int,
-    ignore: tuple[str, ...],
-    visible_only: bool,
-    sample: int,
-    as_json: bool,
-) -> int:
-    """Find groups that lost records or are about to.
-
-    The exit status is 2 if any lost, else 1 if any is at risk, else 3 if anything is unknown,
-    else 0.
-    """
-    from kafkatui.model.outlook import Status
-    from kafkatui.model.scope import OUTLOOK
-    from kafkatui.present.verdict import headline, verdict_notes, verdict_rows
-    from kafkatui.session.verdict import judge
-
-    session = connect(within)
-    verdict = judge(
-        session, group, OUTLOOK, ignore=ignore, visible_only=visible_only, sample_ms=sample
-    )
-    if as_json:
-        output.json_array(verdict_rows(verdict, session.now()))
-    else:
-        output.say(headline(verdict), Tone.STRONG)
-        output.notes(verdict_notes(verdict, session.now()))
-    return {Status.SAFE: 0, Status.AT_RISK: 1, Status.LOST: 2, Status.UNKNOWN: 3}[verdict.status]
-
-
 @command("config")
 @click.argument("topic", type=SELECTION)
 @click.option(
@@ -245,6 +148,8 @@ def why(topic: Selection, within: int, as_json: bool) -> int:
         for case in cases:
             output.say(str(case.view.tp), Tone.ACCENT)
             width = min(100, output.width(sys.stdout))
+            if axis := strip.time_axis(case.view, width, case.now_ms):
+                output.line(axis)
             for line in strip.draw(case.view, width, case.now_ms) or ():
                 output.line(line)
             for _, title, notes in explain(case):
@@ -253,6 +158,28 @@ def why(topic: Selection, within: int, as_json: bool) -> int:
                     output.say(f"  {marked(note)}", note.tone)
             print()
     return 1 if any(case.view.problem for case in cases) else 0
+
+
+@command("timeline")
+@click.argument("topic", type=SELECTION)
+@click.option("--since", type=DURATION, help="How far back.  [default: the oldest record]")
+@json_option
+def timeline(topic: Selection, since: int | None, as_json: bool) -> int:
+    """Draw a topic's writes over time."""
+    from kafkatui.present import timeline as words
+    from kafkatui.session.timeline import timeline
+
+    if since is not None and since < 1000:
+        raise click.UsageError("--since must be 1s or more.")
+    found = timeline(connect(), topic, since)
+    if as_json:
+        output.json_array(words.timeline_rows(topic.topic, found))
+    else:
+        output.notes([words.timeline_headline(found)])
+        for line in words.timeline_chart(found, min(80, output.width(sys.stdout)), height=6):
+            output.line(line)
+    output.notes(words.timeline_notes(found), sys.stderr)
+    return 1 if found.problems else 0
 
 
 @command("disks")
@@ -317,4 +244,4 @@ def watch(topic: Selection | None, within: int, as_json: bool) -> int:
     return 0
 
 
-COMMANDS = (topics, partitions, segments, groups, check, config, why, disks, watch)
+COMMANDS = (topics, partitions, segments, config, why, timeline, disks, watch)

@@ -12,8 +12,8 @@ import sys
 import click
 
 from kafkatui import __version__
-from kafkatui.cli import change, dump, look, output, records, start
-from kafkatui.cli.options import connection
+from kafkatui.cli import change, dump, groups, look, output, records, serve, start
+from kafkatui.cli.options import connection, within_option
 from kafkatui.model.problem import Code, Problem, problem_of
 from kafkatui.present.gate import visible, visible_lines
 
@@ -28,7 +28,7 @@ CHECK_UNKNOWN = 3
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="kafkatui %(version)s")
 @connection
-@look.within_option
+@within_option
 @start.refresh_option
 @start.ascii_option
 @start.theme_option
@@ -44,7 +44,15 @@ def cli(context: click.Context, /, ascii_only: bool, theme: str, refresh: int, w
     return 0
 
 
-for _command in (*look.COMMANDS, *records.COMMANDS, dump.dump, *change.COMMANDS, *start.COMMANDS):
+for _command in (
+    *look.COMMANDS,
+    *groups.COMMANDS,
+    *records.COMMANDS,
+    dump.dump,
+    *change.COMMANDS,
+    serve.serve,
+    *start.COMMANDS,
+):
     cli.add_command(_command)
 
 

@@ -91,6 +91,7 @@ _CONNECTION: list[tuple[tuple[str, ...], dict[str, Any]]] = [
     ),
     (("--no-disk",), {"is_flag": True, "help": "Read no segment files."}),
     (("--no-probe",), {"is_flag": True, "help": "Without files, do not probe for segments."}),
+    (("--no-memory",), {"is_flag": True, "help": "Keep no positions or losses between runs."}),
     (("--schema-registry",), {"metavar": "URL", "help": "Decode Avro, Protobuf and JSON Schema."}),
     (
         ("--value-schema",),
@@ -133,6 +134,15 @@ def connection(command: Command, kind: type[click.Option] = click.Option) -> Com
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+within_option = click.option(
+    "--within",
+    type=DURATION,
+    default="1h",
+    show_default=True,
+    help="How far ahead to look for losses.",
+)
+
+
 def given_options() -> Options:
     given = dict(click.get_current_context().meta.get(_GIVEN, {}))
     if not given.keys() & {"profile", "bootstrap_server", "command_config"}:
@@ -164,13 +174,20 @@ def connect(horizon_ms: int = HOUR) -> "Session":
     from kafkatui.session.session import Session
 
     session = Session(chosen, horizon_ms)
-    click.get_current_context().call_on_close(session.close)
-    for pending in Journal(chosen).pending(session.cluster_id()):
-        if pending.abandoned:
-            from kafkatui.cli.executing import warn_of_abandoned
+    click.get_current_context().call_on_close(lambda: _close(session))
+    if pending := Journal(chosen).pending(session.cluster_id()):
+        from kafkatui.cli.executing import heed_pending
 
-            warn_of_abandoned(session, pending)
+        heed_pending(session, pending)
     return session
+
+
+def _close(session: "Session") -> None:
+    if (problem := session.memory.problem) and not session.is_subscribed:
+        from kafkatui.cli import output
+
+        output.warn(problem.message)
+    session.close()
 
 
 def command(name: str) -> Callable[[Command], click.Command]:

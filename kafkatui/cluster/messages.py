@@ -104,6 +104,9 @@ DESCRIBE_STREAMS_GROUPS = Api(StreamsGroupDescribeRequest, 0, 0, writes=False, s
 SHARE_OFFSETS = Api(DescribeShareGroupOffsetsRequest, 0, 1, writes=False, since="4.1")
 """Version 1, of Kafka 4.2, adds the lag."""
 
+DESCRIBE_PRODUCERS = Api(admin.DescribeProducersRequest, 0, 0, writes=False, since="2.8")
+LIST_TRANSACTIONS = Api(admin.ListTransactionsRequest, 0, 0, writes=False, since="3.0")
+DESCRIBE_TRANSACTIONS = Api(admin.DescribeTransactionsRequest, 0, 0, writes=False, since="3.0")
 OFFSET_COMMIT = Api(consumer.OffsetCommitRequest, 6, 8, writes=True, since="2.1")
 OFFSET_DELETE = Api(consumer.OffsetDeleteRequest, 0, 0, writes=True, since="2.4")
 ALTER_SHARE_OFFSETS = Api(AlterShareGroupOffsetsRequest, 0, 0, writes=True, since="4.1")

@@ -168,4 +168,6 @@ def _topic(found: Any) -> Topic:
     identity = (
         base64.urlsafe_b64encode(found.topic_id.bytes).rstrip(b"=") if found.topic_id else b""
     )
-    return Topic(name, identity.decode(), found.is_internal, tuple(partitions))
+    epochs = {each.partition_index: each.leader_epoch for each in found.partitions}
+    in_order = tuple(epochs[each.tp.partition] for each in partitions)
+    return Topic(name, identity.decode(), found.is_internal, tuple(partitions), in_order)

@@ -44,6 +44,16 @@ def ranges(
     return brokers.spread(leaders(partitions), ask)
 
 
+def stable_ends(brokers: Brokers, partitions: Sequence[Partition]) -> dict[TopicPartition, int]:
+    """Where the first open transaction begins, or else latest. Without those that failed."""
+
+    def ask(broker: int, tps: list[TopicPartition]) -> dict[TopicPartition, Found | Problem]:
+        return _list(brokers, broker, LIST_OFFSETS, dict.fromkeys(tps, LATEST), stable=True)
+
+    found = brokers.spread(leaders(partitions), ask)
+    return {tp: each.offset or 0 for tp, each in found.items() if isinstance(each, Found)}
+
+
 def at_times(
     brokers: Brokers, times: Mapping[Partition, int]
 ) -> dict[TopicPartition, Found | Problem]:

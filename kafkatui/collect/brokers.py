@@ -12,9 +12,12 @@ from kafkatui.model.schedule import (
     CHECK_KEY,
     CLEANER_BACKOFF_KEY,
     CLEANER_ENABLED_KEY,
+    COMMITS_KEPT_KEY,
     REMOTE_PERIOD_KEY,
 )
 from kafkatui.model.snapshot import Snapshot
+
+_KEYS = CHECK_KEY, CLEANER_BACKOFF_KEY, CLEANER_ENABLED_KEY, REMOTE_PERIOD_KEY, COMMITS_KEPT_KEY
 
 
 def connections(sources: Sources, known: Snapshot) -> Iterator[Fact]:
@@ -38,8 +41,7 @@ def settings(
     """A broker is asked once, and again after it may have restarted."""
 
     def read(broker: int) -> dict[str, str]:
-        keys = CHECK_KEY, CLEANER_BACKOFF_KEY, CLEANER_ENABLED_KEY, REMOTE_PERIOD_KEY
-        return configs.broker_values(brokers, broker, keys)
+        return configs.broker_values(brokers, broker, _KEYS)
 
     wanted = [broker for broker in among if not known.timing(broker).answered]
     if hurried:

@@ -7,7 +7,7 @@ from kafkatui.cluster.groups import Commits
 from kafkatui.collect import brokers, files, groups, probed, topics
 from kafkatui.collect.sources import Sources
 from kafkatui.collect.survey import Survey
-from kafkatui.model.appraise import has_exposed_reader
+from kafkatui.model.appraise import has_exposed_reader, has_reader_behind
 from kafkatui.model.facts import Fact
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.scope import Depth, Files, Groups, Scope, Topics
@@ -122,11 +122,10 @@ class _Look:
     def _files(self, partitions: Sequence[Partition], detailed: set[str]) -> Iterator[Fact]:
         sources, depth, snapshot = self._sources, self._depth, self._known()
         views = [view for each in partitions if (view := snapshot.partition(each.tp))]
-        if depth.files is Files.EXPOSED:
+        if depth.files is not Files.ALL:
+            is_wanted = has_exposed_reader if depth.files is Files.EXPOSED else has_reader_behind
             views = [
-                view
-                for view in views
-                if has_exposed_reader(view, snapshot.topics[view.tp.topic].retention)
+                view for view in views if is_wanted(view, snapshot.topics[view.tp.topic].retention)
             ][: depth.most_logs]
         found = files.logs(sources, snapshot, views, self._scope.replicas, depth)
         # Who lost records by a deletion can only be told from commits that were read after it.

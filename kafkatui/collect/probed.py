@@ -112,7 +112,9 @@ def _wanted(known: Snapshot, fact: LogsSeen, scope: Scope, depth: Depth) -> list
         if _has_no_disk(files) or (isinstance(files, Log) and retention.tiered):
             until_ms = fact.seen.asked_ms + view.schedule.skew_ms + known.horizon_ms
             own = [] if view.problem else goals(view, retention, scope, depth, until_ms)
-            wanted.append(ProbeRequest(view, view.range, topic.topic.id, retention, files, own))
+            epoch = epochs[tp.partition] if (epochs := topic.topic.leader_epochs) else None
+            topic_id = topic.topic.id
+            wanted.append(ProbeRequest(view, view.range, topic_id, retention, files, own, epoch))
     return sorted(wanted, key=lambda each: each.view.tp not in scope.listed)
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from kafkatui.cluster import configs, log_dirs, metadata
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.collect.markers import Markers
+from kafkatui.collect.past import Past
 from kafkatui.collect.probes.prober import Prober
 from kafkatui.disk.access import DiskAccess
 from kafkatui.disk.logs import LogReader
@@ -18,11 +19,11 @@ from kafkatui.settings.settings import Settings
 class Sources:
     """Connections and caches only. What was found is in facts, and nowhere here."""
 
-    def __init__(self, settings: Settings, now: Callable[[], int]) -> None:
-        self.now = now
+    def __init__(self, settings: Settings, now: Callable[[], int], past: Past) -> None:
+        self.now, self.past = now, past
         self.brokers = Brokers(settings)
         self.disks = DiskAccess(settings.disk, self._reported_log_dirs)
-        self.prober = Prober(self.brokers)
+        self.prober = Prober(self.brokers, past)
 
     @cached_property
     def markers(self) -> Markers:

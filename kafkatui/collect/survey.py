@@ -1,39 +1,28 @@
 """One read of some partitions: commits, then offsets, then what tells whether a group is safe."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from kafkatui.cluster import groups, log_dirs, offsets, shares
 from kafkatui.cluster.brokers import NOT_WAITED_FOR, Brokers
 from kafkatui.cluster.groups import Commits
-from kafkatui.collect.peek import peek
+from kafkatui.collect.blockers import blockers
+from kafkatui.collect.next_records import NextRecords
+from kafkatui.collect.past import Marks
 from kafkatui.collect.sources import Sources
-from kafkatui.model.appraise import is_exposed
 from kafkatui.model.facts import OffsetsSeen, PartitionSeen
-from kafkatui.model.groups import Commit, Position, first_unread
+from kafkatui.model.groups import Commit, first_unread
 from kafkatui.model.outlook import Unread
 from kafkatui.model.problem import Problem
 from kafkatui.model.scope import Depth
 from kafkatui.model.shares import ShareProgress
-from kafkatui.model.snapshot import Snapshot
+from kafkatui.model.snapshot import PartitionView, Snapshot
 from kafkatui.model.topology import Partition, Range, TopicPartition
+from kafkatui.model.transactions import OpenTransaction
 
 T = TypeVar("T")
-MOST_PEEKS = 200
-MOST_IDLE_PEEKS = 24
-"""For groups in no danger, whose next record is read only to say how far behind they are."""
 CommitRequest = dict[str, dict[str, list[int]]]
 """Partition numbers, by group and topic."""
-
-
-class _Peek(NamedTuple):
-    partition: Partition
-    committed: int
-    start: int
-    """Where to fetch: past what is deleted, and past the markers that were seen before."""
-    markers_until: int
-    """From the commit up to here there are only markers."""
-    lag: int
 
 
 class Survey:
@@ -50,6 +39,9 @@ class Survey:
         self._bounds: dict[TopicPartition, int] = {}
         self._unread: dict[TopicPartition, dict[int, Unread]] = {}
         self._not_waited_for: set[TopicPartition] = set()
+        self._marks: Marks = {}
+        self._oldest: dict[TopicPartition, int] = {}
+        self._transactions: Mapping[TopicPartition, OpenTransaction] = {}
 
     def run(
         self, depth: Depth, detailed: Collection[str], just_read: Mapping[str, Commits | Problem]
@@ -65,11 +57,14 @@ class Survey:
         self._take_commits(commits)
         self._steady_shares()
         self._take_missing_commits(commits)
+        self._recall()
         if depth.sizes:
             self._sizes = self._waited_for(log_dirs.leader_sizes(self._brokers, self._partitions))
         if depth.outlook:
             self._read_bounds(asked_ms)
-            self._read_unread(detailed, depth.sparing)
+            self._read_unread(detailed, depth)
+            self._read_oldest(detailed)
+            self._transactions = blockers(self._brokers, self._known, self._waiting(detailed))
         return OffsetsSeen(
             self._sources.seen(asked_ms),
             {name: view.topic.id for name, view in self._topics.items()},
@@ -87,6 +82,9 @@ class Survey:
             self._unread.get(tp, {}),
             tp in self._not_waited_for,
             shares=self._shares.get(tp, {}),
+            marks=self._marks.get(tp, {}),
+            oldest_ms=self._oldest.get(tp),
+            transaction=self._transactions.get(tp),
         )
 
     def _waited_for(self, found: Mapping[TopicPartition, T]) -> dict[TopicPartition, T]:
@@ -211,63 +209,70 @@ class Survey:
                 first_kept = at.latest if found.offset is None else found.offset
                 self._bounds[tp] = min(first_kept, at.latest)
 
-    def _read_unread(self, detailed: Collection[str], sparing: bool) -> None:
-        """Fetches at a commit once. The answer holds for as long as the commit stays there."""
-        needed: list[_Peek] = []
-        optional: list[_Peek] = []
+    def _read_unread(self, detailed: Collection[str], depth: Depth) -> None:
+        records = NextRecords(self._sources, self._brokers, self._known, self._marks)
         for partition in self._partitions:
-            if isinstance(at := self._ranges[partition.tp], Problem):
+            tp, at = partition.tp, self._ranges[partition.tp]
+            if isinstance(at, Range) and tp in self._committed:
+                size = self._sizes.get(tp)
+                records.want(
+                    partition,
+                    at,
+                    self._first_unread(tp, at),
+                    size if isinstance(size, int) else self._view(tp).size,
+                    self._bounds.get(tp),
+                )
+        self._unread = records.read(detailed, depth)
+        self._not_waited_for |= records.not_waited_for
+
+    def _recall(self) -> None:
+        """Only for commits that this process has not seen yet."""
+        new = {
+            tp.topic
+            for tp, own in self._committed.items()
+            if not own.keys() <= self._view(tp).readings.keys()
+        }
+        if new:
+            ids = {name: self._topics[name].topic.id for name in new}
+            self._marks = self._sources.past.marks(ids)
+
+    def _view(self, tp: TopicPartition) -> PartitionView:
+        return self._topics[tp.topic].partitions[tp.partition]
+
+    def _readable(self) -> Iterator[tuple[Partition, Range]]:
+        for partition in self._partitions:
+            if isinstance(at := self._ranges[partition.tp], Range) and at.span:
+                yield partition, at
+
+    def _read_oldest(self, detailed: Collection[str]) -> None:
+        """It dates the strip's left end, and the records that a group has lost."""
+        wanted = []
+        for partition, at in self._readable():
+            tp, view = partition.tp, self._view(partition.tp)
+            if view.oldest_ms is not None and view.earliest == at.earliest:
                 continue
-            for committed in self._first_unread(partition.tp, at):
-                if (wanted := self._peek_for(partition, committed, at)) is None:
+            retention = self._topics[tp.topic].retention
+            # On a tiered topic it is a remote read.
+            is_cheap = tp.topic in detailed and retention is not None and not retention.tiered
+            marks = self._marks.get(tp, {}).values()
+            commits = [*self._first_unread(tp, at), *(mark.habit.offset for mark in marks)]
+            if is_cheap or any(commit < at.earliest for commit in commits):
+                wanted.append(partition)
+        for tp, found in offsets.at_times(self._brokers, dict.fromkeys(wanted, 0)).items():
+            if not isinstance(found, Problem) and found.timestamp_ms is not None:
+                self._oldest[tp] = found.timestamp_ms
+
+    def _waiting(self, detailed: Collection[str]) -> dict[Partition, set[int]]:
+        """Where groups that may be running stand still, with records before them."""
+        waiting: dict[Partition, set[int]] = {}
+        for partition, at in self._readable():
+            tp, readings = partition.tp, self._view(partition.tp).readings
+            for name, committed in self._committed.get(tp, {}).items():
+                group, before = self._known.groups.get(name), readings.get(name)
+                may_run = tp.topic in detailed or (group is not None and group.live)
+                if committed is None or not may_run or (before and before.committed != committed):
                     continue
-                # A last offset may be a marker, which we can tell only while it is still there.
-                if wanted.lag == 1 or self._is_exposed(partition.tp, Position(committed, at)):
-                    needed.append(wanted)
-                elif partition.tp.topic in detailed:
-                    optional.append(wanted)
-        if sparing:
-            needed = sorted(needed, key=lambda each: each.lag)[:MOST_PEEKS]
-            optional = sorted(optional, key=lambda each: -each.lag)[:MOST_IDLE_PEEKS]
-        peeks = needed + optional
-        found = peek(self._brokers, [(each.partition, each.start) for each in peeks])
-        for each in peeks:
-            answer = found[each.partition.tp, each.start]
-            if answer is NOT_WAITED_FOR:
-                self._not_waited_for.add(each.partition.tp)
-            elif not isinstance(answer, Problem):
-                self._take_unread(each, answer)
-        self._sources.markers.save()
-
-    def _peek_for(self, partition: Partition, committed: int, at: Range) -> _Peek | None:
-        """None if we know what lies at this commit."""
-        tp, topic = partition.tp, self._topics[partition.tp.topic]
-        readings = topic.partitions[tp.partition].readings.values()
-        known = next((r.unread for r in readings if r.first_unread == committed and r.unread), None)
-        if known is None:
-            end = self._sources.markers.end_of(topic.topic.id, tp.partition, committed)
-            known = Unread(end, found=False) if end else None
-        markers_until = committed
-        if known:
-            self._unread.setdefault(tp, {})[committed] = known
-            markers_until = known.offset
-        start = max(at.earliest, markers_until)
-        if (known and known.found) or start >= at.latest:
-            return None
-        return _Peek(partition, committed, start, markers_until, at.latest - start)
-
-    def _is_exposed(self, tp: TopicPartition, position: Position) -> bool:
-        topic, size = self._topics[tp.topic], self._sizes.get(tp)
-        if not isinstance(size, int):
-            size = topic.partitions[tp.partition].size
-        return is_exposed(position, topic.retention, size, self._bounds.get(tp))
-
-    def _take_unread(self, asked: _Peek, answer: Unread) -> None:
-        tp = asked.partition.tp
-        if asked.markers_until < asked.start:
-            # The offsets in between are deleted, and may have been records.
-            answer = Unread(asked.markers_until, answer.timestamp_ms)
-        elif not answer.found and answer.offset > asked.committed:
-            topic_id = self._topics[tp.topic].topic.id
-            self._sources.markers.add(topic_id, tp.partition, asked.committed, answer.offset)
-        self._unread.setdefault(tp, {})[asked.committed] = answer
+                unread = self._unread.get(tp, {}).get(committed)
+                if (start := unread.offset if unread else committed) < at.latest:
+                    waiting.setdefault(partition, set()).add(start)
+        return waiting

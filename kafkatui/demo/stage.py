@@ -28,7 +28,9 @@ def stage(classpath: str, *, read_only: bool = False, log: str | None = None) ->
             node.format()
             node.start()
             journal = str(directory / "journal")
-            options = Options(node.address, read_only=read_only, journal=journal, log=log)
+            options = Options(
+                node.address, read_only=read_only, journal=journal, log=log, no_memory=True
+            )
             yield Stage(node, replace(resolve(options), profile="demo"))
         finally:
             node.stop()

@@ -6,6 +6,8 @@ from kafkatui.model import tiered
 from kafkatui.model.config import Retention
 from kafkatui.model.forecast import Certainty, check, forecast
 from kafkatui.model.groups import Group, Position
+from kafkatui.model.habit import expiry_ms
+from kafkatui.model.headroom import UNKNOWN_HEADROOM, headroom
 from kafkatui.model.outlook import Caveat, Evidence, Outlook, Status, Trend, assess
 from kafkatui.model.pace import Pace
 from kafkatui.model.segments import Log
@@ -24,6 +26,7 @@ def appraise(
     groups: Mapping[str, Group],
     now_ms: int,
     horizon_ms: int,
+    commits_kept_ms: int | None = None,
 ) -> PartitionView:
     if view.log and now_ms - view.log_at_ms > KEEP_LOG_MS:
         view = view._replace(log=None)
@@ -43,22 +46,20 @@ def appraise(
     log_is_old = now_ms - view.log_at_ms > FRESH_LOG_MS
     log_is_newer = view.at_ms is not None and view.log_at_ms > view.at_ms
 
-    def outlook(reading: Reading) -> Outlook:
-        position = reading.position
-        if position is None:
-            return Outlook.unknown(Caveat.NOT_READ) if reading.problem else UNSEEN
-        evidence = with_files
-        # An old listing still holds for closed segments, but not for what was written since.
-        if log and log_is_old and reading.first_unread >= log.live[-1].base_offset:
-            evidence = without_files
-        group = groups.get(reading.group)
+    def outlook(
+        reading: Reading, position: Position, evidence: Evidence, group: Group | None
+    ) -> Outlook:
+        live = group is not None and group.live and not group.has_left(view.tp.topic)
+        # A group that had members and has none now has stopped, whatever its rhythm was.
+        has_stopped = group is not None and bool(group.protocol) and not live
         found = assess(
             position,
             evidence,
-            live=group is not None and group.live and not group.has_left(view.tp.topic),
+            live=live,
             commits=reading.pace,
             unread=reading.unread,
             skip=reading.skip,
+            habit=None if has_stopped else reading.habit,
         )
         if found.status is Status.LOST:
             return found
@@ -75,8 +76,42 @@ def appraise(
             )
         return found
 
-    readings = {name: each._replace(outlook=outlook(each)) for name, each in view.readings.items()}
-    return view._replace(readings=readings)
+    def judged(reading: Reading) -> Reading:
+        position, group = reading.position, groups.get(reading.group)
+        if position is None:
+            unknown = Outlook.unknown(Caveat.NOT_READ) if reading.problem else UNSEEN
+            return reading._replace(outlook=unknown, headroom=UNKNOWN_HEADROOM)
+        evidence = with_files
+        # An old listing still holds for closed segments, but not for what was written since.
+        if log and log_is_old and reading.first_unread >= log.live[-1].base_offset:
+            evidence = without_files
+        found, left = outlook(reading, position, evidence, group), UNKNOWN_HEADROOM
+        if found.trend is not None and found.caveat is not Caveat.MAY_BE_UNFINISHED:
+            left = headroom(position, evidence, reading.unread, found.trend)
+        expires_ms = None
+        if reading.habit and group and commits_kept_ms:
+            expires_ms = expiry_ms(reading.habit, group, view.tp.topic, commits_kept_ms)
+            if expires_ms is not None and expires_ms <= now_ms + horizon_ms and not group.live:
+                found = _with_expiry(found, position, expires_ms)
+        return reading._replace(
+            outlook=found, headroom=left, writes_per_s=writes_per_s, expires_ms=expires_ms
+        )
+
+    writes_per_s = view.writes.per_second
+    return view._replace(readings={name: judged(each) for name, each in view.readings.items()})
+
+
+def _with_expiry(found: Outlook, position: Position, expires_ms: int) -> Outlook:
+    """Without its commit, a consumer starts where its `auto.offset.reset` says."""
+    if found.trend is not Trend.STOPPED or found.in_trouble:
+        return found
+    return found._replace(
+        status=Status.AT_RISK,
+        certainty=Certainty.ESTIMATE,
+        offsets=position.readable,
+        at_ms=expires_ms,
+        caveat=Caveat.COMMIT_EXPIRES,
+    )
 
 
 def _of_uncertain_share(found: Outlook, at_worst: Position, evidence: Evidence) -> Outlook:
@@ -147,6 +182,12 @@ def has_exposed_reader(view: PartitionView, retention: Retention | None) -> bool
     positions = (reading.position for reading in view.readings.values())
     size = size_under(view, retention)
     return any(is_exposed(each, retention, size, view.bound) for each in positions)
+
+
+def has_reader_behind(view: PartitionView, retention: Retention | None) -> bool:
+    if retention is None or retention.unlimited:
+        return False
+    return bool(view.unread())
 
 
 def rough_check_ms(view: PartitionView, topic: TopicView, now_ms: int) -> int | None:

@@ -3,6 +3,7 @@
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Origin(StrEnum):
@@ -134,3 +135,11 @@ def timestamp_limit_key(keys: Container[str], side: str) -> str:
     """`side` is `before` or `after`. Until Kafka 3.6, one setting limited both."""
     own, of_both = f"message.timestamp.{side}.max.ms", "message.timestamp.difference.max.ms"
     return of_both if own not in keys and of_both in keys else own
+
+
+class TemporarySettings(NamedTuple):
+    """A temporary change of our own that is in force on a topic, and that a guardian will end."""
+
+    topic_id: str
+    until_ms: int
+    restores: Mapping[str, str]

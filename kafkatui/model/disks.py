@@ -1,10 +1,13 @@
 """What fills a broker's log directories."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from kafkatui.model.config import Retention
 from kafkatui.model.problem import Problem
+from kafkatui.model.topology import TopicPartition
 
 
 class Role(StrEnum):
@@ -21,6 +24,15 @@ class Role(StrEnum):
     """The KRaft log, which topic retention does not govern."""
 
 
+class Level(NamedTuple):
+    """Where a replica's size goes if writes go on as they are."""
+
+    writes: float
+    """Bytes a second."""
+    size: int | None
+    """The most that it holds before retention deletes. None if nothing holds it."""
+
+
 class Replica(NamedTuple):
     topic: str
     partition: int
@@ -29,6 +41,12 @@ class Replica(NamedTuple):
     internal: bool = False
     growth: float | None = None
     """Bytes a second, net of deletions."""
+    level: Level | None = None
+    """None until it has been measured twice."""
+
+    @property
+    def tp(self) -> TopicPartition:
+        return TopicPartition(self.topic, self.partition)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,11 +68,53 @@ class LogDir:
         return sum(rates) if rates else None
 
     @property
+    def level(self) -> int | None:
+        """The size at which retention holds its logs. None if unknown, or if they grow on."""
+        sizes = [replica.level.size if replica.level else None for replica in self.replicas]
+        return None if None in sizes else sum(size or 0 for size in sizes)
+
+    @property
+    def endless_growth(self) -> float:
+        """Bytes a second, of the replicas that nothing holds."""
+        levels = (replica.level for replica in self.replicas)
+        return sum(level.writes for level in levels if level and level.size is None)
+
+    @property
     def full_in_ms(self) -> int | None:
-        growth = self.growth
-        if self.free is None or growth is None or growth <= 0:
+        """Each replica grows until it has reached its level. None if the disk holds them all."""
+        if self.free is None:
             return None
-        return int(self.free / growth * 1000)
+        rising = sorted(
+            (math.inf if level.size is None else (level.size - size) / level.writes, level.writes)
+            for size, level in ((each.size, each.level) for each in self.replicas)
+            if level and level.writes > 0
+        )
+        left, elapsed_s, rate = float(self.free), 0.0, sum(writes for _, writes in rising)
+        for until_s, writes in rising:
+            if rate * (until_s - elapsed_s) > left:
+                return int((elapsed_s + left / rate) * 1000)
+            left -= rate * (until_s - elapsed_s)
+            elapsed_s, rate = until_s, rate - writes
+        return None
+
+
+def level_of(replica: Replica, retention: Retention | None, age_ms: int | None) -> Level:
+    """Of a replica whose growth is known. `age_ms` is that of its oldest record."""
+    writes = max(0.0, replica.growth or 0.0)
+    if replica.growth and replica.growth < 0 and age_ms:
+        # A deletion hides what was written meanwhile, so the log's mean rate stands in.
+        writes = replica.size * 1000 / age_ms
+    if not writes or replica.role is Role.METADATA:  # Snapshots keep the KRaft log short.
+        return Level(0.0, replica.size)
+    if retention is None or retention.on_disk.unlimited:
+        return Level(writes, None)
+    limits, sizes = retention.on_disk, []
+    segment = min(limits.segment_bytes, writes * limits.segment_ms / 1000)
+    if limits.ms is not None:
+        sizes.append(writes * limits.ms / 1000 + segment)
+    if limits.bytes is not None:
+        sizes.append(limits.bytes + segment)
+    return Level(writes, max(replica.size, int(min(sizes))))
 
 
 def with_growth(directory: LogDir, earlier: LogDir, elapsed_ms: int) -> LogDir:

@@ -1,17 +1,22 @@
 """What a look found: plain, comparable data. `state` folds facts into a snapshot."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import NamedTuple
 
+from kafkatui.model.config import TemporarySettings
 from kafkatui.model.groups import Coverage, Group
+from kafkatui.model.habit import CommitHistory
 from kafkatui.model.health import Lane
+from kafkatui.model.history import Curves, Series
+from kafkatui.model.losses import Loss, Mark
 from kafkatui.model.outlook import Unread
 from kafkatui.model.problem import Problem
 from kafkatui.model.segments import Log, Tiers
 from kafkatui.model.shares import ShareProgress
 from kafkatui.model.topology import Broker, Range, Topic, TopicPartition
+from kafkatui.model.transactions import OpenTransaction
 
 
 class Seen(NamedTuple):
@@ -100,6 +105,11 @@ class PartitionSeen(NamedTuple):
     """A size, bound or fetch was slow, and was not waited for."""
     shares: Mapping[str, ShareProgress] = MappingProxyType({})
     """By share group. Its `committed` is the position in this."""
+    marks: Mapping[str, Mark] = MappingProxyType({})
+    """What earlier runs saw of the commits that are new to this one."""
+    oldest_ms: int | None = None
+    transaction: OpenTransaction | None = None
+    """One that begins where a group's reading ends."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -203,6 +213,34 @@ class SweepAdvanced:
     """Of all topics, the share that has been looked at once."""
 
 
+@dataclass(frozen=True, slots=True)
+class CommitLogSeen:
+    seen: Seen
+    histories: Mapping[str, CommitHistory]
+
+
+@dataclass(frozen=True, slots=True)
+class TemporaryChangesSeen:
+    """All that the journal shows to be in force, by topic."""
+
+    seen: Seen
+    settings: Mapping[str, TemporarySettings]
+
+
+@dataclass(frozen=True, slots=True)
+class LedgerSeen:
+    seen: Seen
+    losses: Sequence[Loss]
+    problem: Problem | None
+    """Why the memory's file could not be used."""
+
+
+@dataclass(frozen=True, slots=True)
+class TrendsSeen:
+    seen: Seen
+    curves: Mapping[Series, Curves]
+
+
 Fact = (
     TopicsSeen
     | ClusterFailed
@@ -221,4 +259,8 @@ Fact = (
     | DeletedFilesSeen
     | LaneEnded
     | SweepAdvanced
+    | CommitLogSeen
+    | TemporaryChangesSeen
+    | LedgerSeen
+    | TrendsSeen
 )

@@ -122,6 +122,12 @@ class Position(NamedTuple):
     def first_unread(self) -> int:
         return first_unread(self.committed, self.range)
 
+    def past(self, next_offset: int) -> "Position":
+        """Where only transaction markers lie between the commit and `next_offset`."""
+        if next_offset <= self.committed:
+            return self
+        return Position(min(next_offset, self.range.latest), self.range)
+
     @property
     def lag(self) -> int:
         return self.range.latest - self.committed

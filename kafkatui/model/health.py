@@ -17,6 +17,8 @@ class Lane(StrEnum):
     SLOW_BROKERS = "slow_brokers"
     FILES = "files"
     SWEEP = "sweep"
+    MEMORY = "memory"
+    COMMIT_LOG = "commit_log"
 
 
 def is_outdated(asked_ms: int, known_ms: int | None) -> bool:

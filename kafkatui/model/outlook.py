@@ -8,11 +8,10 @@ from typing import NamedTuple
 from kafkatui.model.config import Retention
 from kafkatui.model.forecast import Certainty, Fate, Reason, least_certain, rests_on_estimated_sizes
 from kafkatui.model.groups import Position
+from kafkatui.model.habit import COMMIT_INTERVAL_MS, Habit
 from kafkatui.model.pace import Pace
 from kafkatui.model.segments import FoundBy, Segment, Stamp
 
-COMMIT_INTERVAL_MS = 5_500
-"""Clients commit every five seconds by default, so no shorter stillness means anything."""
 PATIENCE_MS = 120_000
 """A live group whose next record is younger than this is between commits, not behind."""
 LEAST_PATIENCE_MS = 8_000
@@ -48,6 +47,8 @@ class Caveat(Enum):
     PACE_UNMEASURED = auto()
     WRITES_UNMEASURED = auto()
     BEYOND_END = auto()
+    COMMIT_EXPIRES = auto()
+    """The broker is about to drop the commit, while records wait behind it."""
     NO_COMMIT_WHILE_RUNNING = auto()
     """Records are about to go, and a member may have read them without committing."""
     MAY_BE_UNFINISHED = auto()
@@ -120,6 +121,8 @@ class Unread(NamedTuple):
     """The first real record from there on. If `found` is false, only markers lie below this."""
     timestamp_ms: int | None = None
     found: bool = True
+    after_gap: bool = False
+    """That record was deleted already, and the timestamp is of the first that is left."""
 
 
 def assess(
@@ -130,11 +133,11 @@ def assess(
     commits: Pace,
     unread: Unread | None = None,
     skip: Skip | None = None,
+    habit: Habit | None = None,
 ) -> Outlook:
-    if unread is not None and unread.offset > position.committed:
-        position = position._replace(committed=min(unread.offset, position.range.latest))
+    position = position.past(unread.offset) if unread else position
     behind = _behind(position, evidence, unread)
-    trend = _trend(position, evidence, live, commits, behind)
+    trend = _trend(position, evidence, live, commits, behind, habit)
     if position.lost:
         verdict = Outlook(Status.LOST, offsets=position.lost)
     elif skip is not None:
@@ -152,11 +155,14 @@ def assess(
     return verdict._replace(trend=None if position.lag < 0 else trend, behind_ms=behind)
 
 
+def is_near_end(committed: int, before: Position) -> bool:
+    """A slow reader has fallen back again by the time of its first commit after a jump."""
+    return committed >= before.range.latest - before.readable // 4
+
+
 def detect_skip(before: Position, now: Position, known: Skip | None) -> Skip | None:
     """A skip is remembered until the group goes back or the skipped offsets are deleted."""
-    # A slow reader has fallen back again by the time of its first commit after the jump.
-    near_end = before.range.latest - before.readable // 4
-    if before.lost and before.readable and now.committed >= near_end:
+    if before.lost and before.readable and is_near_end(now.committed, before):
         known = Skip(before.range.earliest, now.committed, before.lost)
     if known is None or now.committed < known.end or now.range.earliest >= known.end:
         return None
@@ -172,28 +178,43 @@ def _behind(position: Position, evidence: Evidence, unread: Unread | None) -> in
 
 
 def _trend(
-    position: Position, evidence: Evidence, live: bool, commits: Pace, behind: int | None
+    position: Position,
+    evidence: Evidence,
+    live: bool,
+    commits: Pace,
+    behind: int | None,
+    habit: Habit | None,
 ) -> Trend:
     reads, writes = commits.stepwise_per_second, evidence.writes.per_second or 0.0
-    moving = commits.moved_ms is not None and commits.still_ms() < PATIENCE_MS
     if position.lag <= 0:
         return Trend.CAUGHT_UP
+    rhythm_ms = habit.rhythm_ms if habit and habit.in_rhythm else None
     # A consumer that uses assign() has no members, yet its commit moves.
-    if not live and not (moving and commits.still_ms() < 3 * COMMIT_INTERVAL_MS):
+    just_moved = commits.moved_ms is not None and commits.still_ms() < 3 * COMMIT_INTERVAL_MS
+    if not live and not just_moved and rhythm_ms is None:
         return Trend.STOPPED
-    patience = _patience(position, evidence)
+    patience = _patience(position, evidence, rhythm_ms or 0)
     if behind is None and writes:
         behind = int(position.lag / writes * 1000)
     if behind is not None and behind <= patience and not position.lost:
         return Trend.KEEPING_UP
-    if commits.still_ms() >= (max(patience, COMMIT_INTERVAL_MS) if moving else COMMIT_INTERVAL_MS):
+    if rhythm_ms is None and _has_stood_too_long(commits, habit, patience):
         return Trend.STUCK
     if not reads or commits.observed_ms < COMMIT_INTERVAL_MS:
         return Trend.MEASURING
     return Trend.CATCHING_UP if reads >= writes else Trend.FALLING_BACK
 
 
-def _patience(position: Position, evidence: Evidence) -> int:
+def _has_stood_too_long(commits: Pace, habit: Habit | None, patience_ms: int) -> bool:
+    still_ms, has_moved = commits.still_ms(), commits.moved_ms is not None
+    if habit:
+        still_ms, has_moved = habit.waited_ms, has_moved or habit.moved
+        if habit.live_ms is not None and habit.seen_ms - habit.live_ms < habit.longest_pause_ms:
+            return False  # It may have only just started, and its first commit is not due.
+    return still_ms >= max(patience_ms if has_moved else 0, COMMIT_INTERVAL_MS)
+
+
+def _patience(position: Position, evidence: Evidence, rhythm_ms: int) -> int:
     """How far behind still counts as keeping up: well short of how long a record is kept."""
     retention, writes = evidence.retention, evidence.writes.per_second
     kept = 3 * PATIENCE_MS
@@ -202,7 +223,9 @@ def _patience(position: Position, evidence: Evidence) -> int:
     if retention and retention.bytes is not None and writes and evidence.size:
         offsets = retention.bytes * position.range.span / evidence.size
         kept = min(kept, max(LEAST_PATIENCE_MS, int(offsets / writes * 1000)))
-    return max(kept // 3, min(kept, LEAST_PATIENCE_MS))
+    patience = max(kept // 3, min(kept, LEAST_PATIENCE_MS))
+    # A commit trails the reading by up to one pause.
+    return patience + rhythm_ms if kept == 3 * PATIENCE_MS else min(patience + rhythm_ms, kept)
 
 
 def _foresee(

@@ -21,6 +21,13 @@ class Pace(NamedTuple):
         moves = self.moves if value == self.samples[-1][1] else _thinned(self.moves, at_ms, value)
         return Pace(_thinned(self.samples, at_ms, value), moves)
 
+    def with_moves(self, moves: Samples) -> "Pace":
+        """With the exact moments of its last moves, which the looks only come near."""
+        if not self.samples or moves[-1][1] != self.samples[-1][1]:
+            return self
+        earlier = tuple(move for move in moves[:1] if move[0] < self.samples[0][0])
+        return Pace((*earlier, *self.samples), moves)
+
     @property
     def moved_ms(self) -> int | None:
         """When it was last seen to have moved."""
@@ -44,6 +51,11 @@ class Pace(NamedTuple):
         (start, first), (before, _), (end, last) = self.moves[0], *self.moves[-2:]
         late = max(0, self.still_ms() - max(end - before, SPACING_MS))
         return (last - first) * 1000 / (end - start + late) if end - start >= SHORTEST_MS else None
+
+    @property
+    def last_step_ms(self) -> int:
+        """The time between its last two moves."""
+        return self.moves[-1][0] - self.moves[-2][0] if len(self.moves) > 1 else 0
 
     def still_ms(self) -> int:
         """For how long it has been seen not to move."""

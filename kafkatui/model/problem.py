@@ -35,6 +35,7 @@ class Code(StrEnum):
     CHANGED = "changed"
     UNCONFIRMED = "unconfirmed"
     JOURNAL = "journal"
+    MEMORY = "memory"
     INTERNAL = "internal"
 
 

@@ -14,6 +14,7 @@ REMOTE_DRIFT_MS = 100
 CHECK_KEY = "log.retention.check.interval.ms"
 CLEANER_BACKOFF_KEY = "log.cleaner.backoff.ms"
 CLEANER_ENABLED_KEY = "log.cleaner.enable"
+COMMITS_KEPT_KEY = "offsets.retention.minutes"
 REMOTE_PERIOD_KEY = "remote.log.manager.task.interval.ms"
 
 
@@ -114,3 +115,5 @@ class Timing(NamedTuple):
     """A deletion before this may be from before a restart, which changes the phase."""
     newest_commit: tuple[int, int] | None = None
     """Its timestamp by the broker's clock, and our time when we asked for it."""
+    commits_kept_ms: int | None = None
+    """For how long it keeps the commits of a group that has stopped."""

@@ -59,6 +59,8 @@ class Files(Enum):
     NONE = auto()
     EXPOSED = auto()
     """Where only the segments can tell whether a group is safe."""
+    UNREAD = auto()
+    """Wherever a limit applies and a group has something left to read."""
     ALL = auto()
 
 
@@ -83,6 +85,8 @@ class Depth:
     sizes: bool = False
     outlook: bool = False
     """The timestamp queries and small fetches that tell whether a group is safe."""
+    headroom: bool = False
+    """Also fetch the next record of groups that are in no danger within the horizon."""
     members: bool = False
     """Of every live group."""
     files: Files = Files.NONE

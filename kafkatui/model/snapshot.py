@@ -1,5 +1,6 @@
 """Everything known of a cluster at one moment. Nothing in it is changed once published."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,12 +8,16 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import NamedTuple
 
-from kafkatui.model.config import Retention
+from kafkatui.model.config import Retention, TemporarySettings
 from kafkatui.model.events import Event, Reported
 from kafkatui.model.forecast import Fate
 from kafkatui.model.groups import Coverage, Group, Position, first_unread
+from kafkatui.model.habit import Habit
+from kafkatui.model.headroom import UNKNOWN_HEADROOM, Headroom, least
 from kafkatui.model.health import Ages, Lane
-from kafkatui.model.outlook import SEVERITY, Outlook, Skip, Unread
+from kafkatui.model.history import Curves, Series
+from kafkatui.model.losses import Loss
+from kafkatui.model.outlook import SEVERITY, Outlook, Skip, Status, Trend, Unread
 from kafkatui.model.pace import Pace
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.schedule import CheckPhase, Schedule, Timing
@@ -27,9 +32,16 @@ from kafkatui.model.topology import (
     Topic,
     TopicPartition,
 )
+from kafkatui.model.transactions import OpenTransaction
 from kafkatui.model.units import HOUR
 
 NO_TIMING = Timing()
+STUCK_AFTER_MS = 30_000
+"""A shorter stop, as in a rebalance, is not worth anyone's attention."""
+_STUCK_RANK = SEVERITY[Status.AT_RISK] - 0.5
+
+Urgency = tuple[float, float]
+"""Greater is worse: first by what is wrong, and then by how little time there is."""
 
 
 class Reading(NamedTuple):
@@ -49,6 +61,36 @@ class Reading(NamedTuple):
     """Why the last look failed; the values are then those of `at_ms`."""
     share: ShareProgress | None = None
     """Of a share group, whose `committed` is the position in this."""
+    habit: Habit | None = None
+    """None without a commit."""
+    headroom: Headroom = UNKNOWN_HEADROOM
+    writes_per_s: float | None = None
+    expires_ms: int | None = None
+    blocked_by: OpenTransaction | None = None
+
+    @property
+    def stuck_ms(self) -> int | None:
+        """For how long the running group has left this commit where it is, with records waiting."""
+        if self.outlook.trend is not Trend.STUCK:
+            return None
+        return self.habit.waited_ms if self.habit else self.pace.still_ms()
+
+    @property
+    def is_stuck(self) -> bool:
+        """Without a commit, a member may be reading all the same."""
+        return self.habit is not None and (self.stuck_ms or 0) >= STUCK_AFTER_MS
+
+    @property
+    def stands_still(self) -> bool:
+        """It has no members, or has not been seen to move."""
+        trend = self.outlook.trend
+        if self.habit is None or trend is None or self.share:
+            return False
+        return self.habit.live_ms is None or trend in (Trend.STUCK, Trend.MEASURING)
+
+    @property
+    def in_trouble(self) -> bool:
+        return self.outlook.in_trouble or self.is_stuck
 
     @property
     def position(self) -> Position | None:
@@ -71,8 +113,12 @@ class Reading(NamedTuple):
         return max(self.first_unread, self.unread.offset) if self.unread else self.first_unread
 
     @property
-    def urgency(self) -> tuple[int, int]:
-        return SEVERITY[self.outlook.status], -(self.outlook.at_ms or 0)
+    def urgency(self) -> Urgency:
+        outlook, until_ms = self.outlook, self.headroom.until_ms
+        if outlook.in_trouble:
+            return SEVERITY[outlook.status], -(outlook.at_ms or 0)
+        rank = _STUCK_RANK if self.is_stuck else SEVERITY[outlook.status]
+        return rank, -math.inf if until_ms is None else -until_ms
 
 
 class PartitionView(NamedTuple):
@@ -108,6 +154,8 @@ class PartitionView(NamedTuple):
     local_reported: Reported | None = None
     remote_phase: CheckPhase | None = None
     """When the leader's remote retention was last seen to run."""
+    oldest_ms: int | None = None
+    """The timestamp of the first readable record, where it was asked for."""
 
     @property
     def tp(self) -> TopicPartition:
@@ -279,7 +327,17 @@ class TopicView:
 
     @cached_property
     def groups_in_trouble(self) -> frozenset[str]:
-        return frozenset(each.group for each in self.readings() if each.outlook.in_trouble)
+        return frozenset(each.group for each in self.readings() if each.in_trouble)
+
+    @cached_property
+    def groups_standing_still(self) -> frozenset[str]:
+        """The times of their commits would add to what a look shows."""
+        return frozenset(each.group for each in self.readings() if each.stands_still)
+
+    @cached_property
+    def headroom(self) -> Headroom:
+        """The least that any of its groups has."""
+        return least(each.headroom for each in self.readings())
 
     @cached_property
     def size(self) -> int | None:
@@ -344,6 +402,17 @@ class Snapshot:
     disk: str | None = None
     """Where files are read, in words."""
     events: tuple[Event, ...] = ()
+    readers_at_ms: int | None = None
+    """When the last listing of groups began, of those after which each was asked what it reads."""
+    temporary: Mapping[str, TemporarySettings] = field(default_factory=dict)
+    """By topic."""
+    losses: Sequence[Loss] = ()
+    """All that are on record, newest first."""
+    unnoticed: Mapping[str, Sequence[Loss]] = field(default_factory=dict)
+    """By group, those of them that need attention."""
+    memory_problem: Problem | None = None
+    trends: Mapping[Series, Curves] = field(default_factory=dict)
+    """The recent past of what is on screen."""
 
     def partition(self, tp: TopicPartition) -> PartitionView | None:
         topic = self.topics.get(tp.topic)
@@ -369,10 +438,23 @@ class Snapshot:
     def readers_of(self, topics: Iterable[str]) -> set[str]:
         return {group for topic in topics for group in self.topic_groups.get(topic, ())}
 
+    def unnoticed_on(self, topic: TopicView) -> list[Loss]:
+        groups = topic.groups & self.unnoticed.keys()
+        return [
+            loss for name in groups for loss in self.unnoticed[name] if loss.tp.topic == topic.name
+        ]
+
     def timing(self, broker: int | None) -> Timing:
         if broker is None:
             return NO_TIMING
         return self.timings.get(broker, NO_TIMING)
+
+    @property
+    def commits_kept_ms(self) -> int | None:
+        """The least `offsets.retention.minutes` of the brokers that have told theirs."""
+        return min(
+            filter(None, (each.commits_kept_ms for each in self.timings.values())), default=None
+        )
 
     @property
     def misses_groups(self) -> bool:

@@ -36,6 +36,8 @@ class Topic(NamedTuple):
     """In Kafka's spelling, base64url. Empty on brokers that have no topic ids."""
     internal: bool
     partitions: tuple[Partition, ...]
+    leader_epochs: tuple[int, ...] = ()
+    """By partition. While one stays the same, that partition's leader has the same files."""
 
 
 @dataclass(frozen=True, slots=True)

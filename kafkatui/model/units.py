@@ -112,3 +112,26 @@ def names(items: Iterable[str], most: int = 4) -> str:
     if len(listed) > most:
         return f"{', '.join(listed[:most])} and {number(len(listed) - most)} more"
     return humanize.natural_list([name for name in listed if name])
+
+
+def period(ms: int) -> str:
+    """Rounded down, in at most two units: `6 d 23 h`, `5 h 12 min`, `42 min`."""
+    if not HOUR <= ms < 100 * DAY:
+        return age(ms)
+    days, rest = divmod(ms, DAY)
+    hours, rest = divmod(rest, HOUR)
+    if days:
+        return f"{days} d {hours} h" if hours else f"{days} d"
+    return f"{hours} h {rest // MINUTE} min" if rest >= MINUTE else f"{hours} h"
+
+
+def recent(ms: int, now_ms: int) -> str:
+    """In local time, and with no more of the date than tells it apart."""
+    when, today = moment(ms, None), moment(now_ms, None)
+    if when is None or today is None:
+        return "?"
+    if when.date() == today.date():
+        return f"{when:%H:%M:%S}"
+    if abs(now_ms - ms) < 6 * DAY:
+        return f"{when:%a %H:%M}"
+    return f"{when:%b %d %H:%M}" if abs(now_ms - ms) < 300 * DAY else f"{when:%Y-%m-%d}"

@@ -33,11 +33,13 @@ def summary(directory: LogDir) -> Cell:
     else:
         parts.append("free space unknown: that needs Kafka 3.3")
     if (full_in := directory.full_in_ms) is not None:
-        parts.append(
-            f"full in ~{units.age(full_in)} if it goes on at {growth(directory.growth or 0)}"
-        )
+        parts.append(f"full in ~{units.age(full_in)} at the present writes")
         tone = Tone.WARN if full_in < units.DAY else tone
-    elif directory.growth is not None and directory.growth <= 0:
+    elif directory.endless_growth:
+        parts.append(f"growing at {growth(directory.endless_growth)} without a limit")
+    elif (level := directory.level) is not None and level > directory.used:
+        parts.append(f"retention holds it at ~{units.size(level)}")
+    elif level is not None and directory.replicas:
         parts.append("not growing")
     return Cell(f"{where}: {', '.join(parts)}", tone)
 
@@ -91,6 +93,7 @@ def disk_rows(directory: LogDir) -> list[Json]:
         "total_bytes": directory.total,
         "free_bytes": directory.free,
         "full_in_ms": directory.full_in_ms,
+        "level_bytes": directory.level if directory.replicas else None,
         **error_of(directory.problem),
     }
     return [

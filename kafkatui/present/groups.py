@@ -1,23 +1,41 @@
 """Groups as lines: one for a partition, or one that sums several up."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from kafkatui.model import units
 from kafkatui.model.groups import CLASSIC, CONSUMER, Group, Position
+from kafkatui.model.headroom import Headroom, least
 from kafkatui.model.health import Freshness
-from kafkatui.model.outlook import Outlook, Status
+from kafkatui.model.history import TREND_BUCKETS, Series, summed_curves
+from kafkatui.model.losses import Loss
+from kafkatui.model.outlook import SEVERITY, Outlook, Status, Trend
 from kafkatui.model.problem import Code, Problem
-from kafkatui.model.snapshot import Reading, Snapshot
+from kafkatui.model.rates import rates
+from kafkatui.model.snapshot import Reading, Snapshot, Urgency
 from kafkatui.model.topology import TopicPartition
 from kafkatui.present import outlooks
+from kafkatui.present.charts import sparkline
 from kafkatui.present.health import old_cell
-from kafkatui.present.panes import error_of, in_brief
-from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Column, Json, Tone
+from kafkatui.present.losses import past_loss_cell
+from kafkatui.present.panes import in_brief
+from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Column, Tone, figure
 
 NO_COMMIT = Cell("no commit", Tone.DIM)
 _REBALANCING = ("PreparingRebalance", "CompletingRebalance")
+
+
+_WORST_TREND_FIRST = (
+    Trend.STUCK,
+    Trend.STOPPED,
+    Trend.FALLING_BACK,
+    Trend.MEASURING,
+    Trend.CATCHING_UP,
+    Trend.KEEPING_UP,
+    Trend.CAUGHT_UP,
+)
 
 
 class GroupLine(NamedTuple):
@@ -28,6 +46,32 @@ class GroupLine(NamedTuple):
     tp: TopicPartition | None = None
     """The partition whose commit is shown."""
     problem: Problem | None = None
+    losses: Sequence[Loss] = ()
+    """Those that need attention."""
+
+    @property
+    def urgency(self) -> Urgency:
+        """A loss that is over ranks as a skip does."""
+        urgency = max((each.urgency for each in self.readings), default=(-1, 0))
+        return max(urgency, (SEVERITY[Status.SKIPPED], -math.inf)) if self.losses else urgency
+
+    @property
+    def in_trouble(self) -> bool:
+        return bool(self.losses) or any(each.in_trouble for each in self.readings)
+
+    @property
+    def headroom(self) -> Headroom:
+        return least(each.headroom for each in self.readings)
+
+    @property
+    def stuck_ms(self) -> int | None:
+        return max((each.stuck_ms or 0 for each in self.readings if each.is_stuck), default=None)
+
+    @property
+    def trend(self) -> Trend | None:
+        """The worst of its partitions'."""
+        trends = {each.outlook.trend for each in self.readings}
+        return next((each for each in _WORST_TREND_FIRST if each in trends), None)
 
     @property
     def worst(self) -> Reading | None:
@@ -83,9 +127,35 @@ def summed(
     for reading in readings:
         by_group.setdefault(reading.group, []).append(reading)
     return [
-        GroupLine(name, snapshot.groups.get(name), own, tp, snapshot.group_problems.get(name))
+        GroupLine(
+            name,
+            snapshot.groups.get(name),
+            own,
+            tp,
+            snapshot.group_problems.get(name),
+            _unnoticed(snapshot, name, own),
+        )
         for name, own in sorted(by_group.items())
     ]
+
+
+def _unnoticed(snapshot: Snapshot, group: str, readings: Sequence[Reading]) -> Sequence[Loss]:
+    losses = snapshot.unnoticed.get(group, ())
+    if not losses or not readings:
+        return losses
+    topics = {each.tp.topic for each in readings}
+    return [loss for loss in losses if loss.tp.topic in topics]
+
+
+def least_headroom_first(lines: Iterable[GroupLine], now_ms: int) -> list[GroupLine]:
+    """Headrooms within a factor of two count as equal, so that the rows hold still."""
+
+    def order(line: GroupLine) -> tuple[float, float]:
+        rank, moment = line.urgency
+        left_ms = max(-moment - now_ms, units.MINUTE)
+        return -rank, left_ms if math.isinf(left_ms) else math.floor(math.log2(left_ms))
+
+    return sorted(lines, key=order)
 
 
 def itemised(snapshot: Snapshot, lines: Iterable[GroupLine]) -> list[GroupLine]:
@@ -97,7 +167,8 @@ def itemised(snapshot: Snapshot, lines: Iterable[GroupLine]) -> list[GroupLine]:
         tps = [view.tp for topic in topics for view in topic.partitions]
         for tp in tps:
             readings = [own[tp]] if tp in own else []
-            found.append(GroupLine(line.name, line.group, readings, tp, line.problem))
+            losses = [loss for loss in line.losses if loss.tp == tp]
+            found.append(GroupLine(line.name, line.group, readings, tp, line.problem, losses))
         if not tps:
             found.append(line)
     return found
@@ -134,10 +205,10 @@ def lag_columns() -> list[Column[GroupLine]]:
 
 def outlook_columns(freshness: Freshness, *, pace: bool = True) -> list[Column[GroupLine]]:
     def trend(line: GroupLine) -> Cell:
-        return outlooks.trend_cell(line.outlook.trend if line.outlook else None)
+        return outlooks.trend_cell(line.trend)
 
-    def urgency(line: GroupLine) -> tuple[int, int] | None:
-        return line.worst.urgency if line.worst else None
+    def urgency(line: GroupLine) -> Urgency | None:
+        return line.urgency if line.readings else None
 
     def behind(line: GroupLine) -> Cell:
         return outlooks.behind_cell(line.readings)
@@ -146,6 +217,27 @@ def outlook_columns(freshness: Freshness, *, pace: bool = True) -> list[Column[G
     if pace:
         columns.append(Column("Pace", trend, rank=8))
     return [*columns, Column("Outlook", lambda line: _outlook(line, freshness), urgency)]
+
+
+def rate_columns() -> list[Column[GroupLine]]:
+    def catch_up_ms(line: GroupLine) -> int | None:
+        return rates(line.readings).catch_up_ms or None
+
+    return [
+        figure("Reads", lambda x: rates(x.readings).reads, units.rate, rank=9, missing=NOTHING),
+        figure("Writes", lambda x: rates(x.readings).writes, units.rate, rank=9, missing=NOTHING),
+        figure("Catch-up", catch_up_ms, units.period, rank=7, missing=NOTHING),
+    ]
+
+
+def lag_trend_column(snapshot: Snapshot) -> Column[GroupLine]:
+    def show(line: GroupLine) -> Cell:
+        topics = {each.tp.topic for each in line.readings}
+        found = [snapshot.trends.get(Series(line.name, topic)) for topic in topics]
+        known = [each for each in found if each]
+        return sparkline(summed_curves(known if all(found) else [], TREND_BUCKETS).lag)
+
+    return Column("Trend", show, rank=3)
 
 
 def _total_column(
@@ -176,11 +268,11 @@ def _state(line: GroupLine) -> Cell:
 
 
 def _members(line: GroupLine) -> Cell | str:
-    count = _member_count(line.group)
+    count = member_count(line.group)
     return UNKNOWN if count is None else str(count)
 
 
-def _member_count(group: Group | None) -> int | None:
+def member_count(group: Group | None) -> int | None:
     return None if group is None or group.members is None else len(group.members)
 
 
@@ -188,6 +280,8 @@ def _outlook(line: GroupLine, freshness: Freshness) -> Cell:
     found = line.outlook
     if found and found.status in (Status.LOST, Status.AT_RISK):
         return outlooks.outlook_cell(found, freshness.now_ms)
+    if line.losses and not (found and found.in_trouble):
+        return past_loss_cell(line.losses)
     if problem := line.any_problem:
         partial = "partial: " if len(line.readings) > 1 else ""
         return Cell(f"? {partial}{in_brief(problem).text}", Tone.WARN)
@@ -196,6 +290,8 @@ def _outlook(line: GroupLine, freshness: Freshness) -> Cell:
     age_ms = freshness.age_if_old(min(each.at_ms for each in line.readings))
     if age_ms is not None and not found.in_trouble:
         return old_cell(age_ms)
+    if found.status is Status.SAFE or (line.stuck_ms is not None and not found.in_trouble):
+        return outlooks.safe_cell(line.trend, line.stuck_ms, line.headroom, freshness.now_ms)
     return outlooks.outlook_cell(found, freshness.now_ms)
 
 
@@ -220,58 +316,6 @@ def holder_notes(group: Group, tp: TopicPartition) -> list[Cell]:
         return []
     who = units.names(f"{each.client_id} on {each.host} ({each.id})" for each in holders)
     return [Cell(f"{'Read' if group.is_share else 'Held'} by {who}.", Tone.DIM)]
-
-
-def group_row(line: GroupLine, *, outlook: bool) -> Json:
-    """For a line of one partition."""
-    reading = line.readings[0] if line.readings else None
-    position, group = reading.position if reading else None, line.group
-    # Kafka's lag, and a loss, are counted from a commit.
-    from_commit = position if reading and reading.committed is not None else None
-    row: Json = {
-        "group": line.name,
-        "topic": line.tp.topic if line.tp else None,
-        "partition": line.tp.partition if line.tp else None,
-        "committed": reading.committed if reading else None,
-        "earliest": position.range.earliest if position else None,
-        "latest": position.range.latest if position else None,
-        "lag": from_commit.lag if from_commit else None,
-        "readable": position.readable if position else None,
-        "lost": from_commit.lost if from_commit else None,
-        "state": group.state if group else None,
-        "type": group.type if group else None,
-        "members": _member_count(group),
-        "subscribed": _subscribed(group, line.tp),
-        "start_offset": reading.share.start if reading and reading.share else None,
-    }
-    if outlook:
-        row |= _outlook_fields(reading, group)
-    return row | error_of(line.any_problem)
-
-
-def _subscribed(group: Group | None, tp: TopicPartition | None) -> bool | None:
-    """None unless the group is running and its members' subscriptions were seen."""
-    if group is None or tp is None:
-        return None
-    if group.has_member_on(tp.topic):
-        return True
-    return False if group.has_left(tp.topic) else None
-
-
-def _outlook_fields(reading: Reading | None, group: Group | None) -> Json:
-    found = reading.outlook if reading else None
-    member = group.owner(reading.tp) if group and reading else None
-    return {
-        "status": found.status if found else None,
-        "certainty": found.certainty if found else None,
-        "trend": found.trend if found else None,
-        "behind_ms": found.behind_ms if found else None,
-        "offsets": found.offsets if found else None,
-        "loses_at_ms": found.at_ms if found else None,
-        "reason": found.reason if found else None,
-        "client_id": member.client_id if member else None,
-        "host": member.host if member else None,
-    }
 
 
 def among(count: int, snapshot: Snapshot) -> str:

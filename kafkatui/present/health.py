@@ -12,6 +12,8 @@ _REFRESHES = {
     Lane.SLOW_BROKERS: "the slow brokers",
     Lane.FILES: "the segment files",
     Lane.SWEEP: "the topics that are not on screen",
+    Lane.MEMORY: "the memory",
+    Lane.COMMIT_LOG: "the times of the last commits",
 }
 
 

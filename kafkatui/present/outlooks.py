@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from kafkatui.model import units
 from kafkatui.model.forecast import Certainty
 from kafkatui.model.groups import Group
+from kafkatui.model.headroom import Headroom
 from kafkatui.model.outlook import Caveat, Outlook, Status, Trend
 from kafkatui.model.records import looks_like_seconds
 from kafkatui.model.snapshot import Reading
 from kafkatui.present.fates import CAUSES, SECONDS_FOR_MILLISECONDS
 from kafkatui.present.gate import shell_word
+from kafkatui.present.headroom import headroom_figure, headroom_sentence
 from kafkatui.present.table import Cell, Tone
 
 TONES = {
@@ -57,9 +59,52 @@ def outlook_cell(outlook: Outlook, now_ms: int) -> Cell:
     if outlook.status in (Status.LOST, Status.SKIPPED):
         verb = "lost " if outlook.status is Status.LOST else "skipped ~"
         return Cell(f"✗ {verb}{outlook.offsets:,}", tone)
+    if outlook.caveat is Caveat.COMMIT_EXPIRES:
+        return Cell(f"! commit expires {_expiry(outlook.at_ms or 0, now_ms)}", tone)
     if outlook.status is Status.AT_RISK:
         return Cell(f"! {_threat(outlook, now_ms)}" if outlook.reason else "! beyond the end", tone)
     return short(outlook)
+
+
+def brief(reading: Reading) -> Cell:
+    """Without figures, for a topic's worst reading."""
+    if reading.is_stuck and not reading.outlook.in_trouble:
+        return Cell("! stuck", Tone.WARN)
+    return short(reading.outlook)
+
+
+def safe_cell(trend: Trend | None, stuck_ms: int | None, headroom: Headroom, now_ms: int) -> Cell:
+    """Nothing is lost within the horizon. Only a group that reads on gets the tick."""
+    left = headroom_figure(headroom, now_ms) if headroom.known else None
+    if stuck_ms is not None:
+        words, tone = f"! stuck {units.age(stuck_ms)}", Tone.WARN
+    elif trend is Trend.STOPPED:
+        words, tone = "○ stopped", Tone.PLAIN
+    elif trend is Trend.FALLING_BACK:
+        words, tone = "↓ falling back", Tone.WARN
+    else:
+        words, tone = "✓ safe", Tone.GOOD
+    return Cell(f"{words} · {left}" if left else words, tone)
+
+
+def _expiry(at_ms: int, now_ms: int) -> str:
+    return f"in ~{units.period(at_ms - now_ms)}" if at_ms > now_ms else "any moment"
+
+
+def transaction_words(reading: Reading, now_ms: int) -> str:
+    transaction = reading.blocked_by
+    assert transaction
+    who = "A transaction"
+    if transaction.name is not None:
+        who = f"Transaction '{transaction.name}'"
+    elif transaction.producer_id is not None:
+        who = f"A transaction of producer {transaction.producer_id}"
+    since_ms = transaction.since_ms
+    age = "" if since_ms is None else f" for {units.period(now_ms - since_ms)}"
+    return (
+        f"{who} has been open at offset {transaction.start:,} of {reading.tp}{age}. "
+        "A read_committed consumer cannot pass it until its producer commits or aborts."
+    )
 
 
 def _threat(outlook: Outlook, now_ms: int) -> str:
@@ -117,15 +162,24 @@ def sentence(reading: Reading, group: Group | None, now_ms: int, horizon_ms: int
         )
     elif outlook.status is Status.AT_RISK and outlook.reason:
         words = f"{who} {_threat(outlook, now_ms)}, by {CAUSES[outlook.reason]}."
+    elif outlook.caveat is Caveat.COMMIT_EXPIRES:
+        words = (
+            f"{who}: its commit expires {_expiry(outlook.at_ms or 0, now_ms)}, with {amount} "
+            "unread. It then starts where its auto.offset.reset says. Start it to keep the commit."
+        )
     elif outlook.status is Status.SAFE:
         pace = " at the present pace" if outlook.certainty is Certainty.ESTIMATE else ""
         words = f"{who} loses nothing within {units.duration(horizon_ms)}{pace}."
+        if room := headroom_sentence(reading.headroom, now_ms):
+            words += f" {room}"
     else:
         words = f"{who}: {_cause(reading)}"
-    return Cell(" ".join([words, *_circumstances(reading, group)]), TONES[outlook.status])
+    is_only_stuck = reading.is_stuck and not outlook.in_trouble
+    tone = Tone.WARN if is_only_stuck else TONES[outlook.status]
+    return Cell(" ".join([words, *_circumstances(reading, group, now_ms)]), tone)
 
 
-def _circumstances(reading: Reading, group: Group | None) -> Iterator[str]:
+def _circumstances(reading: Reading, group: Group | None, now_ms: int) -> Iterator[str]:
     outlook, topic = reading.outlook, reading.tp.topic
     if outlook.caveat is Caveat.NO_COMMIT_WHILE_RUNNING:
         yield (
@@ -134,14 +188,18 @@ def _circumstances(reading: Reading, group: Group | None) -> Iterator[str]:
         )
     elif reading.committed is None:
         yield "It has no commit on this partition, so every record here counts as unread."
+    elif reading.blocked_by:
+        yield transaction_words(reading, now_ms)
     elif outlook.trend is Trend.STUCK and outlook.status is not Status.SKIPPED:
         member = group.owner(reading.tp) if group else None
         holder = f"; member {member.client_id} on {member.host} holds it" if member else ""
-        still = units.age(reading.pace.still_ms())
+        still = units.period(reading.stuck_ms or 0)
         if reading.share:
             yield f"It has finished no record for {still}."
         else:
             yield f"Its commit has not moved for {still}{holder}."
+    if reading.expires_ms is not None and outlook.caveat is not Caveat.COMMIT_EXPIRES:
+        yield f"Unless it runs, its commit expires {_expiry(reading.expires_ms, now_ms)}."
     if reading.share and reading.share.uncertain and outlook.status is not Status.LOST:
         yield f"Unfinished records may lie as far back as offset {reading.share.start:,}."
     if reading.unread and looks_like_seconds(reading.unread.timestamp_ms):

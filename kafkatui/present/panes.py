@@ -1,15 +1,18 @@
 """The columns for topics, partitions and segments, and their JSON rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from kafkatui.model import units
 from kafkatui.model.config import Retention
 from kafkatui.model.health import Freshness
+from kafkatui.model.history import WRITES, Series
 from kafkatui.model.outlook import Status
 from kafkatui.model.problem import Code, Problem
 from kafkatui.model.segments import SegmentState
-from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
+from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView, Urgency
+from kafkatui.model.topology import TopicPartition
 from kafkatui.present import fates, outlooks
+from kafkatui.present.charts import sparkline
 from kafkatui.present.health import old_cell
 from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Column, Json, Tone, figure
 
@@ -30,7 +33,7 @@ def error_of(problem: Problem | None) -> Json:
 
 
 def topic_columns(
-    snapshot: Snapshot, freshness_of: Callable[[TopicView], Freshness]
+    snapshot: Snapshot, freshness_of: Callable[[TopicView], Freshness], *, trends: bool = False
 ) -> list[Column[TopicView]]:
     groups_failed = snapshot.groups_failed
 
@@ -57,17 +60,24 @@ def topic_columns(
             return f"≥{len(topic.groups):,}" if topic.groups else UNKNOWN
         return units.number(len(topic.groups)) if topic.groups else NOTHING
 
+    def writes(topic: TopicView) -> Cell:
+        trend = snapshot.trends.get(Series(WRITES, topic.name))
+        return sparkline(trend.writes if trend else [])
+
     def status(topic: TopicView) -> Cell:
         if not topic.groups_in_trouble:
+            if losses := snapshot.unnoticed_on(topic):
+                is_sure = any(loss.is_sure for loss in losses)
+                return Cell("✗ had lost", Tone.BAD) if is_sure else Cell("? maybe lost", Tone.WARN)
             if topic.unreadable:
                 return Cell(f"? {topic.unreadable} unseen", Tone.WARN)
             if (age_ms := freshness_of(topic).age_if_old(topic.offsets_at_ms)) is not None:
                 return old_cell(age_ms)
             if topic.worst and groups_failed:
                 return Cell("? unknown", Tone.DIM)
-        return outlooks.short(topic.worst.outlook) if topic.worst else Cell("")
+        return outlooks.brief(topic.worst) if topic.worst else Cell("")
 
-    def urgency(topic: TopicView) -> tuple[int, int] | None:
+    def urgency(topic: TopicView) -> Urgency | None:
         return topic.worst.urgency if topic.worst else None
 
     return [
@@ -76,6 +86,7 @@ def topic_columns(
         Column("Keeps", keeps, time_limit, rank=1),
         Column("Size", size, lambda topic: topic.size, right=True, rank=2),
         Column("Groups", groups, lambda topic: len(topic.groups) or None, right=True, rank=4),
+        *([Column("Writes", writes, rank=5, spare=True)] if trends else []),
         Column("Status", status, urgency, signed=True),
     ]
 
@@ -121,7 +132,11 @@ def topic_row(snapshot: Snapshot, topic: TopicView) -> Json:
 
 
 def partition_columns(
-    retention: Retention | None, freshness: Freshness, *, write_rate: bool = True
+    retention: Retention | None,
+    freshness: Freshness,
+    *,
+    write_rate: bool = True,
+    hot: Container[TopicPartition] = (),
 ) -> list[Column[PartitionView]]:
     def in_sync(view: PartitionView) -> Cell:
         have, want = len(view.partition.in_sync), len(view.partition.replicas)
@@ -130,8 +145,10 @@ def partition_columns(
     def leader(view: PartitionView) -> Cell | str:
         return Cell("none", Tone.BAD) if (id_ := view.partition.leader) is None else str(id_)
 
-    def writes(view: PartitionView) -> float | None:
-        return view.writes.per_second
+    def writes(view: PartitionView) -> Cell | str:
+        if (rate := view.writes.per_second) is None:
+            return NOTHING
+        return Cell(f"hot {units.rate(rate)}", Tone.WARN) if view.tp in hot else units.rate(rate)
 
     def records(view: PartitionView) -> Cell | str:
         if view.records is None:
@@ -148,7 +165,7 @@ def partition_columns(
         Column("Records", records, lambda view: view.records, right=True, rank=6),
     ]
     if write_rate:
-        columns.append(figure("Writes", writes, units.rate, rank=2, missing=NOTHING))
+        columns.append(Column("Writes", writes, lambda v: v.writes.per_second, right=True, rank=2))
     return [
         *columns,
         Column("Size", size_cell, lambda view: view.size, right=True, rank=1),

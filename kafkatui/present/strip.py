@@ -77,6 +77,35 @@ def draw(
     return Strip(_joined(bar), _joined(_bookmarks(marks, scale)), _axis(at, scale))
 
 
+def time_axis(view: PartitionView, width: int, now_ms: int) -> StripLine:
+    """The age of the oldest record, and of each segment's newest, under its place in the bar."""
+    at = view.range
+    if at is None or not at.span or width < 8:
+        return []
+    scale, now_ms = _Scale(_left_edge(view, at), at.latest, width), now_ms + view.schedule.skew_ms
+    live = view.log.live if view.log else ()
+    dated = [(each.end(at.latest) - 1, each.largest_ms) for each in live if not each.empty]
+    line = [" "] * width
+    # The two ends come first, and the others take what room is left.
+    for offset, stamp_ms in [(at.earliest, view.oldest_ms), *dated[-1:], *dated[:-1]]:
+        if stamp_ms is None or offset < at.earliest:
+            continue
+        label = _age_label(now_ms - stamp_ms)
+        is_oldest = (offset, stamp_ms) == (at.earliest, view.oldest_ms)
+        start = scale.column(offset) if is_oldest else scale.column(offset) + 1 - len(label)
+        start = max(0, min(start, width - len(label)))
+        if not "".join(line[max(0, start - 3) : start + len(label) + 3]).strip():
+            line[start : start + len(label)] = label
+    text = "".join(line)[:width].rstrip()
+    return [Cell(text, Tone.DIM)] if text else []
+
+
+def _age_label(age_ms: int) -> str:
+    if abs(age_ms) < NEXT_MS // 2:
+        return "now"
+    return f"{units.age(age_ms)} ago" if age_ms > 0 else f"in {units.age(-age_ms)}"
+
+
 def _mark(reading: Reading) -> int:
     return reading.first_unread if reading.committed is None else reading.committed
 

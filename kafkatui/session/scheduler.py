@@ -28,7 +28,12 @@ MOST_TIMED = 16
 
 _GLANCE = Depth(topology=False, offsets=True, hurried=True)
 _REPEATED = replace(
-    OUTLOOK, sparing=True, settings_optional=True, most_logs=MOST_EXPOSED_LOGS, paced=True
+    OUTLOOK,
+    headroom=True,
+    sparing=True,
+    settings_optional=True,
+    most_logs=MOST_EXPOSED_LOGS,
+    paced=True,
 )
 _ON_SCREEN = replace(_REPEATED, files=Files.NONE, hurried=True)
 _SLOW = replace(_ON_SCREEN, topology=False, hurried=False)

@@ -1,18 +1,22 @@
 """One cluster, as commands, plans and the app reach it."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kafkatui.cluster import metadata
 from kafkatui.collect.look import look
 from kafkatui.collect.sources import Sources
-from kafkatui.model.facts import Fact
+from kafkatui.model.config import TemporarySettings
+from kafkatui.model.facts import Fact, TemporaryChangesSeen
+from kafkatui.model.losses import Loss
 from kafkatui.model.scope import Depth, Scope
 from kafkatui.model.snapshot import Snapshot
 from kafkatui.model.topology import Selection
 from kafkatui.model.units import HOUR
+from kafkatui.session.keeper import Keeper, commit_log_fact, ledger_fact
+from kafkatui.session.memory.memory import Memory
 from kafkatui.session.scheduler import REFRESH_S
 from kafkatui.session.store import Store
 from kafkatui.session.subscription import Subscription
@@ -34,10 +38,12 @@ class Session:
         self, settings: Settings, horizon_ms: int = HOUR, now: Callable[[], int] = wall_clock
     ) -> None:
         self._settings, self.horizon_ms, self.now = settings, horizon_ms, now
-        self.sources = Sources(settings, now)
+        self.memory = Memory(lambda: self.settings.cluster_id, now, on_disk=settings.memory)
+        self.sources = Sources(settings, now, self.memory)
         self.brokers = self.sources.brokers
         """These two are for this package and for `changes`. The faces never touch them."""
         self._subscribed: Store | None = None
+        self._temporary: Mapping[str, TemporarySettings] = {}
 
     @property
     def settings(self) -> Settings:
@@ -52,22 +58,53 @@ class Session:
         """
         shared = self._subscribed
         if earlier is None:
-            earlier = shared.snapshot if shared else Snapshot(self.horizon_ms)
+            earlier = (
+                shared.snapshot if shared else Snapshot(self.horizon_ms, temporary=self._temporary)
+            )
         own = Store(earlier)
         for fact in look(self.sources, scope, depth, lambda: own.snapshot):
             own.add(fact)
             if shared:
                 shared.add(fact)
-        return own.snapshot
+        return self._remembered(own) if depth.offsets and not shared else own.snapshot
+
+    def with_commit_log(self, earlier: Snapshot, groups: Collection[str]) -> Snapshot:
+        """Judges these groups again, by when and how often they have committed."""
+        own = Store(earlier)
+        own.add(commit_log_fact(self.sources, set(groups)))
+        return self._remembered(own)
+
+    def _remembered(self, store: Store) -> Snapshot:
+        self.memory.record(store.snapshot)
+        store.add(ledger_fact(self.sources, self.memory))
+        return store.snapshot
+
+    def dismiss(self, losses: Sequence[Loss]) -> None:
+        self.memory.dismiss(losses)
+        if self._subscribed:
+            self._subscribed.add(ledger_fact(self.sources, self.memory))
+
+    def expect_restores(self, temporary: Mapping[str, TemporarySettings]) -> None:
+        """Outlooks then allow for the end of these temporary changes."""
+        if temporary != self._temporary and self._subscribed:
+            self._subscribed.add(TemporaryChangesSeen(self.sources.seen(self.now()), temporary))
+        self._temporary = temporary
 
     def subscribe(self, refresh_s: float = REFRESH_S) -> Subscription:
         """A snapshot that keeps itself fresh, once it is started."""
-        store = self._subscribed = Store(Snapshot(self.horizon_ms))
+        store = self._subscribed = Store(Snapshot(self.horizon_ms, temporary=self._temporary))
 
         def facts(scope: Scope, depth: Depth) -> Iterator[Fact]:
             return look(self.sources, scope, depth, lambda: store.snapshot)
 
-        return Subscription(store, facts, self.sources, refresh_s)
+        subscription = Subscription(store, facts, self.sources, refresh_s)
+        keeper = Keeper(store, self.sources, self.memory, lambda: subscription.focus, refresh_s)
+        subscription.jobs |= keeper.jobs
+        return subscription
+
+    @property
+    def is_subscribed(self) -> bool:
+        return self._subscribed is not None
 
     def cluster_id(self) -> str:
         return metadata.cluster_id(self.brokers)
@@ -87,3 +124,4 @@ class Session:
 
     def close(self) -> None:
         self.brokers.close()
+        self.memory.close()

@@ -65,6 +65,7 @@ def _problems(snapshot: Snapshot, views: list[PartitionView]) -> set[Problem]:
     topics = {view.tp.topic for view in views}
     found = [
         snapshot.problem,
+        snapshot.memory_problem,
         *snapshot.broker_problems.values(),
         *snapshot.lane_problems.values(),
         *(snapshot.topics[name].config_problem for name in topics),

@@ -32,6 +32,8 @@ class Subscription:
         self._threads = _Threads(store, look, sources)
         self._scheduler = Scheduler(store, self._threads, refresh_s)
         self._selected_at_ms = 0
+        self.jobs = dict(self._scheduler.jobs)
+        """Each lane's job. More can be added until it is started."""
 
     @property
     def snapshot(self) -> Snapshot:
@@ -54,7 +56,7 @@ class Subscription:
         self._store.on_event = listener
 
     def start(self) -> None:
-        for lane, job in self._scheduler.jobs.items():
+        for lane, job in self.jobs.items():
             self._threads.start(lane, job)
 
     def stop(self) -> None:

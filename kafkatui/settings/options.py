@@ -50,6 +50,7 @@ class Options:
     disk_command: str | None = None
     no_disk: bool = False
     no_probe: bool = False
+    no_memory: bool = False
     journal: str | None = None
     log: str | None = None
     schema_registry: str | None = field(default=None, repr=False)
@@ -82,6 +83,7 @@ def resolve(options: Options) -> Settings:
         decoding=_decoding(options, profile, values),
         read_only=options.read_only or profile.read_only,
         journal=Path(os.path.expanduser(journal)).absolute() if journal else None,
+        memory=not (options.no_memory or profile.no_memory),
         profile=options.profile,
         colour=profile.colour,
         command_config=config,

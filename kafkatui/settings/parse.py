@@ -139,6 +139,14 @@ def _placed(naive: datetime, where: tzinfo | None) -> datetime:
     return naive.astimezone() if where is None else naive.replace(tzinfo=where)
 
 
+def listen_address(text: str) -> tuple[str, int]:
+    """Without a host it is loopback."""
+    host, _, port = text.strip().rpartition(":")
+    if not re.fullmatch(r"[0-9]{1,5}", port) or int(port) > 65535:
+        raise _wrong(text, "an address. Write it like 127.0.0.1:9835")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
 def selection(text: str) -> Selection:
     """`orders`, `orders:0,2` or `orders:0-3`."""
     topic, colon, listed = text.strip().partition(":")

@@ -19,6 +19,7 @@ _ODD_SPACE = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|\xa0""")
 _KINDS = {
     "read_only": (bool, "true or false"),
     "no_probe": (bool, "true or false"),
+    "no_memory": (bool, "true or false"),
     "properties": (dict, "a table"),
 }
 """The keys whose values are not strings."""
@@ -34,6 +35,7 @@ class Profile:
     docker: str | None = None
     disk_command: str | None = None
     no_probe: bool = False
+    no_memory: bool = False
     journal: str | None = None
     colour: str | None = None
     schema_registry: str | None = field(default=None, repr=False)

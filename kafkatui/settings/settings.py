@@ -140,6 +140,8 @@ class Settings:
     decoding: Decoding = Decoding()
     read_only: bool = False
     journal: Path | None = None
+    memory: bool = True
+    """Whether what was seen is kept in a file for later runs."""
     profile: str | None = None
     colour: str | None = None
     command_config: str | None = None

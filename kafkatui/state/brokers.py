@@ -8,6 +8,7 @@ from kafkatui.model.schedule import (
     CHECK_KEY,
     CLEANER_BACKOFF_KEY,
     CLEANER_ENABLED_KEY,
+    COMMITS_KEPT_KEY,
     REMOTE_PERIOD_KEY,
     SKEW_TOLERANCE_MS,
     Schedule,
@@ -15,6 +16,7 @@ from kafkatui.model.schedule import (
 )
 from kafkatui.model.segments import Log
 from kafkatui.model.snapshot import Snapshot
+from kafkatui.model.units import MINUTE
 
 COARSE_ERROR_MS = 500
 
@@ -58,6 +60,8 @@ def with_settings(snapshot: Snapshot, fact: facts.BrokerSettingsSeen) -> Snapsho
                 assumed=False,
             )
             timing = timing._replace(schedule=schedule)
+            if COMMITS_KEPT_KEY in values:
+                timing = timing._replace(commits_kept_ms=int(values[COMMITS_KEPT_KEY]) * MINUTE)
         snapshot = _with_timing(snapshot, broker, timing)
     return snapshot
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from kafkatui.model import facts
 from kafkatui.model.events import Event
+from kafkatui.model.losses import Loss
 from kafkatui.model.snapshot import Snapshot
-from kafkatui.state import brokers, groups, partitions, phases, topics
+from kafkatui.state import brokers, groups, partitions, phases, readings, topics
 
 KEPT_EVENTS = 500
 
@@ -59,6 +60,14 @@ def _dispatch(snapshot: Snapshot, fact: facts.Fact) -> tuple[Snapshot, Sequence[
             return _with_lane(snapshot, fact), ()
         case facts.SweepAdvanced():
             return replace(snapshot, swept=fact.share), ()
+        case facts.CommitLogSeen():
+            return readings.with_commit_log(snapshot, fact), ()
+        case facts.TemporaryChangesSeen():
+            return replace(snapshot, temporary=fact.settings), ()
+        case facts.LedgerSeen():
+            return _with_ledger(snapshot, fact), ()
+        case facts.TrendsSeen():
+            return replace(snapshot, trends=fact.curves), ()
 
 
 def _with_lane(snapshot: Snapshot, fact: facts.LaneEnded) -> Snapshot:
@@ -68,3 +77,11 @@ def _with_lane(snapshot: Snapshot, fact: facts.LaneEnded) -> Snapshot:
     if fact.problem:
         problems[fact.lane] = fact.problem
     return replace(snapshot, lane_problems=problems)
+
+
+def _with_ledger(snapshot: Snapshot, fact: facts.LedgerSeen) -> Snapshot:
+    unnoticed: dict[str, list[Loss]] = {}
+    for loss in fact.losses:
+        if loss.needs_attention:
+            unnoticed.setdefault(loss.group, []).append(loss)
+    return replace(snapshot, losses=fact.losses, unnoticed=unnoticed, memory_problem=fact.problem)

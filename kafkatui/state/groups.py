@@ -65,8 +65,10 @@ def with_readers(snapshot: Snapshot, fact: ReadersSeen) -> Snapshot:
             problems[name] = found
         else:
             problems[name], topics[name] = None, found
-    listed = snapshot.groups_listed or fact.last_of_listing
-    return with_problems(replace(_with_topics(snapshot, topics), groups_listed=listed), problems)
+    snapshot = with_problems(_with_topics(snapshot, topics), problems)
+    if fact.last_of_listing:
+        return replace(snapshot, groups_listed=True, readers_at_ms=snapshot.group_ages.listed_ms)
+    return snapshot
 
 
 def _with_topics(snapshot: Snapshot, group_topics: Mapping[str, frozenset[str]]) -> Snapshot:

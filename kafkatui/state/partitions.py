@@ -1,22 +1,20 @@
 """Each partition's offsets, commits and segments, and the verdicts that follow from them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from kafkatui.model.appraise import UNSEEN, appraise
 from kafkatui.model.events import Event
 from kafkatui.model.facts import LogsSeen, OffsetsSeen, PartitionSeen, Seen, TiersSeen
-from kafkatui.model.groups import Position, first_unread
 from kafkatui.model.health import is_outdated
-from kafkatui.model.outlook import detect_skip
-from kafkatui.model.pace import Pace
 from kafkatui.model.problem import Problem
 from kafkatui.model.schedule import CheckPhase, Schedule
-from kafkatui.model.snapshot import PartitionView, Reading, Snapshot, TopicView
+from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.model.topology import TopicPartition
 from kafkatui.state.differences import log_events, offset_events
+from kafkatui.state.judging import judged, with_views
 from kafkatui.state.phases import remote_phase
+from kafkatui.state.readings import readings_after
 
 T = TypeVar("T")
 
@@ -32,15 +30,15 @@ def with_offsets(snapshot: Snapshot, fact: OffsetsSeen) -> tuple[Snapshot, list[
         if not is_outdated(asked_ms, old.at_ms):
             new = _with_range(old, found, topic, snapshot, fact.seen)
             if found.committed or old.readings:
-                new = new._replace(readings=_readings(old, found, fact.groups, asked_ms))
+                new = new._replace(readings=readings_after(old, found, fact, snapshot.groups))
         elif old.awaits_figures and not found.awaits_figures:
             new = _with_late_figures(old, found)
         else:
             continue
-        new = _judged(new, topic, snapshot, now_ms)
+        new = judged(new, topic, snapshot, now_ms)
         events += offset_events(old, new, now_ms)
         views.append(new)
-    return _with_views(snapshot, views), events
+    return with_views(snapshot, views), events
 
 
 def with_tiers(snapshot: Snapshot, fact: TiersSeen) -> Snapshot:
@@ -49,8 +47,8 @@ def with_tiers(snapshot: Snapshot, fact: TiersSeen) -> Snapshot:
     for topic, old, tiers in _matched(snapshot, fact.topic_ids, fact.tiers):
         if not is_outdated(asked_ms, old.tiers_at_ms):
             new = old._replace(tiers=tiers, tiers_at_ms=asked_ms)
-            views.append(new if tiers == old.tiers else _judged(new, topic, snapshot, now_ms))
-    return _with_views(snapshot, views)
+            views.append(new if tiers == old.tiers else judged(new, topic, snapshot, now_ms))
+    return with_views(snapshot, views)
 
 
 def with_logs(snapshot: Snapshot, fact: LogsSeen) -> tuple[Snapshot, list[Event]]:
@@ -72,11 +70,11 @@ def with_logs(snapshot: Snapshot, fact: LogsSeen) -> tuple[Snapshot, list[Event]
                 listed_earliest=fact.earliest_before[old.tp],
                 listed_latest=old.latest,
             )
-        new = _judged(new, topic, snapshot, now_ms)
+        new = judged(new, topic, snapshot, now_ms)
         happened, new = log_events(old, new, topic.retention, now_ms)
         events += happened
         views.append(new)
-    return replace(_with_views(snapshot, views), disk=fact.source), events
+    return replace(with_views(snapshot, views), disk=fact.source), events
 
 
 def _matched(
@@ -87,28 +85,6 @@ def _matched(
         topic, view = snapshot.topics.get(tp.topic), snapshot.partition(tp)
         if topic and view and topic.topic.id == topic_ids[tp.topic]:
             yield topic, view, value
-
-
-def _judged(view: PartitionView, topic: TopicView, snapshot: Snapshot, now: int) -> PartitionView:
-    # Until the settings have been asked for, only a loss can be told.
-    if topic.configured or view.overtaken:
-        return appraise(view, topic.retention, snapshot.groups, now, snapshot.horizon_ms)
-    return view
-
-
-def _with_views(snapshot: Snapshot, views: Iterable[PartitionView]) -> Snapshot:
-    changed: dict[str, list[PartitionView]] = {}
-    for view in views:
-        name, index = view.tp
-        if name not in changed:
-            changed[name] = list(snapshot.topics[name].partitions)
-        changed[name][index] = view
-    if not changed:
-        return snapshot
-    topics = dict(snapshot.topics)
-    for name, partitions in changed.items():
-        topics[name] = replace(topics[name], partitions=tuple(partitions))
-    return replace(snapshot, topics=topics)
 
 
 def _schedule(snapshot: Snapshot, broker: int | None, remote: CheckPhase | None) -> Schedule:
@@ -124,6 +100,7 @@ def _with_range(
         view = old._replace(schedule=_schedule(snapshot, leader, None), problem=found.range)
     else:
         since_ms = snapshot.timing(leader).since_ms
+        is_same_start = found.range.earliest == old.earliest
         remote = remote_phase(old, topic, found.range.earliest, seen, since_ms)
         view = old._replace(
             schedule=_schedule(snapshot, leader, remote),
@@ -134,6 +111,7 @@ def _with_range(
             writes=old.writes.add(at_ms, found.range.latest),
             bound=old.bound if found.awaits_figures and found.bound is None else found.bound,
             awaits_figures=found.awaits_figures,
+            oldest_ms=found.oldest_ms or (old.oldest_ms if is_same_start else None),
         )
     return _with_size(view, found)
 
@@ -154,44 +132,3 @@ def _with_size(view: PartitionView, found: PartitionSeen) -> PartitionView:
     if found.size is not None:
         return view._replace(size=found.size, size_problem=None)
     return view
-
-
-def _readings(
-    old: PartitionView, found: PartitionSeen, groups: Mapping[str, Problem | None], at_ms: int
-) -> dict[str, Reading]:
-    """A group that did not answer keeps its last reading, with that reading's age."""
-    readings = {
-        group: _reading(old.readings.get(group), group, old.tp, found, at_ms)
-        for group in found.committed
-    }
-    for group, reading in old.readings.items():
-        if problem := groups.get(group):
-            readings[group] = reading._replace(problem=problem)
-    return readings
-
-
-def _reading(
-    old: Reading | None, group: str, tp: TopicPartition, found: PartitionSeen, at_ms: int
-) -> Reading:
-    committed, at = found.committed[group], found.range
-    if isinstance(at, Problem):
-        if old and old.committed == committed:
-            return old._replace(problem=at)
-        pace, skip = (old.pace, old.skip) if old else (Pace(), None)
-        return Reading(group, tp, committed, None, UNSEEN, at_ms, pace, skip, problem=at)
-    start = first_unread(committed, at)
-    pace, skip, unread = Pace(), None, found.unread.get(start)
-    if old and unread is None and old.first_unread == start:
-        unread = old.unread
-    if old and (old.committed is None) == (committed is None):
-        pace = old.pace
-    if old and committed is not None:
-        # Where the last look had no range, a jump cannot be told, but a known skip still counts.
-        position = Position(committed, at)
-        before = Position(old.next_offset, old.range) if old.range else position
-        skip = detect_skip(before, position, old.skip)
-    # Without a commit it stands still, however the log start moves.
-    pace = pace.add(at_ms, committed or 0)
-    if share := found.shares.get(group):
-        skip = None  # Overtaken, it goes on from the log start, and never jumps to the end.
-    return Reading(group, tp, committed, at, UNSEEN, at_ms, pace, skip, unread, share=share)

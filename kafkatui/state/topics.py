@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from kafkatui.model.appraise import appraise
 from kafkatui.model.config import Retention
 from kafkatui.model.events import Event, EventKind
 from kafkatui.model.facts import ClusterFailed, SettingsSeen, TopicsSeen
@@ -12,6 +11,7 @@ from kafkatui.model.problem import Problem
 from kafkatui.model.segments import Tiers
 from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.model.topology import Topic
+from kafkatui.state.judging import judged
 
 
 def with_topics(snapshot: Snapshot, fact: TopicsSeen) -> tuple[Snapshot, list[Event]]:
@@ -108,7 +108,5 @@ def _judged_again(topic: TopicView, old: Retention, snapshot: Snapshot, now_ms: 
     for view in topic.partitions:
         if not same_time_limit:
             view = view._replace(bound=None)
-        partitions.append(
-            appraise(view, topic.retention, snapshot.groups, now_ms, snapshot.horizon_ms)
-        )
+        partitions.append(judged(view, topic, snapshot, now_ms))
     return replace(topic, partitions=tuple(partitions))

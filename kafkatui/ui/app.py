@@ -157,6 +157,7 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
                     profile=row[0],
                     read_only=given.read_only,
                     no_probe=given.no_probe,
+                    no_memory=given.no_memory,
                     journal=given.journal,
                     log=given.log,
                 )

@@ -11,10 +11,13 @@ from kafkatui.ui.screens.disks import DisksScreen
 from kafkatui.ui.screens.events import EventsScreen
 from kafkatui.ui.screens.group import GroupScreen
 from kafkatui.ui.screens.history import HistoryScreen
+from kafkatui.ui.screens.losses import LossesScreen
 from kafkatui.ui.screens.records import RecordsScreen
+from kafkatui.ui.screens.report import ReportScreen
 from kafkatui.ui.screens.segment import SegmentScreen
+from kafkatui.ui.screens.timeline import TimelineScreen
 from kafkatui.ui.screens.why import WhyScreen
-from kafkatui.ui.subject import Subject
+from kafkatui.ui.subject import Pane, Subject
 from kafkatui.ui.wizards import config, simple
 from kafkatui.ui.wizards.export import export_dialog
 from kafkatui.ui.wizards.reset import reset_wizard
@@ -26,6 +29,11 @@ ROUTES: Mapping[str, Callable[[Subject], Screen[Any]]] = {
     "disks": lambda subject: DisksScreen(subject.session),
     "events": lambda _: EventsScreen(),
     "history": lambda _: HistoryScreen(),
+    "losses": lambda _: LossesScreen(),
+    "report": lambda subject: ReportScreen(
+        subject.group if subject.pane is Pane.GROUPS and subject.line else None
+    ),
+    "timeline": TimelineScreen,
     "group": GroupScreen,
     "segment": SegmentScreen,
     "compaction": CompactionScreen,

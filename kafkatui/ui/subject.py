@@ -28,6 +28,8 @@ class Subject:
     pane: Pane = Pane.TOPICS
     selections: tuple[Selection, ...] = ()
     """The marked topics or partitions, or else the selected topic. Empty for a whole group."""
+    moment_ms: int | None = None
+    """A point on the timeline."""
 
     @property
     def topic(self) -> TopicView:

@@ -188,7 +188,7 @@ async def test_every_key_is_harmless_without_a_broker(monkeypatch):
             while not isinstance(person.app.screen, MainScreen):
                 await person.press("escape")
         assert set(reached) == ROUTES.keys() - {"group", "segment"}
-        assert opened == {"disks", "events", "history", "create", "reset"}
+        assert opened == {"disks", "events", "history", "losses", "report", "create", "reset"}
         assert person.app.is_running
 
 

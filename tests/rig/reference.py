@@ -8,7 +8,19 @@ import click
 from kafkatui.cli.main import cli
 from kafkatui.ui import demo
 from kafkatui.ui.main.screen import MainScreen
-from kafkatui.ui.screens import compaction, config, disks, group, history, record, records, why
+from kafkatui.ui.screens import (
+    compaction,
+    config,
+    disks,
+    group,
+    history,
+    losses,
+    record,
+    records,
+    report,
+    timeline,
+    why,
+)
 from kafkatui.ui.screens.help import key_sections
 from kafkatui.ui.screens.record_list import RecordList
 from kafkatui.ui.screens.segment import SegmentScreen
@@ -28,6 +40,9 @@ SCREENS = (
     SegmentScreen,
     compaction.CompactionScreen,
     history.HistoryScreen,
+    losses.LossesScreen,
+    timeline.TimelineScreen,
+    report.ReportScreen,
     demo.DemoScreen,
     demo.GuideScreen,
 )

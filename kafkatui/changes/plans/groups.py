@@ -11,7 +11,7 @@ from kafkatui.changes.plans.plan import Breach, Objection, Step
 from kafkatui.model import units
 from kafkatui.model.decoded import DecodedRecord
 from kafkatui.model.groups import SHARE, Commit, Group
-from kafkatui.model.outlook import COMMIT_INTERVAL_MS
+from kafkatui.model.habit import COMMIT_INTERVAL_MS
 from kafkatui.model.points import Answers, AtOffsets
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.reset import Move, Target, move, share_move
@@ -20,6 +20,11 @@ from kafkatui.model.topology import OffsetRange, Partition, Range, Selection, To
 
 SHOWN_RECORDS = 3
 SHOWN_SAVED_RECORDS = 20
+
+
+class Rhythm(NamedTuple):
+    every_ms: int
+    last_ms: int
 
 
 class Standing(NamedTuple):
@@ -34,6 +39,8 @@ class Standing(NamedTuple):
     moved_by: JournalEntry | None = None
     """The change that moved it, if our journal has it."""
     shares: Mapping[TopicPartition, ShareProgress] = MappingProxyType({})
+    rhythm: Rhythm | None = None
+    """It never had members, and yet has been committing regularly until just now."""
 
     def reached(self, tp: TopicPartition) -> int:
         """How far the group has read."""
@@ -53,7 +60,7 @@ class Standing(NamedTuple):
         if new_commits and not self.group.live and not group.live:
             moved_ms = now_ms
         moving = moved_ms is not None and now_ms - moved_ms < COMMIT_INTERVAL_MS
-        return Standing(group, commits, moved_ms, moving, self.moved_by)
+        return Standing(group, commits, moved_ms, moving, self.moved_by, rhythm=self.rhythm)
 
     @property
     def blocker(self) -> Problem | None:

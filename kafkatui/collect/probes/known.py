@@ -3,6 +3,7 @@
 import threading
 import time
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -46,7 +47,8 @@ class Shape(NamedTuple):
 
 @dataclass
 class Probe:
-    reads: Reads
+    reads: Reads | None
+    """None for a segment that an earlier run has proven."""
     remote: bool
     segment: Segment | None = None
     terms: SearchTerms | None = None
@@ -66,6 +68,8 @@ class KnownSegments:
         self.probes: dict[int, Probe] = {}
         self.boundaries: set[int] = {0}
         """Offsets at which a segment is known to start."""
+        self.remembered: Sequence[Segment] = ()
+        """What the memory has of this log."""
         self.starts: list[int] = []
         """The broker's last listing."""
         self._shape: Shape | None = None
@@ -80,12 +84,29 @@ class KnownSegments:
         if self._shape and _may_be_trim(self._shape, shape):
             self._trim_hides_until = time.monotonic() + shape.check_s
         self._shape, (earliest, latest) = shape, shape.range
-        self.probes = {base: each for base, each in self.probes.items() if _stays(each, shape)}
+        self.probes = {
+            base: each for base, each in self.probes.items() if _stays(base, each, shape)
+        }
         self.boundaries = {each for each in self.boundaries if each >= earliest}
         if shape.has_remote_part:
             self.boundaries.add(shape.local_start)
         if shape.rolled_at_end:
             self.boundaries.add(latest)
+
+    @property
+    def proven(self) -> list[Segment]:
+        """The closed local segments whose ends are exact."""
+        local = (each.segment for _, each in sorted(self.probes.items()) if not each.remote)
+        return [each for each in local if each and each.exact and each.next_offset]
+
+    def recall(self, segments: Sequence[Segment], shape: Shape) -> None:
+        """Before the first probe. They count only if the log is still large enough to hold them."""
+        ended = [each for each in segments if each.end(0) <= shape.range.latest]
+        self.probes = {each.base_offset: Probe(None, False, each) for each in ended}
+        if shape.size is None or shape.size < self._least_size(shape):
+            self.probes = {}
+        else:
+            self.boundaries.update(each.end(0) for each in ended)
 
     def _is_rewritten(self, before: Shape, now: Shape) -> bool:
         if before.retention.compacts != now.retention.compacts:
@@ -175,8 +196,9 @@ def boundary_after(base: int, boundaries: list[int]) -> int | None:
 
 def _as_of(probe: Probe, segment: Segment, latest: int) -> Segment:
     """An active segment's size must be as old as the offsets, though it is read apart from them."""
-    end = probe.reads.head.end
-    if segment.next_offset is not None or end == latest:
+    if probe.reads is None or segment.next_offset is not None:
+        return segment
+    if (end := probe.reads.head.end) == latest:
         return segment
     if end < latest and time.monotonic() - probe.ended_at > 2 * LONGEST_REST_S:
         segment = segment._replace(boundaries=Boundaries.MAY_HIDE)
@@ -188,9 +210,9 @@ def _may_be_trim(before: Shape, now: Shape) -> bool:
     return now.local_start > before.local_start and not now.is_smaller_than(before)
 
 
-def _stays(probe: Probe, shape: Shape) -> bool:
+def _stays(base: int, probe: Probe, shape: Shape) -> bool:
     """An earlier leader may have uploaded other segments, so a remote copy is probed afresh."""
-    base, segment = probe.reads.base, probe.segment
+    segment = probe.segment
     if probe.remote != shape.is_remote(base):
         return False
     if base >= shape.range.earliest:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kafkatui.cluster.brokers import Brokers
+from kafkatui.collect.past import LeaderLog, Past
 from kafkatui.collect.probes import budget, stops
 from kafkatui.collect.probes.assembly import assembled
 from kafkatui.collect.probes.budget import Allowance
@@ -29,13 +30,28 @@ class ProbeRequest(NamedTuple):
     files: Log | Problem
     """The leader's files, or why there are none."""
     goals: Sequence[Goal]
+    leader_epoch: int | None = None
+
+    @property
+    def in_memory(self) -> LeaderLog | None:
+        """None where an earlier run's segments cannot be told to be these."""
+        retention, epoch = self.retention, self.leader_epoch
+        if (
+            not self.topic_id
+            or epoch is None
+            or epoch < 0
+            or retention.compacts
+            or retention.tiered
+        ):
+            return None
+        return LeaderLog(self.topic_id, self.view.tp.partition, epoch)
 
 
 class Prober:
     """Safe to share between threads."""
 
-    def __init__(self, brokers: Brokers) -> None:
-        self._brokers = brokers
+    def __init__(self, brokers: Brokers, past: Past) -> None:
+        self._brokers, self._past = brokers, past
         self._background = Allowance(budget.BACKGROUND_BURST, budget.BACKGROUND_PER_S)
         self._leaders: dict[int, Leader] = {}
         self._known: dict[TopicPartition, tuple[str, KnownSegments]] = {}
@@ -79,7 +95,7 @@ class Prober:
             return _both(stops.TURNED_OFF, files)
         if shape is None:
             return _both(stops.TIERS_UNKNOWN, files) if isinstance(files, Problem) else files
-        known = self._known_of(wanted, leader.id)
+        known = self._known_of(wanted, leader.id, shape)
         with known.lock:
             known.catch_up(shape)
             if goal is not None and is_on:
@@ -87,6 +103,9 @@ class Prober:
                 own = replace(limits, to_leave=to_leave)
                 wire = ProbeWire(self._brokers, leader, view.partition, own)
                 Walk(known, wire, shape, paced=paced).towards(goal)
+                if wanted.in_memory and (proven := known.proven) != list(known.remembered):
+                    known.remembered = proven
+                    self._past.keep_proven(wanted.in_memory, proven)
             probed, starts_whole = known.segments(shape), known.starts_whole(shape)
             problem = known.problem if is_on else stops.TURNED_OFF
             has_begun = bool(known.probes)
@@ -100,11 +119,14 @@ class Prober:
             return Log(view.tp, leader.id, None, live, files_problem=files, probe_problem=problem)
         return _both(problem, files) if problem else files
 
-    def _known_of(self, wanted: ProbeRequest, leader: int) -> KnownSegments:
+    def _known_of(self, wanted: ProbeRequest, leader: int, shape: Shape) -> KnownSegments:
         """Each replica rolls by itself, so what was found holds for one leader only."""
         topic_id, known = self._known.get(wanted.view.tp, ("", None))
         if known is None or (topic_id, known.leader) != (wanted.topic_id, leader):
             known = KnownSegments(leader)
+            if wanted.in_memory and self._brokers.settings.probe:
+                known.remembered = self._past.proven(wanted.in_memory)
+                known.recall(known.remembered, shape)
             self._known[wanted.view.tp] = wanted.topic_id, known
         return known
 

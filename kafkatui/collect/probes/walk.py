@@ -57,7 +57,8 @@ class Walk:
             segment = probe.segment
             if segment is None:
                 return self._stopped(stops.UNPREDICTABLE)
-            room, size = room - probe.reads.cost, size + segment.size
+            room -= probe.reads.cost if probe.reads else 0
+            size += segment.size
             if segment.next_offset is None or goal.is_reached(segment, size):
                 return True
             if segment.boundaries is Boundaries.ESTIMATE:
@@ -71,6 +72,8 @@ class Walk:
 
     def _is_settled(self, probe: Probe, effort: Effort) -> bool:
         segment, terms, shape = probe.segment, probe.terms, self._shape
+        if segment and probe.reads is None:
+            return segment.sized is Sized.EXACT or not effort.weighs
         if terms is None:
             return False
         is_closed = segment is not None and segment.next_offset is not None
@@ -91,7 +94,8 @@ class Walk:
         limits = (retention, retention.on_disk)
         lifetimes = [each.ms for each in limits if each.ms is not None]
         if any(each.bytes is not None for each in limits):
-            heads = [probe.reads.head for probe in self._known.probes.values()]
+            probes = self._known.probes.values()
+            heads = [probe.reads.head for probe in probes if probe.reads]
             lifetimes.append(max(h.largest_ms for h in heads) - min(h.first_ms for h in heads))
         return min([LONGEST_REST_S, *(ms / SECOND / LOOKS_IN_A_LIFETIME for ms in lifetimes)])
 
@@ -109,6 +113,8 @@ class Walk:
             raise Failure.of(stops.COMPACTED)
         if probe is None:
             probe = known.probes[base] = Probe(Reads(self._wire, base), shape.is_remote(base))
+        if probe.reads is None:
+            probe.reads = Reads(self._wire, base)
         if probe.terms:
             effort |= probe.terms.effort
         terms = self._terms(base, effort, room, size_before)

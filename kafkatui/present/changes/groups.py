@@ -139,6 +139,13 @@ def _consequences(step: ResetStep) -> Iterator[Cell]:
     if not step.standing.group.exists:
         kind = " as a share group" if step.group_type == SHARE else ""
         yield Cell(f"Group '{group}' does not exist yet; this creates it{kind}.", Tone.WARN)
+    elif not step.blocker and (rhythm := step.standing.rhythm):
+        words = (
+            f"'{group}' has no members, but has committed about every "
+            f"{units.age(rhythm.every_ms)}, last at {units.clock(rhythm.last_ms)}. A consumer "
+            "probably reads through assign(), and would overwrite this. Stop it first."
+        )
+        yield Cell(words, Tone.BAD)
     elif not step.blocker:
         yield Cell(f"'{group}' is Empty: it has no members.", Tone.DIM)
     if step.without_commit:

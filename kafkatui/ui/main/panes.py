@@ -11,11 +11,13 @@ from kafkatui.model.events import Event
 from kafkatui.model.health import Freshness
 from kafkatui.model.outlook import Status
 from kafkatui.model.problem import Code, Problem
+from kafkatui.model.rates import hot_partitions
 from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.model.topology import Selection, TopicPartition, selections_of
 from kafkatui.present import groups as group_lines
 from kafkatui.present import outlooks, strip
 from kafkatui.present.groups import GroupLine, blind_spots, outlook_note, summed
+from kafkatui.present.losses import total_note, totals
 from kafkatui.present.panes import partition_columns, retention_title, topic_columns
 from kafkatui.present.segments import SegmentLine, how_found, segment_columns, segment_lines
 from kafkatui.present.table import Cell, Column, Table, Tone
@@ -55,6 +57,7 @@ class Panes:
         self._summing_problem: Problem | None = None
         self._summed = self.snapshot
         self._summed_at = 0
+        self._hot: set[TopicPartition] = set()
         self._summed_trouble_only = False
 
     @property
@@ -165,12 +168,14 @@ class Panes:
 
     def _show_topics(self) -> None:
         snapshot, items = self.snapshot, self.topics.table.items
-        if self._changed(Pane.TOPICS, snapshot.topics, self.internal, self.trouble_only):
+        if self._changed(
+            Pane.TOPICS, snapshot.topics, snapshot.unnoticed, self.internal, self.trouble_only
+        ):
             items = [
                 topic
                 for _, topic in sorted(snapshot.topics.items())
                 if self.internal or not topic.topic.internal
-                if not self.trouble_only or topic.groups_in_trouble
+                if not self.trouble_only or topic.groups_in_trouble or snapshot.unnoticed_on(topic)
             ]
         empty = Cell(
             "No topics yet, or none that this account may see. Press n to create one.", Tone.DIM
@@ -182,7 +187,7 @@ class Panes:
         self.topics.heading = f"1 Topics {len(items):,}"
         if self.trouble_only:
             self.topics.heading += " in trouble"
-        columns = topic_columns(snapshot, self._freshness_of)
+        columns = topic_columns(snapshot, self._freshness_of, trends=True)
         self.topics.show(Table(columns, items, lambda each: each.name, empty, _topic_text))
 
     def _show_partitions(self) -> None:
@@ -192,7 +197,10 @@ class Panes:
             if keeps := retention_title(topic, self.now_ms):
                 title.append(keeps)
         self.partitions.heading = " · ".join(title)
-        columns = partition_columns(topic.retention if topic else None, self._topic_freshness)
+        if self._changed(Pane.PARTITIONS, topic):
+            self._hot = hot_partitions(topic) if topic else set()
+        retention = topic.retention if topic else None
+        columns = partition_columns(retention, self._topic_freshness, hot=self._hot)
         items = topic.partitions if topic else ()
         table = Table(columns, items, lambda view: view.tp, NOTHING_CHOSEN)
         identity = (topic.name, topic.topic.id) if topic else None
@@ -231,7 +239,12 @@ class Panes:
         items = [] if afresh else self.groups.table.items
         if self.all_groups:
             self._sum_all(afresh)
-        elif self._changed(Pane.GROUPS, topic, view, snapshot.groups, self.trouble_only) or afresh:
+        elif (
+            self._changed(
+                Pane.GROUPS, topic, view, snapshot.groups, snapshot.unnoticed, self.trouble_only
+            )
+            or afresh
+        ):
             self._summing.drop()
             self._summed = snapshot
             readings = topic.readings() if topic else ()
@@ -252,7 +265,9 @@ class Panes:
                 columns.append(group_lines.commit_column(f"Commit P{view.tp.partition}"))
             else:
                 columns.append(group_lines.commit_column())
-        return [*columns, *group_lines.lag_columns(), *group_lines.outlook_columns(freshness)]
+        lag, *others = group_lines.lag_columns()
+        trend = group_lines.lag_trend_column(self.snapshot)
+        return [*columns, lag, trend, *others, *group_lines.outlook_columns(freshness)]
 
     def _sum_all(self, afresh: bool) -> None:
         """Over every commit of the cluster, so in the background and not for each snapshot."""
@@ -276,9 +291,9 @@ class Panes:
         self.groups.show(replace(self.groups.table, items=[], empty=_problem(problem)))
 
     def _wanted(self, lines: list[GroupLine]) -> list[GroupLine]:
-        if not self.trouble_only:
-            return lines
-        return [line for line in lines if (worst := line.worst) and worst.outlook.in_trouble]
+        if self.trouble_only:
+            lines = [line for line in lines if line.in_trouble]
+        return group_lines.least_headroom_first(lines, self.now_ms)
 
     def _no_groups(self) -> Cell:
         snapshot = self.snapshot
@@ -312,7 +327,11 @@ class Panes:
         if view and view.problem:
             return laid_out([_problem(view.problem)], width)[: max(1, min(3, height - 2))]
         drawn = strip.draw(view, width, self.now_ms) if view and height >= 3 else None
-        return drawn[: 3 if height >= 6 else 2] if drawn else []
+        if view is None or drawn is None:
+            return []
+        if height >= 7:
+            return [strip.time_axis(view, width, self.now_ms), *drawn]
+        return drawn[: 3 if height >= 6 else 2]
 
     def _under_segments(self, width: int, height: int) -> Drawn:
         line = self.segments.selected
@@ -347,6 +366,7 @@ class Panes:
         worst = line.worst
         outlook = outlook_note(line, self._group_freshness, self.snapshot.horizon_ms)
         notes = [outlook] if outlook else []
+        notes[:0] = [total_note(each, self.now_ms) for each in totals(line.losses)[:1]]
         if line.problem and (worst is None or worst.outlook.in_trouble):
             notes.insert(0, _problem(line.problem))
         if worst and worst.outlook.in_trouble:
@@ -359,7 +379,7 @@ class Panes:
                 )
             elif worst.outlook.status is Status.SKIPPED:
                 notes.append(Cell("Press r to preview the reset back.", Tone.ACCENT))
-            elif worst.outlook.status is Status.AT_RISK:
+            elif worst.outlook.status is Status.AT_RISK and worst.outlook.reason:
                 notes.append(
                     Cell(
                         "Press l for a retention that saves it, or e to export its unread records.",
@@ -389,7 +409,7 @@ def _problem(problem: Problem) -> Cell:
 
 def _topic_text(topic: TopicView) -> str:
     return (
-        f"{topic.name} {outlooks.short(topic.worst.outlook).text}"
+        f"{topic.name} {outlooks.brief(topic.worst).text}"
         if topic.groups_in_trouble and topic.worst
         else topic.name
     )
@@ -397,5 +417,5 @@ def _topic_text(topic: TopicView) -> str:
 
 def _group_text(line: GroupLine) -> str:
     worst = line.worst
-    status = outlooks.short(worst.outlook).text if worst else ""
+    status = outlooks.brief(worst).text if worst else ""
     return f"{line.name} {line.group.state if line.group else ''} {status}"

@@ -13,9 +13,11 @@ from textual.containers import Horizontal, Vertical
 from kafkatui.changes.journal import Journal, Pending
 from kafkatui.model import units
 from kafkatui.model.events import Event
+from kafkatui.model.snapshot import Snapshot
 from kafkatui.present.events import ROUTINE, event_cell
 from kafkatui.present.gate import visible
 from kafkatui.present.health import failure_notes
+from kafkatui.present.losses import loss_alert
 from kafkatui.present.table import Cell, text_table
 from kafkatui.present.width import clip
 from kafkatui.session.session import Session
@@ -50,7 +52,11 @@ class MainScreen(View):
         _key("d", "open('disks')", "disks", "Disks: what fills them", show=True),
         _key("z", "zoom", "zoom", "Zoom the pane to full size, and back", show=True),
         _key(
-            "exclamation_mark", "trouble", "trouble", "Show only what is at risk or lost", show=True
+            "exclamation_mark",
+            "trouble",
+            "trouble",
+            "Show only what is stuck, at risk or lost",
+            show=True,
         ),
         _key("at", "open('events')", "events", "The log of events", show=True),
         _key("1", "pane(0)", "Topics", "Go to the topics"),
@@ -62,6 +68,9 @@ class MainScreen(View):
         _key("b", "replica", "Replica", "Show another broker's segments"),
         _key("number_sign", "count", "Count", "Count the partition's records in its files"),
         _key("C", "open('compaction')", "Compaction", "Compaction view of a partition or segment"),
+        _key("W", "open('timeline')", "Timeline", "Timeline of the topic's writes"),
+        _key("L", "open('losses')", "Losses", "Losses of the last 30 days"),
+        _key("Y", "open('report')", "Report", "Show and copy a report on the group or cluster"),
         _key("e", "open('export')", "Export", "Export records, or rescue deleted ones"),
         _key("f", "open('free')", "Free", "Free space that the visible groups have read"),
         _key("l", "open('save')", "Lengthen", "Lengthen retention to save a group"),
@@ -93,7 +102,8 @@ class MainScreen(View):
         self._pending: list[Pending] = []
         self._journal_seen = False
         self._selected: object = None
-        self._settling = False
+        self._settling = self._told_of_memory = False
+        self._losses_noted: tuple[object, list[Cell]] = None, []
 
     def content(self) -> ComposeResult:
         yield self.banner
@@ -111,7 +121,11 @@ class MainScreen(View):
             swept, selected = subscription.swept_freshness(), subscription.selected_freshness()
             self.panes.show(snapshot, swept, selected)
         self.banner.redraw()
-        self.alerts.show([*failure_notes(snapshot)[:MOST_ALERTS], *self._pending_notes()])
+        failures = failure_notes(snapshot)[:MOST_ALERTS]
+        self.alerts.show([*failures, *self._pending_notes(), *self._loss_notes(snapshot)])
+        if snapshot.memory_problem and not self._told_of_memory:
+            self._told_of_memory = True
+            self.fail(snapshot.memory_problem)
         self._look()
         self._read_journal(snapshot.cluster_id)
         super().tick()
@@ -128,6 +142,11 @@ class MainScreen(View):
         room, dated = self.size.width - 2, f"{units.clock(last.at_ms)} {words}"
         return Cell(dated if len(dated) <= room else clip(visible(words), room), tone)
 
+    def _loss_notes(self, snapshot: Snapshot) -> list[Cell]:
+        if self._losses_noted[0] is not snapshot.unnoticed:
+            self._losses_noted = snapshot.unnoticed, loss_alert(snapshot.unnoticed)
+        return self._losses_noted[1]
+
     def _read_journal(self, cluster_id: str | None) -> None:
         if cluster_id and time.monotonic() > self._journal_due and not self._reading_journal.busy:
             self._journal_due = time.monotonic() + JOURNAL_S
@@ -136,9 +155,11 @@ class MainScreen(View):
     def _find_pending(self, cluster_id: str) -> list[Pending]:
         found = self._journal.pending(cluster_id)
         if not found:
+            self._session.expect_restores({})
             return []
-        from kafkatui.changes.pending import with_present_state
+        from kafkatui.changes.pending import restores, with_present_state
 
+        self._session.expect_restores(restores(found))
         return [with_present_state(self._session, each) for each in found]
 
     def _take_pending(self, pending: list[Pending]) -> None:

@@ -3,14 +3,18 @@
 from dataclasses import replace
 from typing import ClassVar
 
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from kafkatui.model.topology import Selection
 from kafkatui.present import groups as group_lines
 from kafkatui.present import outlooks
+from kafkatui.present.group_summary import group_summary
 from kafkatui.present.groups import GroupLine, itemised, summed
 from kafkatui.present.table import Cell, Table, Tone
+from kafkatui.ui.screens.group_past import GroupPast
 from kafkatui.ui.screens.records import RecordsScreen
+from kafkatui.ui.screens.report import ReportScreen
 from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.wizards.config import save_wizard
@@ -26,6 +30,8 @@ class GroupScreen(TableScreen[GroupLine]):
         Binding("l", "save", "lengthen retention", tooltip="Lengthen retention to save it"),
         Binding("e", "export", "export", tooltip="Export what it has yet to read"),
         Binding("m", "records", "records", tooltip="Browse from its commit"),
+        Binding("y,Y", "report", "report", tooltip="Show and copy its report"),
+        Binding("z", "zoom", "Zoom", show=False, tooltip="Show a longer or shorter past"),
         Binding(
             "ctrl+d",
             "delete_offsets",
@@ -36,11 +42,16 @@ class GroupScreen(TableScreen[GroupLine]):
 
     def __init__(self, subject: Subject) -> None:
         self._subject, self._group = subject, subject.group
-        super().__init__(f"Group · {self._group}")
+        super().__init__("Partitions")
+        self.past = GroupPast(subject.session, self._group)
+
+    def content(self) -> ComposeResult:
+        yield self.past
+        yield self.list
 
     def tick(self) -> None:
         subscription, name = self.subscription, self._group
-        snapshot = subscription.snapshot
+        snapshot, freshness = subscription.snapshot, subscription.swept_freshness()
         subscription.look_at(replace(subscription.focus, groups=(name,)))
         own = [
             view.readings[name]
@@ -50,17 +61,19 @@ class GroupScreen(TableScreen[GroupLine]):
         ]
         if group := snapshot.groups.get(name):
             members = "?" if group.members is None else len(group.members)
-            self.list.heading = (
+            self.past.heading = (
                 f"Group · {name} · {group.state} · {group.type} protocol · members: {members}"
             )
         columns = [
             group_lines.partition_column(),
             group_lines.commit_column("Position" if group and group.is_share else "Committed"),
             *group_lines.lag_columns(),
-            *group_lines.outlook_columns(subscription.swept_freshness()),
+            *group_lines.rate_columns(),
+            *group_lines.outlook_columns(freshness),
         ]
-        lines = itemised(snapshot, summed(snapshot, own, also=[name]))
-        self.list.show(Table(columns, lines, lambda line: line.tp))
+        (whole,) = summed(snapshot, own, also=[name])
+        self.list.show(Table(columns, itemised(snapshot, [whole]), lambda line: line.tp))
+        self.past.show(snapshot, group_summary(whole, freshness))
         super().tick()
 
     def notes(self) -> list[Cell]:
@@ -77,6 +90,13 @@ class GroupScreen(TableScreen[GroupLine]):
         if line.group:
             notes += group_lines.holder_notes(line.group, reading.tp)
         return notes
+
+    def action_report(self) -> None:
+        self.app.push_screen(ReportScreen(self._group))
+
+    def action_zoom(self) -> None:
+        self.past.zoom()
+        self.tick()
 
     def action_reset(self) -> None:
         self.open(lambda: reset_wizard(self._row_subject()))

@@ -16,6 +16,7 @@ from kafkatui.ui.widgets.table import TableView
 WORDS = {
     "earliest": "The first offset that can still be read.",
     "latest": "The next offset to be written.",
+    "headroom": "How long a group could stand still before it loses a record.",
     "lag": "latest − committed, Kafka's figure. It counts deleted records too.",
     "lost": "Offsets deleted before the group committed them.",
     "readable": "What the group can still read.",

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from kafkatui.model.points import AtCommit, AtOffset, Earliest, Latest, Point
+from kafkatui.model.points import AtCommit, AtOffset, AtTime, Earliest, Latest, Point
 from kafkatui.model.problem import Problem
 from kafkatui.model.topology import Selection
 from kafkatui.present.readable import Readable
@@ -62,7 +62,9 @@ class RecordsScreen(RecordList):
         self._has_several = len(subject.topic.partitions) > 1
         self._all = subject.pane is Pane.TOPICS and self._has_several
         self._origin: Point = Latest()
-        if subject.pane is Pane.GROUPS and self._group:
+        if subject.moment_ms is not None:
+            self._origin = AtTime(subject.moment_ms)
+        elif subject.pane is Pane.GROUPS and self._group:
             self._origin = AtCommit(self._group)
         elif subject.pane is Pane.SEGMENTS and subject.segment:
             self._origin = AtOffset(subject.segment.segment.base_offset)

@@ -46,7 +46,10 @@ class WhyScreen(View):
             self.prose.show(self.prose.blocks or [Cell("Reading…", Tone.DIM)])
         elif view and not self.jobs.busy:
             case = self._case._replace(snapshot=snapshot, view=view, now_ms=now)
-            blocks: list[Block] = [lambda width: strip.draw(view, width, now) or []]
+            blocks: list[Block] = [
+                lambda width: [strip.time_axis(view, width, now)],
+                lambda width: strip.draw(view, width, now) or [],
+            ]
             for _, title, notes in explain(case, self.subscription.selected_freshness()):
                 blocks += [Cell(""), Cell(title, Tone.ACCENT), *notes]
             self.prose.show(blocks)

@@ -13,6 +13,7 @@ _SPELLED = {
     "slash": "/",
     "up": "↑",
     "down": "↓",
+    "left": "←",
     "right": "→",
     "escape": "Esc",
     "pageup": "PgUp",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from kafkatui.model import units
 from kafkatui.model.points import AtCommit, AtOffset, AtTime, Earliest, Latest, Point
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
@@ -16,9 +17,10 @@ def chosen(name: str, *options: str) -> Callable[[Values], bool]:
     return lambda values: values[name] in options
 
 
-def time_fields(when: Callable[[Values], bool]) -> list[Field]:
+def time_fields(when: Callable[[Values], bool], moment_ms: int | None = None) -> list[Field]:
+    time = "" if moment_ms is None else units.instant(moment_ms, precise=True)
     return [
-        Field("time", "Time", hint="2026-03-01 14:00, or 2h for two hours ago.", when=when),
+        Field("time", "Time", time, hint="2026-03-01 14:00, or 2h for two hours ago.", when=when),
         Field(
             "zone",
             "Zone",

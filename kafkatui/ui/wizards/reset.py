@@ -42,6 +42,8 @@ def reset_wizard(subject: Subject) -> Wizard:
         group = ""  # Other topics are marked, and it may never have read them.
     # A group that jumped to the end is offered the way back.
     skipped = [reading.tp for reading in subject.readings if reading.skip and group]
+    if subject.moment_ms is not None:
+        skipped = []
     if skipped:
         selections = (selections_of(skipped)[0],)
 
@@ -57,7 +59,7 @@ def reset_wizard(subject: Subject) -> Wizard:
     return Wizard(
         session,
         "Reset offsets",
-        _fields(group, " ".join(map(str, selections))),
+        _fields(group, " ".join(map(str, selections)), subject.moment_ms),
         plan,
         focus="to" if group else "group",
         preview_at_once=bool(skipped),
@@ -65,10 +67,10 @@ def reset_wizard(subject: Subject) -> Wizard:
     )
 
 
-def _fields(group: str, topics: str) -> list[Field]:
+def _fields(group: str, topics: str, moment_ms: int | None) -> list[Field]:
     return [
         Field("group", "Group", group, "It need not exist yet."),
-        Field("to", "Reset to", choices=_CHOICES),
+        Field("to", "Reset to", "" if moment_ms is None else "time", choices=_CHOICES),
         Field(
             "offset",
             "Offset",
@@ -78,7 +80,7 @@ def _fields(group: str, topics: str) -> list[Field]:
         Field(
             "shift", "Shift by", hint="-100 goes back; 100 skips ahead.", when=chosen("to", "shift")
         ),
-        *time_fields(chosen("to", "time")),
+        *time_fields(chosen("to", "time"), moment_ms),
         Field(
             "file", "CSV file", hint="Rows of topic,partition,offset.", when=chosen("to", "file")
         ),

@@ -1,0 +1,1 @@
+"""Headless watching, with metrics for Prometheus."""
