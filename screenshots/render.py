@@ -6,6 +6,7 @@ import subprocess
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 WIDTH, HEIGHT, POINTS, MARGIN = 9, 18, 15, 8
+EIGHTHS = {bar: number for number, bar in enumerate("▁▂▃▄▅▆▇", 1)}
 SHADES = {"█": 1.0, "▓": 0.75, "▒": 0.5, "░": 0.25}
 
 
@@ -44,8 +45,13 @@ def picture(screen):
             pen.rectangle((left, top, left + WIDTH - 1, top + HEIGHT - 1), mixed)
             if cell.underscore:
                 pen.line((left, top + HEIGHT - 2, left + WIDTH, top + HEIGHT - 2), ink)
+            if cell.strikethrough:
+                pen.line((left, top + HEIGHT // 2, left + WIDTH, top + HEIGHT // 2), ink)
             if cell.data == "▐":
                 pen.rectangle((left + WIDTH // 2, top, left + WIDTH - 1, top + HEIGHT - 1), ink)
+            elif cell.data in EIGHTHS:
+                bar_top = top + HEIGHT - HEIGHT * EIGHTHS[cell.data] // 8
+                pen.rectangle((left, bar_top, left + WIDTH - 1, top + HEIGHT - 1), ink)
             elif cell.data.strip() and not share:
                 glyphs.append(((left, top), cell, ink))
     for place, cell, ink in glyphs:

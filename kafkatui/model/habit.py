@@ -22,7 +22,7 @@ EXPIRY_CHECK_MS = 11 * MINUTE
 """Brokers look for expired commits every ten minutes by default."""
 
 
-class StoredCommit(NamedTuple):
+class PastCommit(NamedTuple):
     at_ms: int
     offset: int
 
@@ -30,7 +30,7 @@ class StoredCommit(NamedTuple):
 class CommitHistory(NamedTuple):
     """Of one group, from `__consumer_offsets`. Times are by the broker's clock."""
 
-    commits: Mapping[TopicPartition, Sequence[StoredCommit]]
+    commits: Mapping[TopicPartition, Sequence[PastCommit]]
     """Oldest first, and with none missing in between."""
     emptied_ms: int | None = None
     """When the last member of a classic group left."""
@@ -109,13 +109,13 @@ def followed(
     )
 
 
-def moves_of(commits: Sequence[StoredCommit]) -> list[StoredCommit]:
+def moves_of(commits: Sequence[PastCommit]) -> list[PastCommit]:
     """Java's consumer also commits an offset that has not changed."""
     changed = (now for before, now in pairwise(commits) if now.offset != before.offset)
     return [*commits[:1], *changed]
 
 
-def rhythm_of(commits: Sequence[StoredCommit]) -> int | None:
+def rhythm_of(commits: Sequence[PastCommit]) -> int | None:
     """The longest of the last pauses, if they look like a consumer's and not like resets."""
     steps = list(pairwise(moves_of(commits)[-RHYTHM_MOVES - 1 :]))
     pauses = [now.at_ms - before.at_ms for before, now in steps]
@@ -130,7 +130,7 @@ def rhythm_of(commits: Sequence[StoredCommit]) -> int | None:
 
 def with_history(
     habit: Habit,
-    commits: Sequence[StoredCommit],
+    commits: Sequence[PastCommit],
     emptied_ms: int | None,
     next_record_ms: int | None,
 ) -> Habit:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from kafkatui.model import units
 from kafkatui.model.history import Curves, Window
-from kafkatui.present.table import Cell, Tone
+from kafkatui.present.table import NOTHING, Cell, Tone
 
 BARS = " ▁▂▃▄▅▆▇█"
 """By eighths. A known zero has the lowest bar, and only what is unknown has none."""
@@ -31,7 +31,9 @@ def bars(values: Sequence[float | None], height: int = 1, top: float | None = No
 
 
 def sparkline(values: Sequence[float | None]) -> Cell:
-    return Cell(bars(values)[0], Tone.ACCENT if any(values) else Tone.DIM)
+    """What has not moved gets none, so that the eye goes to what has."""
+    has_moved = len({value for value in values if value is not None}) > 1
+    return Cell(bars(values)[0], Tone.ACCENT) if has_moved else NOTHING
 
 
 def time_axis(window: Window, width: int) -> str:

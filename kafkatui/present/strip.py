@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from kafkatui.model import units
 from kafkatui.model.outlook import SEVERITY, Status
+from kafkatui.model.records import looks_like_seconds
 from kafkatui.model.segments import Segment, SegmentState, Tier
 from kafkatui.model.snapshot import PartitionView, Reading
 from kafkatui.model.topology import Range
@@ -90,7 +91,7 @@ def time_axis(view: PartitionView, width: int, now_ms: int) -> StripLine:
     for offset, stamp_ms in [(at.earliest, view.oldest_ms), *dated[-1:], *dated[:-1]]:
         if stamp_ms is None or offset < at.earliest:
             continue
-        label = _age_label(now_ms - stamp_ms)
+        label = "1970?" if looks_like_seconds(stamp_ms) else _age_label(now_ms - stamp_ms)
         is_oldest = (offset, stamp_ms) == (at.earliest, view.oldest_ms)
         start = scale.column(offset) if is_oldest else scale.column(offset) + 1 - len(label)
         start = max(0, min(start, width - len(label)))

@@ -13,7 +13,7 @@ from kafkatui.cluster.fetch import RawBatches, fetch
 from kafkatui.collect.peek import data_batches
 from kafkatui.decoding import consumer_offsets
 from kafkatui.disk import decode
-from kafkatui.model.habit import CommitHistory, StoredCommit
+from kafkatui.model.habit import CommitHistory, PastCommit
 from kafkatui.model.problem import Failure
 from kafkatui.model.records import Record
 from kafkatui.model.topology import Partition, Range, TopicPartition
@@ -110,7 +110,7 @@ class _Collector:
 
     def __init__(self, groups: Collection[str]) -> None:
         self._names = {name.encode(errors="replace"): name for name in groups}
-        self._commits: dict[str, dict[TopicPartition, list[StoredCommit]]] = {}
+        self._commits: dict[str, dict[TopicPartition, list[PastCommit]]] = {}
         self._emptied: dict[str, int | None] = {}
 
     def histories(self) -> dict[str, CommitHistory]:
@@ -157,4 +157,4 @@ class _Collector:
                 own.clear()
             else:
                 commit = consumer_offsets.read_value(key, value)
-                own.append(StoredCommit(commit["commit_timestamp_ms"], commit["offset"]))
+                own.append(PastCommit(commit["commit_timestamp_ms"], commit["offset"]))

@@ -6,7 +6,7 @@ from kafkatui.model import habit
 from kafkatui.model.appraise import UNSEEN
 from kafkatui.model.facts import CommitLogSeen, OffsetsSeen, PartitionSeen
 from kafkatui.model.groups import Group, Position, first_unread
-from kafkatui.model.habit import CommitHistory, StoredCommit
+from kafkatui.model.habit import CommitHistory, PastCommit
 from kafkatui.model.outlook import detect_skip
 from kafkatui.model.pace import Pace
 from kafkatui.model.problem import Problem
@@ -110,7 +110,7 @@ def _with_history(reading: Reading, history: CommitHistory | None, skew_ms: int)
         return None if moment_ms is None else moment_ms - skew_ms
 
     stored = history.commits.get(reading.tp, ())
-    commits = [StoredCommit(each.at_ms - skew_ms, each.offset) for each in stored]
+    commits = [PastCommit(each.at_ms - skew_ms, each.offset) for each in stored]
     while commits and commits[-1].at_ms > reading.at_ms:
         commits.pop()  # It has committed again since the look.
     next_ms = ours(reading.unread.timestamp_ms) if reading.unread else None

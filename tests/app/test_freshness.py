@@ -53,11 +53,11 @@ async def test_a_verdict_that_is_no_longer_refreshed_is_safe_nowhere(kafka, monk
     kafka.commit(topic, {0: 0})
     async with open_app(kafka.address) as person:
         await person.choose("1", topic)
-        await person.see("✓ safe.*loses nothing")
+        await person.see("○ stopped.*loses nothing")
         person.app.subscription.stop()
         await person.see("OLD DATA")
         await person.see("No verdict")
-        await person.see("✓ safe|loses nothing", gone=True)
+        await person.see("✓ safe|○ stopped|loses nothing", gone=True)
 
 
 async def test_in_the_whole_cluster_view_the_ticker_is_never_ahead_of_the_groups(spare_kafka):
@@ -66,7 +66,7 @@ async def test_in_the_whole_cluster_view_the_ticker_is_never_ahead_of_the_groups
     group = spare_kafka.commit(topic, {0: 1})
     async with open_app(spare_kafka.address) as person:
         await person.press("a")
-        await person.see(f"whole cluster.*{group}.*✓ safe")
+        await person.see(f"whole cluster.*{group}.*○ stopped")
         spare_kafka.trim(topic, 4)
         await eventually(lambda: any(event.lost for event in person.panes.events))
         assert person.panes.groups.selected.worst.outlook.status == "lost"
@@ -80,13 +80,13 @@ async def test_offsets_that_cannot_be_read_look_old_although_the_broker_answers(
     proxy.rule = pass_all
     async with open_app(proxy.address) as person:
         await person.choose("1", topic)
-        await person.see("✓ safe")
+        await person.see("○ stopped")
         proxy.rule = dropping(LIST_OFFSETS)
         await person.see("OLD DATA")
-        assert "✓ safe" not in person.text
+        assert "○ stopped" not in person.text and "✓ safe" not in person.text
         proxy.rule = pass_all
         await person.see("OLD DATA", gone=True)
-        await person.see("✓ safe")
+        await person.see("○ stopped")
 
 
 async def test_a_new_topic_at_the_top_does_not_take_the_selection(spare_kafka):

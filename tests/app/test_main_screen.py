@@ -29,7 +29,7 @@ async def test_filter_sort_marks_zoom_pause_and_palette(kafka):
         await person.press("slash", *stem, "enter")
         await eventually(lambda: listed() == names)
         await person.press("j", "z")
-        await person.see("Parts +Keeps +Size +Groups +Status")
+        await person.see("Parts +Keeps +Size +Groups +Writes +Status")
         assert "Segments" not in person.text
         await person.press("s", "s")
         assert listed() == [names[1], names[0], names[2]] and topics.selected.name == names[1]

@@ -171,7 +171,7 @@ async def test_a_full_disk_is_relieved_in_a_few_keys_and_a_group_saved(kafka):
         await person.press("escape", "4", "l")
         await person.previewed()
         await person.apply()
-        await person.see(rf"{group} .*✓ safe")
+        await person.see(rf"{group} .*○ stopped")
         kafka.commit(topic, {0: 2}, group)
         await person.press("d")
         await person.see("free of")

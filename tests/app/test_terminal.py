@@ -27,7 +27,7 @@ def test_an_unchanged_screen_sends_only_its_clock_and_quits_while_the_broker_han
     spare_kafka.produce(topic, [{"value": "x", "timestamp": now_ms() - 86_400_000}])
     spare_kafka.commit(topic, {0: 0})
     with open_on(spare_kafka, topic, "--refresh", "500ms") as screen:
-        screen.see("0/s(.|\n)*24 h(.|\n)*✓ safe")
+        screen.see("0/s(.|\n)*24 h(.|\n)*○ stopped")
         screen.see("checked|created", gone=True)
 
         def ticks(count):

@@ -475,5 +475,5 @@ def test_a_profile_with_a_secret_from_the_environment(secured, tmp_path):
     assert "read-only" in refused.text and secured.overrides(topic) == {}
     done = kafkatui(*change, "--profile", "admin", env=login)
     assert secured.overrides(topic) == {"retention.ms": "999999999"}
-    kept = [file.read_text() for file in (tmp_path / "state").rglob("*") if file.is_file()]
+    kept = [file.read_text("latin-1") for file in (tmp_path / "state").rglob("*") if file.is_file()]
     assert topic in "".join(kept) and SECRET not in "".join([*kept, refused.text, done.text])

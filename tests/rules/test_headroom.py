@@ -102,7 +102,7 @@ def test_a_job_without_members_is_healthy_for_as_long_as_it_keeps_its_rhythm():
 
 def test_resets_are_no_rhythm():
     def rhythm(*commits):
-        return habit.rhythm_of([habit.StoredCommit(s * 1000, offset) for s, offset in commits])
+        return habit.rhythm_of([habit.PastCommit(s * 1000, offset) for s, offset in commits])
 
     assert rhythm((0, 1), (30, 2), (45, 2), (60, 3)) == 30_000
     assert rhythm((0, 1), (30, 2)) is None

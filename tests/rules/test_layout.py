@@ -51,7 +51,7 @@ def test_these_rules_can_fail(is_wrong, sample):
 
 
 def test_the_faces_use_only_the_sessions_door():
-    assert places(reaches_past_the_session, ("cli", "ui", "demo", "present")) == []
+    assert places(reaches_past_the_session, ("cli", "ui", "serve", "demo", "present")) == []
 
 
 def test_nothing_is_multiplied_by_a_condition():

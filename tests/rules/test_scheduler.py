@@ -187,7 +187,10 @@ def test_a_failure_in_any_lane_becomes_a_fact_and_is_cleared(error, monkeypatch)
 
     subscription = running(look, folded(topics(NOW, topic()), LISTED))
     try:
-        until(lambda: set(subscription.snapshot.lane_problems) == set(Lane), "every lane to fail")
+        until(
+            lambda: set(subscription.snapshot.lane_problems) == subscription.jobs.keys(),
+            "every lane to fail",
+        )
         codes = {problem.code for problem in subscription.snapshot.lane_problems.values()}
         assert codes == {Code.TIMEOUT if isinstance(error, Failure) else Code.INTERNAL}
         broken.clear()

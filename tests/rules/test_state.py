@@ -160,7 +160,7 @@ def test_old_offsets_look_old_although_the_brokers_go_on_answering():
             group_lines.outlook_columns(freshness)[-1].cell(line).text,
         ]
 
-    assert shown(Freshness(later, 60_000)) == [None, "✓ safe", "?", "✓ safe"]
+    assert shown(Freshness(later, 60_000)) == [None, "✓ safe", "?", "○ stopped · ≥59 min"]
     old = ["OLD DATA: 30 s", "? 30 s old", "data 30 s old", "? 30 s old"]
     assert shown(Freshness(later, 7000)) == old
 

@@ -10,16 +10,16 @@ from kafkatui.model.history import Sample
 from kafkatui.model.units import DAY, HOUR, MINUTE, SECOND
 
 
-class Tier(NamedTuple):
+class Resolution(NamedTuple):
     slot_ms: int
     kept_ms: int
 
 
 TIERS = (
-    Tier(5 * SECOND, 10 * MINUTE),
-    Tier(MINUTE, 90 * MINUTE),
-    Tier(30 * MINUTE, 3 * DAY),
-    Tier(4 * HOUR, 30 * DAY),
+    Resolution(5 * SECOND, 10 * MINUTE),
+    Resolution(MINUTE, 90 * MINUTE),
+    Resolution(30 * MINUTE, 3 * DAY),
+    Resolution(4 * HOUR, 30 * DAY),
 )
 MOST_BYTES = 90 << 20
 """Past this, the oldest samples go early."""
