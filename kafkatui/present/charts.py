@@ -10,6 +10,8 @@ from kafkatui.present.table import NOTHING, Cell, Tone
 BARS = " ▁▂▃▄▅▆▇█"
 """By eighths. A known zero has the lowest bar, and only what is unknown has none."""
 STEPS = len(BARS) - 1
+LONE_ROW_STEPS = 6
+"""A chart of one row leaves a gap, so that it does not run into the one above."""
 LABEL_WIDTH, FIGURE_WIDTH = 7, 16
 LABEL_SPACING = 22
 
@@ -19,9 +21,10 @@ Drawn = list[list[Cell]]
 def bars(values: Sequence[float | None], height: int = 1, top: float | None = None) -> list[str]:
     """Top row first. The scale runs from 0 to `top`, or else to the largest value."""
     top = top or max((value for value in values if value), default=1)
+    highest = LONE_ROW_STEPS if height == 1 else height * STEPS
 
     def level(value: float | None) -> int:
-        return 0 if value is None else 1 + math.ceil(value / top * (height * STEPS - 1) - 1e-9)
+        return 0 if value is None else 1 + math.ceil(value / top * (highest - 1) - 1e-9)
 
     levels = [level(value) for value in values]
     return [

@@ -31,7 +31,7 @@ def test_a_time_without_looks_is_a_gap_and_a_reset_is_no_reading():
 
 def test_unknown_and_zero_look_different_also_in_ascii():
     (line,) = charts.bars([None, 0, 1, 50, 100])
-    assert line == " ▁▂▅█"
+    assert line == " ▁▂▄▆"
     plain = AsciiFilter().apply([Segment(charts.BARS + "".join(strip.LEGEND))], None)[0].text
     assert plain.isascii() and len(set(plain[: len(charts.BARS)])) == len(charts.BARS)
 
