@@ -110,6 +110,16 @@ def listings(kafka):
     ]
 
 
+def whole_cluster(kafka):
+    for command in (["audit"], ["free", "--size", "30%"], ["free", "--size", "30%", "--no-disk"]):
+        times = []
+        for _ in range(RUNS):
+            started = time.perf_counter()
+            kafka.cli(*command, process=True)
+            times.append(time.perf_counter() - started)
+        print(f"{' '.join(command)}: {statistics.median(times):.2f} s", flush=True)
+
+
 def requests_per_second(kafka, **options):
     session = kafka.session(**options)
     subscription = session.subscribe()
@@ -148,6 +158,7 @@ def main():
         row("kafkatui, without disk access", *ours(kafka.address, "--no-disk"))
         row("kafkatui, 50 ms away", *ours(far))
         own, tool, floor = listings(kafka)
+        whole_cluster(kafka)
         rates = [requests_per_second(kafka, no_disk=each) for each in (False, True)]
         add_groups(kafka, 1000, 10_000)
         row("kafkatui, 10,000 groups", *ours(kafka.address))

@@ -29,6 +29,7 @@ if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
 SLOWEST = (
     "proxied",
     "spare",
+    "test_whole_cluster",
     "test_zookeeper",
     "test_decoding",
     "test_tiered",

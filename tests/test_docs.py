@@ -8,9 +8,11 @@ import pytest
 from kafkatui.changes.entry import EntryState
 from kafkatui.cli.main import cli
 from kafkatui.model import (
+    brokers,
     config,
     disks,
     events,
+    findings,
     forecast,
     losses,
     outlook,
@@ -108,6 +110,9 @@ def test_the_documented_json_keys_are_those_printed(shop, tmp_path):
         ("config", "orders"),
         ("why", "orders"),
         ("disks", "--sample", "0"),
+        ("brokers",),
+        ("audit",),
+        ("free", "--size", "1%"),
         ("records", doomed),
         ("export", doomed, "-o", tmp_path / "saved.jsonl"),
         ("dump", segment),
@@ -162,6 +167,9 @@ def test_the_documented_json_keys_are_those_printed(shop, tmp_path):
             losses.LossKind,
             reset.Adjustment,
             EntryState,
+            brokers.BrokerState,
+            findings.Rule,
+            findings.Severity,
         ),
     ],
 )

@@ -46,7 +46,7 @@ class ClusterAccess(Protocol):
 class _SessionAccess:
     def __init__(self, session: Session, plan: Plan) -> None:
         self._session, self.settings = session, session.settings
-        self._linger_s = LINGER_S / len(plan.steps)
+        self._linger_s = LINGER_S / max(1, len(plan.steps))
 
     def now(self) -> int:
         return self._session.now()

@@ -1,7 +1,7 @@
 """Gathers what a change of a group needs, and writes it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,15 +23,24 @@ from kafkatui.changes.reading_back import write_and_read_back
 from kafkatui.cluster import groups, metadata, offsets, points, shares, writes
 from kafkatui.cluster.link import read_timeout_s
 from kafkatui.model.decoded import DecodedRecord
+from kafkatui.model.globs import is_glob
 from kafkatui.model.groups import SHARE
 from kafkatui.model.points import Answers, AtCommit, AtOffsets
 from kafkatui.model.problem import Code, Failure, require
 from kafkatui.model.reset import Move
-from kafkatui.model.topology import OffsetRange, Partition, Range, Selection, selections_of
+from kafkatui.model.topology import (
+    OffsetRange,
+    Partition,
+    Range,
+    Selection,
+    TopicPartition,
+    selections_of,
+)
 from kafkatui.records import export
 from kafkatui.records.child import Child
 from kafkatui.records.export import Export, ExportPart
 from kafkatui.session.export import local_log_dirs
+from kafkatui.session.names import topics_named
 from kafkatui.session.session import Session
 
 SAMPLED_PARTITIONS = 3
@@ -54,7 +63,7 @@ def plan_reset(
     """The records that were `previewed` are not fetched again, unless the reset has shifted."""
     brokers = session.brokers
     standing = commits.standing(session, request.group, before)
-    selections = _selections(request, standing)
+    selections = _selections(session, request, standing)
     known = metadata.topology(brokers, {each.topic for each in selections}).topics
     topic_ids, partitions = {}, []
     for selection in selections:
@@ -89,16 +98,43 @@ def _starts(step: ResetStep) -> object:
     return step.ids, skipped, [(each.partition.tp, each.start) for each in step.to_read]
 
 
-def _selections(request: ResetRequest, standing: Standing) -> Sequence[Selection]:
+def _selections(session: Session, request: ResetRequest, standing: Standing) -> Sequence[Selection]:
     target = request.target
     if isinstance(target, Restore):
         return selections_of(target.commits)
     if isinstance(target.point, AtOffsets):
         return selections_of(target.point.offsets)
-    selections = request.selections or selections_of(standing.commits)
+    read: Collection[TopicPartition] = standing.commits
+    if target.copies and isinstance(target.point, AtCommit):
+        read = _commits_to_copy(session, target.point.group, request.group)
+    selections = _matched(session, request.group, request.selections, read) or selections_of(read)
     if not selections and standing.group.of_known_type:
         raise Failure(Code.REFUSED, f"'{request.group}' has no commits yet. Name a topic.")
     return selections
+
+
+def _commits_to_copy(session: Session, source: str, group: str) -> Collection[TopicPartition]:
+    if source == group:
+        raise Failure(Code.REFUSED, f"'{group}' is the group to copy from. Name another.")
+    if not (found := commits.standing(session, source).commits):
+        raise Failure(Code.UNKNOWN_GROUP, f"'{source}' has no commits to copy.")
+    return found
+
+
+def _matched(
+    session: Session, group: str, patterns: Sequence[Selection], read: Collection[TopicPartition]
+) -> list[Selection]:
+    """A glob matches only topics with a commit, if there is any: it must not add topics."""
+    topics, found = {tp.topic for tp in read}, []
+    for pattern in patterns:
+        own = topics_named(session, [pattern], most=None)
+        if is_glob(pattern.topic) and topics:
+            own = [each for each in own if each.topic in topics]
+        found += own
+    if patterns and not found:
+        message = f"'{group}' has no commit on a topic that matches {patterns[0].topic}."
+        raise Failure(Code.REFUSED, message)
+    return found
 
 
 def _answers(
@@ -163,13 +199,6 @@ def _note_written(
     session.memory.note_change(step.subject, step.topic_ids, written)
 
 
-def plan_delete_groups(
-    session: Session, names: Sequence[str], settle_ms: int = 0
-) -> list[DeleteGroupStep]:
-    before = commits.settle(session, names, settle_ms)
-    return [plan_delete_group(session, name, before[name]) for name in names]
-
-
 def plan_delete_group(
     session: Session, name: str, before: Standing | None = None
 ) -> DeleteGroupStep:
@@ -201,6 +230,7 @@ def plan_delete_offsets(
         raise Failure(Code.UNKNOWN_GROUP, f"There is no group '{name}'.")
     topic_ids: dict[str, str] = {}
     partitions: set[Partition] = set()
+    selections = _matched(session, name, selections, standing.commits)
     for selection in selections:
         topic = metadata.topic(session.brokers, selection.topic)
         own = [each for each in metadata.select(topic, selection) if each.tp in standing.commits]

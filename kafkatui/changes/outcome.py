@@ -72,7 +72,7 @@ class Outcome:
 
     @property
     def ok(self) -> bool:
-        return all(_is_ok(result) for result in self.results)
+        return all(is_ok(result) for result in self.results)
 
     @property
     def outdated(self) -> list[Refused]:
@@ -91,7 +91,7 @@ class Outcome:
         return replace(plan, steps=steps, as_of_ms=now_ms)
 
 
-def _is_ok(result: StepResult) -> bool:
+def is_ok(result: StepResult) -> bool:
     if isinstance(result, Written):
         return result.state is EntryState.APPLIED
     return isinstance(result, NotNeeded)

@@ -1,6 +1,6 @@
 """For each kind of step, how it is planned again and how it is written."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from kafkatui.changes import config, groups, produce, topics, trim
@@ -12,13 +12,32 @@ from kafkatui.changes.plans.plan import Plan, Step
 from kafkatui.changes.plans.produce import ProduceStep
 from kafkatui.changes.plans.topics import CreateStep, DeleteTopicStep
 from kafkatui.changes.plans.trim import TrimStep
+from kafkatui.model.problem import Code, Failure
 from kafkatui.session.session import Session
+
+_OF_THE_WHOLE = (Code.USAGE, Code.BAD_INPUT, Code.UNKNOWN_TOPIC, Code.UNKNOWN_GROUP)
+"""Mistakes in what was asked, which the user will want to correct before anything is changed."""
 
 
 def plan_of(session: Session, steps: Iterable[Step]) -> Plan:
     """One change out of steps of one kind."""
     own = tuple(steps)
     return Plan(own, session.now(), session.settings.read_only, unsettled=unsettled(session, own))
+
+
+def plan_each(session: Session, subjects: Sequence[str], planner: Callable[[str], Step]) -> Plan:
+    """A subject that cannot be planned is passed over, and named, unless that is all of them."""
+    steps, passed_over = [], {}
+    for name in subjects:
+        try:
+            steps.append(planner(name))
+        except Failure as failure:
+            if failure.problem.code in _OF_THE_WHOLE:
+                raise
+            passed_over[name] = failure.problem
+    if not steps:
+        raise Failure.of(passed_over[subjects[0]])
+    return replace(plan_of(session, steps), passed_over=passed_over)
 
 
 def refreshed(session: Session, plan: Plan) -> Plan:

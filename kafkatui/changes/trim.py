@@ -4,7 +4,7 @@ import contextlib
 
 from kafkatui.changes.entry import with_problem
 from kafkatui.changes.outcome import Written, state_of_changes
-from kafkatui.changes.plans.trim import SlowestGroup, TrimRequest, TrimStep, trim_step
+from kafkatui.changes.plans.trim import ReadSegments, SlowestGroup, TrimRequest, TrimStep, trim_step
 from kafkatui.changes.reading_back import READ_BACK_S, comes_true, late_write_s
 from kafkatui.cluster import metadata, offsets, points, writes
 from kafkatui.model.points import Answers
@@ -23,7 +23,7 @@ def plan_trim(
     if previewed:
         return trim_step(request, look.snapshot, {}, previewed.targets)
     answers: Answers = {}
-    if not isinstance(to, SlowestGroup):
+    if not isinstance(to, SlowestGroup | ReadSegments):
         partitions = [view.partition for view in look.topic.partitions]
         answers = points.ask(session.brokers, to, partitions)
     step = trim_step(request, look.snapshot, answers)

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,8 +19,11 @@ from kafkatui.cli.options import (
     connect,
     exactly_one,
     json_option,
+    one_topic,
 )
 from kafkatui.cli.points import LONG_AGO, OFFSET, TIME, warn_of_caveats
+from kafkatui.model.amount import Amount
+from kafkatui.model.globs import is_glob
 from kafkatui.model.points import AtCommit, AtOffset, AtTime, Earliest, Latest, Point
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
@@ -38,19 +41,20 @@ class Planned(NamedTuple):
     """For standard output, in place of the preview, unless the change fails."""
 
 
-def _planned(session: "Session", steps: Iterable["Step"], csv: str | None = None) -> Planned:
+def _planned(session: "Session", steps: Iterable["Step"]) -> Planned:
     from kafkatui.changes.steps import plan_of
 
-    return Planned(session, plan_of(session, steps), csv)
+    return Planned(session, plan_of(session, steps))
 
 
-def _whole_topic(text: str) -> str:
-    if (selection := parse.selection(text)).partitions is not None:
+def _whole_topic(text: str, read: Callable[[str], Selection] = parse.selection) -> str:
+    if (selection := read(text)).partitions is not None:
         raise Failure(Code.USAGE, "This command takes a whole topic, without partitions.")
     return selection.topic
 
 
 TOPIC = Parsed("topic", _whole_topic)
+TOPICS = Parsed("topic", lambda text: _whole_topic(text, parse.pattern))
 settle_option = click.option(
     "--settle",
     type=DURATION,
@@ -66,9 +70,12 @@ def changing(planner: Command) -> Command:
     @click.option("--execute", is_flag=True, help="Make the change.")
     @click.option("--dry-run", is_flag=True, help="Only show it, which is the default.")
     @click.option("--yes", is_flag=True, help="Do not ask for the name to be typed.")
+    @click.option("--details", is_flag=True, help="Show every row of a large change.")
     @json_option
     @functools.wraps(planner)
-    def run(execute: bool, dry_run: bool, yes: bool, as_json: bool, **arguments: Any) -> int:
+    def run(
+        execute: bool, dry_run: bool, yes: bool, details: bool, as_json: bool, **arguments: Any
+    ) -> int:
         if execute and dry_run:
             raise click.UsageError("Give --execute or --dry-run, not both.")
         if arguments.get("export") and as_json:
@@ -76,9 +83,8 @@ def changing(planner: Command) -> Command:
         session, plan, csv = planner(**arguments)
         from kafkatui.cli import executing
 
-        status = executing.execute(
-            session, plan, really=execute, yes=yes, as_json=as_json, quiet=csv is not None
-        )
+        style = executing.OutputStyle(as_json, quiet=csv is not None, details=details)
+        status = executing.execute(session, plan, style, really=execute, yes=yes)
         if csv is not None and status == 0:
             sys.stdout.write(csv)
         return status
@@ -88,9 +94,13 @@ def changing(planner: Command) -> Command:
 
 @command("reset")
 @changing
-@click.option("--group", "names", multiple=True, metavar="GROUP", help="May be repeated.")
+@click.option(
+    "--group", "names", multiple=True, metavar="GROUP", help="Or a glob. May be repeated."
+)
 @click.option("--all-groups", is_flag=True, help="Every group that has commits.")
-@click.option("--topic", "selections", type=SELECTION, multiple=True, help="May be repeated.")
+@click.option(
+    "--topic", "selections", type=SELECTION, multiple=True, help="Or a glob. May be repeated."
+)
 @click.option("--all-topics", is_flag=True, help="Every partition on which the group has a commit.")
 @click.option("--to-earliest", is_flag=True, help="To the first readable offset.")
 @click.option("--to-latest", is_flag=True, help="To the end, skipping everything.")
@@ -104,6 +114,7 @@ def changing(planner: Command) -> Command:
     help="To this long ago: 2h or PT2H.",
 )
 @click.option("--from-file", metavar="CSV", help="To the offsets in this file.")
+@click.option("--to-group", metavar="GROUP", help="To this other group's commits.")
 @click.option(
     "--only-out-of-range", is_flag=True, help="Move only commits that are outside the log."
 )
@@ -131,6 +142,7 @@ def reset(
     to_datetime: AtTime | None,
     by_duration: AtTime | None,
     from_file: str | None,
+    to_group: str | None,
 ) -> Planned:
     """Move a group's commits. The flags are those of kafka-consumer-groups.sh."""
     exactly_one(group=names or None, all_groups=all_groups)
@@ -143,42 +155,54 @@ def reset(
         shift_by=shift_by,
         from_file=from_file,
         by_duration=by_duration,
+        to_group=to_group,
     )
-    if from_file is None:
+    if from_file is None and (to_group is None or selections):
         exactly_one(topic=selections or None, all_topics=all_topics)
-    if save_skipped and len(names) != 1:
-        raise click.UsageError("--save-skipped works for one --group.")
     from kafkatui.changes.groups import plan_resets
-    from kafkatui.changes.plans.groups import ResetRequest
+    from kafkatui.changes.many import plan_group_resets
+    from kafkatui.changes.plans.groups import ResetRequest, ResetStep
+    from kafkatui.changes.steps import plan_of
     from kafkatui.model.reset import Target
+    from kafkatui.session.names import groups_named
     from kafkatui.settings import offsets_csv
 
     session = connect()
-    groups = _groups_with_commits(session) if all_groups else list(dict.fromkeys(names))
+    groups = _groups_with_commits(session) if all_groups else groups_named(session, names)
+    if save_skipped and len(groups) != 1:
+        raise click.UsageError("--save-skipped works for one --group.")
     points: dict[str, Point]
     if from_file is not None:
         points = {**offsets_csv.read(from_file, groups, any_of=all_groups)}
         if selections:
             output.warn("--topic is ignored: as in Kafka's tool, the file names the partitions.")
+    elif to_group is not None:
+        points = dict.fromkeys(groups, AtCommit(to_group))
     elif to_current or shift_by is not None:
         points = {group: AtCommit(group) for group in groups}
     else:
         end = Earliest() if to_earliest else Latest()
         points = dict.fromkeys(groups, to_offset or to_datetime or by_duration or end)
+    limits = shift_by, only_out_of_range, only_rewind
     requests = [
         ResetRequest(
-            group, Target(point, shift_by, only_out_of_range, only_rewind), selections, save_skipped
+            group, Target(point, *limits, copies=to_group is not None), selections, save_skipped
         )
         for group, point in points.items()
     ]
     output.progress("Checking that no consumer is committing…")
-    steps = plan_resets(session, requests, settle)
+    has_glob = any(map(is_glob, [*names, *(each.topic for each in selections)]))
+    if has_glob or to_group is not None:
+        plan = plan_group_resets(session, requests, settle)
+    else:
+        plan = plan_of(session, plan_resets(session, requests, settle))
     output.progress("")
     csv = None
     if export:
+        steps = [step for step in plan.steps if isinstance(step, ResetStep)]
         moves = [(step.subject, move) for step in steps for move in step.moves]
-        csv = offsets_csv.write(moves, with_group=all_groups or len(steps) > 1)
-    return _planned(session, steps, csv)
+        csv = offsets_csv.write(moves, with_group=all_groups or len(groups) > 1)
+    return Planned(session, plan, csv)
 
 
 def _groups_with_commits(session: "Session") -> list[str]:
@@ -197,7 +221,7 @@ def _groups_with_commits(session: "Session") -> list[str]:
 
 @command("set-config")
 @changing
-@click.argument("topic", type=TOPIC)
+@click.argument("topic", type=TOPICS, required=False)
 @click.argument("pairs", nargs=-1, metavar="KEY=VALUE...")
 @click.option("--delete-config", multiple=True, metavar="KEY[,KEY]", help="Remove these overrides.")
 @click.option(
@@ -209,7 +233,7 @@ def _groups_with_commits(session: "Session") -> list[str]:
 @click.option("--for", "for_ms", type=DURATION, help="Restore the old values after this long.")
 @click.option("--until-deleted", is_flag=True, help="Restore them once the deletion is seen.")
 def set_config(
-    topic: str,
+    topic: str | None,
     pairs: tuple[str, ...],
     delete_config: tuple[str, ...],
     shortest_safe: bool,
@@ -219,9 +243,12 @@ def set_config(
 ) -> Planned:
     """Change a topic's settings, after seeing what that deletes.
 
+    TOPIC may be a glob. With --save-group and no TOPIC, it is every topic of that group.
     Values may be written like 7d and 1GiB. With --until-deleted, --for is the time-out, which is
     otherwise the broker's check interval plus two minutes.
     """
+    if topic is None and not save_group:
+        raise click.UsageError("Missing argument 'TOPIC'.")
     values: dict[str, str | None] = dict(topic_values.assignments(pairs))
     for key in (key.strip() for listed in delete_config for key in listed.split(",")):
         if values.setdefault(key, None) is not None:
@@ -230,34 +257,37 @@ def set_config(
         raise click.UsageError("Give KEY=VALUE, --delete-config, --shortest-safe or --save-group.")
     from dataclasses import replace
 
-    from kafkatui.changes import advice
-    from kafkatui.changes.config import plan_config
+    from kafkatui.changes import advice, many
     from kafkatui.changes.plans.config import ConfigRequest, Temporary
 
     session = connect()
     temporary = Temporary(for_ms, until_deleted) if for_ms is not None or until_deleted else None
-    request = ConfigRequest(topic, values, temporary)
-    if shortest_safe or save_group:
+
+    def request_for(name: str) -> ConfigRequest:
+        if not (shortest_safe or save_group):
+            return ConfigRequest(name, values, temporary)
         exactly_one(shortest_safe=shortest_safe, save_group=save_group)
         if save_group:
-            advised = advice.to_save(session, topic, save_group, temporary)
+            advised = advice.to_save(session, name, save_group, temporary)
         else:
-            advised = advice.shortest_safe(session, topic, temporary)
+            advised = advice.shortest_safe(session, name, temporary)
         if both := values.keys() & advised.values.keys():
             raise click.UsageError(f"{min(both)} cannot be both given and worked out.")
-        request = replace(advised, values={**values, **advised.values})
-    return _planned(session, [plan_config(session, request)])
+        return replace(advised, values={**values, **advised.values})
+
+    topics = [topic] if topic else many.topics_read_by(session, save_group or "")
+    return Planned(session, many.plan_settings(session, topics, request_for))
 
 
 @command("trim")
 @changing
-@click.argument("topic", type=SELECTION)
+@click.argument("topics", type=SELECTION, nargs=-1, required=True, metavar="TOPIC[:P]...")
 @click.option("--to-offset", type=OFFSET, help="This becomes the earliest offset.")
 @click.option("--to-datetime", type=TIME, help="Keep from this time on; UTC unless it has a zone.")
 @click.option("--to-slowest", is_flag=True, help="Keep what any group has yet to read.")
 @click.option("--to-latest", is_flag=True, help="Keep nothing.")
 def trim(
-    topic: Selection,
+    topics: tuple[Selection, ...],
     to_offset: AtOffset | None,
     to_datetime: AtTime | None,
     to_slowest: bool,
@@ -267,17 +297,46 @@ def trim(
     exactly_one(
         to_datetime=to_datetime, to_latest=to_latest, to_offset=to_offset, to_slowest=to_slowest
     )
+    from kafkatui.changes.many import plan_trims
     from kafkatui.changes.plans.trim import SlowestGroup, TrimRequest
-    from kafkatui.changes.trim import plan_trim
 
     to = to_offset or to_datetime or (SlowestGroup() if to_slowest else Latest())
     session = connect()
-    return _planned(session, [plan_trim(session, TrimRequest(topic, to))])
+    return Planned(session, plan_trims(session, topics, TrimRequest(topics[0], to)))
+
+
+@command("free")
+@changing
+@click.option("--broker", type=int, metavar="N", help="Needed unless there is only one.")
+@click.option(
+    "--size",
+    "amount",
+    type=Parsed("size", parse.amount),
+    required=True,
+    help="Like 50GiB, or 30% of that broker's logs.",
+)
+@click.option(
+    "--topic",
+    "only",
+    type=TOPICS,
+    multiple=True,
+    help="Only these, even if they would be left out. Or a glob.",
+)
+@click.option("--except", "without", type=TOPICS, multiple=True, help="Never these. Or a glob.")
+def free(
+    broker: int | None, amount: Amount, only: tuple[str, ...], without: tuple[str, ...]
+) -> Planned:
+    """Free a broker's disk of what every group has read."""
+    from kafkatui.changes.free import plan_free
+    from kafkatui.changes.plans.free import FreeRequest
+
+    session = connect()
+    return Planned(session, plan_free(session, FreeRequest(broker, amount, only, without)))
 
 
 @command("produce")
 @changing
-@click.argument("topic", type=TOPIC)
+@click.argument("topic", type=TOPICS)
 @click.argument("file", required=False, type=click.Path(readable=False, allow_dash=True))
 @click.option(
     "--format",
@@ -326,7 +385,7 @@ def produce(
     source = click.get_current_context().with_resource(open_input(file or "-"))
     stamp = timestamp.ms if timestamp else None
     request = ProduceRequest(
-        topic,
+        one_topic(session, Selection(topic)).topic,
         source,
         layout,
         partition,
@@ -371,25 +430,26 @@ def create_topic(
 
 @command("delete-topic")
 @changing
-@click.argument("topic", type=TOPIC)
-def delete_topic(topic: str) -> Planned:
-    """Delete a topic, after seeing what goes with it."""
-    from kafkatui.changes.topics import plan_delete_topic
+@click.argument("topics", type=TOPICS, nargs=-1, required=True, metavar="TOPIC...")
+def delete_topic(topics: tuple[str, ...]) -> Planned:
+    """Delete topics, after seeing what goes with them."""
+    from kafkatui.changes.many import plan_topic_deletions
 
     session = connect()
-    return _planned(session, [plan_delete_topic(session, topic)])
+    return Planned(session, plan_topic_deletions(session, topics))
 
 
 @command("delete-group")
 @changing
-@click.argument("group")
+@click.argument("groups", nargs=-1, required=True, metavar="GROUP...")
 @settle_option
-def delete_group(group: str, settle: int) -> Planned:
-    """Delete a group. Its commits are journalled."""
-    from kafkatui.changes.groups import plan_delete_groups
+def delete_group(groups: tuple[str, ...], settle: int) -> Planned:
+    """Delete groups. Their commits are journalled."""
+    from kafkatui.changes.many import plan_group_deletions
+    from kafkatui.session.names import groups_named
 
     session = connect()
-    return _planned(session, plan_delete_groups(session, [group], settle))
+    return Planned(session, plan_group_deletions(session, groups_named(session, groups), settle))
 
 
 @command("delete-offsets")
@@ -440,6 +500,7 @@ COMMANDS = (
     reset,
     set_config,
     trim,
+    free,
     produce,
     create_topic,
     delete_topic,

@@ -5,23 +5,24 @@ import os
 import sys
 import time
 from collections.abc import Sequence
-from typing import TextIO
+from typing import NamedTuple
 
 import click
 
 from kafkatui.changes.apply import apply
-from kafkatui.changes.entry import EntryState
 from kafkatui.changes.guard import Guard, ended_as_asked
 from kafkatui.changes.journal import Pending
-from kafkatui.changes.outcome import Outcome, Refused, StepResult, Written
+from kafkatui.changes.outcome import NotNeeded, Outcome, Refused, StepResult, Written, is_ok
 from kafkatui.changes.pending import restores, with_present_state
-from kafkatui.changes.plans.plan import READ_ONLY, Plan, Step
+from kafkatui.changes.plans.free import FreePlan
+from kafkatui.changes.plans.plan import READ_ONLY, Plan
 from kafkatui.changes.undo import plan_undo
 from kafkatui.cli import output
 from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.present.changes import journal, plans
-from kafkatui.present.changes.preview import Preview
+from kafkatui.present.changes.folded import MOST_ROWS
+from kafkatui.present.changes.free import free_rows
 from kafkatui.present.panes import error_of
 from kafkatui.present.table import Cell, Json, Tone
 from kafkatui.session.session import Session
@@ -30,11 +31,16 @@ UNSURE = "`kafkatui history` shows what was written."
 _NOT_THE_NAME = Problem(Code.REFUSED, "That is not the name; nothing was written.")
 
 
-def execute(
-    session: Session, plan: Plan, *, really: bool, yes: bool, as_json: bool, quiet: bool = False
-) -> int:
-    """With JSON, or with `quiet`, the words go to standard error and leave the output to data."""
-    run = _Run(session, plan, as_json, sys.stderr if as_json or quiet else sys.stdout)
+class OutputStyle(NamedTuple):
+    """With JSON, or with `quiet`, the words go to standard error."""
+
+    as_json: bool
+    quiet: bool = False
+    details: bool = False
+
+
+def execute(session: Session, plan: Plan, style: OutputStyle, *, really: bool, yes: bool) -> int:
+    run = _Run(session, plan, style)
     if not really:
         return run.dry()
     try:
@@ -50,72 +56,73 @@ def execute(
 
 
 class _Run:
-    def __init__(self, session: Session, plan: Plan, as_json: bool, stream: TextIO) -> None:
-        self._session, self._plan, self._as_json, self._stream = session, plan, as_json, stream
-        self._previews = [plans.step_preview(step, session.settings) for step in plan.steps]
+    def __init__(self, session: Session, plan: Plan, style: OutputStyle) -> None:
+        self._session, self._plan, self._style = session, plan, style
+        self._as_json = style.as_json
+        self._stream = sys.stderr if style.as_json or style.quiet else sys.stdout
 
     def dry(self) -> int:
-        rows = []
-        for step, preview in zip(self._plan.steps, self._previews, strict=True):
-            self._show(step, preview)
-            if step.blocker:
-                output.notes([Cell(step.blocker.message, Tone.BAD)], sys.stderr)
-            rows += self._rows(step, preview.rows, None)
-        output.notes(plans.plan_notes(self._plan), sys.stderr)
+        self._show()
+        for message in dict.fromkeys(
+            step.blocker.message for step in self._plan.steps if step.blocker
+        ):
+            output.notes([Cell(message, Tone.BAD)], sys.stderr)
         if self._plan.read_only:
             output.warn(READ_ONLY.message)
         output.say("This was a dry run. Add --execute to make the change.", Tone.STRONG, sys.stderr)
         if self._as_json:
-            output.json_array(rows)
+            output.json_array(self._rows(None))
         return 0
 
     def for_real(self, yes: bool) -> int:
-        self._show_all()
+        self._show()
         if yes or _is_confirmed(self._plan):
             outcome = self._apply()
         else:
             outcome = Outcome([Refused(step, _NOT_THE_NAME) for step in self._plan.steps])
         if fresh := outcome.to_preview_again(self._plan, self._session.now()):
-            again = _Run(self._session, fresh, self._as_json, self._stream)
+            again = _Run(self._session, fresh, self._style)
             if not yes and _name_to_ask_for(fresh):
                 output.warn(plans.refusal(outcome.outdated[0]).message)
                 return again.for_real(yes)
             if fresh.applicable:
                 output.say("As things stand now:", Tone.ACCENT, self._stream)
-                again._show_all()
-        rows = []
-        for result, preview in zip(outcome.results, self._previews, strict=True):
-            rows += self._report(result, preview)
+                again._show()
+        output.notes(plans.outcome_totals(outcome, self._plan), self._stream)
+        for result in outcome.results:
+            self._report(result)
         output.notes(plans.closing_notes(outcome), sys.stderr)
-        ok = outcome.ok and not self._plan.left_out
+        ok = outcome.ok and self._plan.is_whole
+        if isinstance(self._plan, FreePlan) and self._plan.shortfall and not self._plan.steps:
+            ok = False
         if outcome.guard and not self._follow(outcome.guard):
             ok = False
         if outcome.entry:
             output.say(f"Journal entry: {outcome.entry.id}", Tone.DIM, self._stream)
         if self._as_json:
-            output.json_array(rows)
+            output.json_array(self._rows(outcome))
         return 0 if ok else 1
 
-    def _show_all(self) -> None:
-        for step, preview in zip(self._plan.steps, self._previews, strict=True):
-            self._show(step, preview)
-        output.notes(plans.plan_notes(self._plan), sys.stderr)
-
-    def _show(self, step: Step, preview: Preview) -> None:
-        stream, as_of_ms = self._stream, self._plan.as_of_ms
-        output.say(f"{preview.title} (as of {units.clock(as_of_ms)})", Tone.STRONG, stream)
+    def _show(self) -> None:
+        plan, stream = self._plan, self._stream
+        preview = plans.plan_preview(plan, self._session.settings, details=self._style.details)
+        output.say(f"{preview.title} (as of {units.clock(plan.as_of_ms)})", Tone.STRONG, stream)
+        output.notes(preview.verdict, stream)
         if preview.table and not self._as_json:
             output.table(preview.table, stream)
         if preview.picture and not self._as_json:
-            for line in preview.picture.lines(min(100, output.width(stream)), as_of_ms):
+            for line in preview.picture.lines(min(100, output.width(stream)), plan.as_of_ms):
                 output.line(line, stream)
         output.notes(preview.notes, stream)
-        if step.at_stake:
-            export = f"kafkatui export {step.at_stake[0].partition.tp.topic} --output FILE"
+        if topics := {offsets.partition.tp.topic for offsets in plan.at_stake}:
+            export = f"kafkatui export {min(topics) if len(topics) == 1 else 'TOPIC'} --output FILE"
             output.say(f"To save the records first: {export}", Tone.DIM, stream)
         for command in preview.commands:
             output.line([Cell(f"$ {command}", Tone.DIM)], stream)
+        if preview.is_folded:
+            output.say("Add --details to see each partition.", Tone.DIM, stream)
         stream.flush()
+        output.notes(plans.plan_notes(plan), sys.stderr)
 
     def _apply(self) -> Outcome:
         try:
@@ -124,28 +131,39 @@ class _Run:
             output.warn(f"Interrupted. {UNSURE}")
             raise
 
-    def _report(self, result: StepResult, preview: Preview) -> list[Json]:
-        """Prints how one step ended, and returns its rows."""
-        worded = plans.step_result(result)
-        problem, failed = None, False
-        if isinstance(result, Refused):
-            problem, failed = plans.refusal(result), True
-        elif isinstance(result, Written):
-            problem, failed = result.problem, result.state is not EntryState.APPLIED
-        if worded.table and not self._as_json:
+    def _report(self, result: StepResult) -> None:
+        """Prints how one step ended. Where much has ended well, one line each will do."""
+        worded, is_one = plans.step_result(result), len(self._plan.steps) == 1
+        is_short = is_one and worded.table is not None and len(worded.table.items) <= MOST_ROWS
+        has_table = is_short or self._style.details or not is_ok(result)
+        if worded.table and has_table and not self._as_json:
             output.table(worded.table, self._stream)
-        notes = worded.notes
-        if len(self._plan.steps) > 1:
-            notes = [Cell(f"{result.step.subject}:", Tone.ACCENT), *notes]
-        output.notes(notes, sys.stderr if failed else self._stream)
-        if worded.rows is None:
-            return self._rows(result.step, preview.rows, problem)
-        return self._rows(result.step, worded.rows, None)
+        first, *others = worded.notes
+        if not is_one:
+            first = first._replace(text=f"{result.step.subject}: {first.text}")
+        output.notes([first, *others], self._stream if is_ok(result) else sys.stderr)
 
-    def _rows(self, step: Step, rows: Sequence[Json], problem: Problem | None) -> list[Json]:
-        blocker = step.blocker or (READ_ONLY if self._plan.read_only else None)
-        blocked = blocker.code if blocker else None
-        return [{**row, "blocked": blocked, **error_of(problem)} for row in rows]
+    def _rows(self, outcome: Outcome | None) -> list[Json]:
+        plan = self._plan
+        if isinstance(plan, FreePlan):
+            problems = plans.problems_by_partition(outcome) if outcome else {}
+            return self._with_blocker(None, free_rows(plan, problems))
+        results = outcome.results if outcome else [NotNeeded(step) for step in plan.steps]
+        return [row for result in results for row in self._rows_of(result)]
+
+    def _rows_of(self, result: StepResult) -> list[Json]:
+        rows = plans.step_result(result).rows
+        if rows is None:
+            problem = result.problem if isinstance(result, Written) else None
+            if isinstance(result, Refused):
+                problem = plans.refusal(result)
+            previewed = plans.step_preview(result.step, self._session.settings).rows
+            rows = [{**row, **error_of(problem)} for row in previewed]
+        return self._with_blocker(result.step.blocker, rows)
+
+    def _with_blocker(self, blocker: Problem | None, rows: Sequence[Json]) -> list[Json]:
+        blocker = blocker or (READ_ONLY if self._plan.read_only else None)
+        return [{**row, "blocked": blocker.code if blocker else None} for row in rows]
 
     def _follow(self, guard: Guard) -> bool:
         """Waits until a temporary change is over. True if it ended as it was meant to."""

@@ -91,6 +91,7 @@ def groups(
     help="For how long a loss is still reported after it has ended.",
 )
 @click.option("--stuck", type=DURATION, help="Also report groups that are stuck for this long.")
+@click.option("--health", is_flag=True, help="Also report dead brokers and replicas out of sync.")
 @json_option
 def check(
     group: str | None,
@@ -100,15 +101,17 @@ def check(
     sample: int,
     since: int,
     stuck: int | None,
+    health: bool,
     as_json: bool,
 ) -> int:
     """Find groups that lost records or are about to.
 
-    The exit status is 2 if any lost, else 1 if any is at risk or stuck, else 3 if anything is
-    unknown, else 0.
+    The exit status is 2 if any lost, else 1 if any is at risk or stuck or the cluster is
+    unhealthy, else 3 if anything is unknown, else 0.
     """
     from kafkatui.model.outlook import Status
     from kafkatui.present.verdict import headline, verdict_notes, verdict_rows
+    from kafkatui.session.brokers import look_at_health
     from kafkatui.session.findings import findings
     from kafkatui.session.verdict import awaits_trend, judge_also_if_gone
 
@@ -123,6 +126,8 @@ def check(
     )
     now_ms = session.now()
     found = findings(verdict, now_ms - since, stuck)
+    if health:
+        found = found._replace(cluster=look_at_health(session))
     if as_json:
         output.json_array(verdict_rows(found, now_ms))
     else:

@@ -1,11 +1,20 @@
-"""The commands that look at topics and disks."""
+"""The commands that look at topics."""
 
 import sys
 
 import click
 
 from kafkatui.cli import output
-from kafkatui.cli.options import DURATION, SELECTION, command, connect, json_option, within_option
+from kafkatui.cli.options import (
+    DURATION,
+    SELECTION,
+    all_topics,
+    command,
+    connect,
+    json_option,
+    one_topic,
+    within_option,
+)
 from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Selection
@@ -50,19 +59,28 @@ def partitions(topic: Selection, count: bool, as_json: bool) -> int:
 
     session = connect()
     counting = Counting.ALL if count else Counting.SMALL
-    view = look_at_topic(
-        session, topic, readers=False, counting=counting, probing=Probing.NEXT
-    ).topic
-    columns = partition_columns(view.retention, Freshness(session.now()), write_rate=False)
-    rows = [partition_row(each) for each in view.partitions]
-    status = output.listing(Table(columns, view.partitions), rows, as_json)
+    topics = [
+        look_at_topic(session, each, readers=False, counting=counting, probing=Probing.NEXT).topic
+        for each in all_topics(session, topic)
+    ]
+    freshness, views = (
+        Freshness(session.now()),
+        [view for each in topics for view in each.partitions],
+    )
+    tables = {
+        each.name: Table(
+            partition_columns(each.retention, freshness, write_rate=False), each.partitions
+        )
+        for each in topics
+    }
+    status = output.listings(tables, [partition_row(each) for each in views], as_json)
     problems = []
     if count or session.settings.disk.asked_for:
-        problems += [each.files_problem for each in view.partitions]
-    problems += [each.size_problem for each in view.partitions if each.size is None]
+        problems += [each.files_problem for each in views]
+    problems += [each.size_problem for each in views if each.size is None]
     for problem in dict.fromkeys(filter(None, problems)):
         output.warn(problem.message)
-    if count and any(each.files is None for each in view.partitions):
+    if count and any(each.files is None for each in views):
         return 1
     return status
 
@@ -81,29 +99,38 @@ def segments(topic: Selection, replica: int | None, as_json: bool) -> int:
     from kafkatui.session.topics import Probing, look_at_topic
 
     session = connect()
-    view = look_at_topic(
-        session, topic, readers=False, replica=replica, sample=True, probing=Probing.ALL
-    ).topic
-    problems = {each.tp: each.log_problem for each in view.partitions if each.log_problem}
-    if len(problems) == len(view.partitions):
+    topics = [
+        look_at_topic(
+            session, each, readers=False, replica=replica, sample=True, probing=Probing.ALL
+        ).topic
+        for each in all_topics(session, topic)
+    ]
+    views = [view for each in topics for view in each.partitions]
+    problems = {each.tp: each.log_problem for each in views if each.log_problem}
+    if len(problems) == len(views):
         raise Failure.of(next(iter(problems.values())))
-    lines = [line for each in view.partitions for line in segment_lines(each)]
-    logs = [each.log for each in view.partitions if each.log]
+    logs = [each.log for each in views if each.log]
     where: list[Column[SegmentLine]] = [
         Column("P", lambda line: str(line.view.tp.partition), right=True),
         Column("Broker", lambda line: str(line.log.broker), right=True, rank=3),
     ]
-    table = Table([*where, *segment_columns(view.retention, session.now(), logs)], lines)
-    rows = [segment_row(line) for line in lines]
+    tables = {
+        each.name: Table(
+            [*where, *segment_columns(each.retention, session.now(), logs)],
+            [line for view in each.partitions for line in segment_lines(view)],
+        )
+        for each in topics
+    }
+    rows = [segment_row(line) for table in tables.values() for line in table.items]
     rows += [{**tp._asdict(), **error_of(problem)} for tp, problem in problems.items()]
-    if view.config_problem:
-        output.warn(f"There is no forecast. {view.config_problem.message}")
+    for problem in dict.fromkeys(filter(None, (each.config_problem for each in topics))):
+        output.warn(f"There is no forecast. {problem.message}")
     remarks = [log.probe_problem for log in logs]
     if session.settings.disk.asked_for:
         remarks += [log.files_problem for log in logs]
     for problem in dict.fromkeys(filter(None, remarks)):
         output.warn(problem.message)
-    return output.listing(table, rows, as_json)
+    return output.listings(tables, rows, as_json)
 
 
 @command("config")
@@ -118,16 +145,24 @@ def config(topic: Selection, everything: bool, as_json: bool) -> int:
     from kafkatui.present.traps import trap_sentence
     from kafkatui.session.topics import settings_and_traps
 
-    settings, traps = settings_and_traps(connect(), topic)
-    table = config_table(settings, everything=everything or as_json)
-    rows = [
-        {**config_row(each), "traps": [trap_sentence(t) for t in traps if t.key == each.name]}
-        for each in table.items
-    ]
-    output.listing(table, rows, as_json)
-    if traps and not as_json:
-        print()
-        output.notes(Cell(trap_sentence(trap), Tone.WARN) for trap in traps)
+    session, rows = connect(), []
+    chosen = all_topics(session, topic)
+    for selection in chosen:
+        settings, traps = settings_and_traps(session, selection)
+        table = config_table(settings, everything=everything or as_json)
+        for setting in table.items:
+            own = [trap_sentence(trap) for trap in traps if trap.key == setting.name]
+            rows.append({"topic": selection.topic, **config_row(setting), "traps": own})
+        if as_json:
+            continue
+        if len(chosen) > 1:
+            output.say(selection.topic, Tone.ACCENT)
+        output.table(table)
+        if traps:
+            print()
+            output.notes(Cell(trap_sentence(trap), Tone.WARN) for trap in traps)
+    if as_json:
+        output.json_array(rows)
     return 0
 
 
@@ -141,7 +176,8 @@ def why(topic: Selection, within: int, as_json: bool) -> int:
     from kafkatui.present.why import explain, why_row
     from kafkatui.session.topics import cases_of
 
-    cases = cases_of(connect(within), topic, sample=True)
+    session = connect(within)
+    cases = [c for each in all_topics(session, topic) for c in cases_of(session, each, sample=True)]
     if as_json:
         output.json_array(why_row(case) for case in cases)
     else:
@@ -171,7 +207,9 @@ def timeline(topic: Selection, since: int | None, as_json: bool) -> int:
 
     if since is not None and since < 1000:
         raise click.UsageError("--since must be 1s or more.")
-    found = timeline(connect(), topic, since)
+    session = connect()
+    topic = one_topic(session, topic)
+    found = timeline(session, topic, since)
     if as_json:
         output.json_array(words.timeline_rows(topic.topic, found))
     else:
@@ -180,33 +218,6 @@ def timeline(topic: Selection, since: int | None, as_json: bool) -> int:
             output.line(line)
     output.notes(words.timeline_notes(found), sys.stderr)
     return 1 if found.problems else 0
-
-
-@command("disks")
-@click.option(
-    "--sample", type=DURATION, default="2s", show_default=True, help="How long growth is measured."
-)
-@json_option
-def disks(sample: int, as_json: bool) -> int:
-    """Show what fills each log directory, and when it is full."""
-    import time
-
-    from kafkatui.present.disks import disk_rows, disk_table, summary
-    from kafkatui.session.disks import DiskMeter
-
-    meter = DiskMeter(connect())
-    dirs, file_problems = meter.measure()
-    for problem in file_problems:
-        output.warn(f"Strays cannot be seen. {problem.message}")
-    if sample and any(each.replicas for each in dirs):
-        time.sleep(sample / 1000)
-        dirs = meter.measure().directories
-    if not as_json:
-        output.notes(summary(each) for each in dirs if not each.problem)
-        print()
-    return output.listing(
-        disk_table(dirs), [row for each in dirs for row in disk_rows(each)], as_json
-    )
 
 
 @command("watch")
@@ -227,7 +238,7 @@ def watch(topic: Selection | None, within: int, as_json: bool) -> int:
     }
     session = connect(within)
     try:
-        for each in happenings(session, topic):
+        for each in happenings(session, topic and one_topic(session, topic)):
             if isinstance(each, Notice):
                 output.say(notices[each], Tone.DIM, sys.stderr)
             elif isinstance(each, Problem) and each.code is Code.NO_DISK:
@@ -244,4 +255,4 @@ def watch(topic: Selection | None, within: int, as_json: bool) -> int:
     return 0
 
 
-COMMANDS = (topics, partitions, segments, config, why, timeline, disks, watch)
+COMMANDS = (topics, partitions, segments, config, why, timeline, watch)

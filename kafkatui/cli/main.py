@@ -12,7 +12,7 @@ import sys
 import click
 
 from kafkatui import __version__
-from kafkatui.cli import change, dump, groups, look, output, records, serve, start
+from kafkatui.cli import change, cluster, dump, groups, look, output, records, serve, start
 from kafkatui.cli.options import connection, within_option
 from kafkatui.model.problem import Code, Problem, problem_of
 from kafkatui.present.gate import visible, visible_lines
@@ -47,6 +47,7 @@ def cli(context: click.Context, /, ascii_only: bool, theme: str, refresh: int, w
 for _command in (
     *look.COMMANDS,
     *groups.COMMANDS,
+    *cluster.COMMANDS,
     *records.COMMANDS,
     dump.dump,
     *change.COMMANDS,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kafkatui.model.problem import Failure, require
+from kafkatui.model.topology import Selection
 from kafkatui.model.units import HOUR
 from kafkatui.settings import parse
 from kafkatui.settings.options import Options, resolve
@@ -37,7 +38,7 @@ def _positive_duration(text: str) -> int:
     return value
 
 
-SELECTION = Parsed("topic[:p]", parse.selection)
+SELECTION = Parsed("topic[:p]", parse.pattern)
 DURATION = Parsed("duration", _positive_duration)
 INTEGER = Parsed("n", parse.integer)
 
@@ -180,6 +181,18 @@ def connect(horizon_ms: int = HOUR) -> "Session":
 
         heed_pending(session, pending)
     return session
+
+
+def one_topic(session: "Session", pattern: Selection) -> Selection:
+    from kafkatui.session.names import topic_named
+
+    return topic_named(session, pattern)
+
+
+def all_topics(session: "Session", pattern: Selection) -> list[Selection]:
+    from kafkatui.session.names import topics_named
+
+    return topics_named(session, [pattern])
 
 
 def _close(session: "Session") -> None:

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 from kafkatui.model.decoded import DecodedRecord
@@ -131,10 +131,18 @@ def json_line(row: Json) -> None:
 
 def listing(data: Table[Any], rows: Sequence[Json], as_json: bool) -> int:
     """Prints one or the other, and gives the exit status: 1 if any row could not be read."""
+    return listings({"": data}, rows, as_json)
+
+
+def listings(tables: Mapping[str, Table[Any]], rows: Sequence[Json], as_json: bool) -> int:
+    """The same for a table of each topic. Several get their names above them."""
     if as_json:
         json_array(rows)
     else:
-        table(data)
+        for name, data in tables.items():
+            if len(tables) > 1:
+                say(name, Tone.ACCENT)
+            table(data)
     messages = list(dict.fromkeys(row["message"] for row in rows if row.get("error")))
     for message in messages[:5]:
         warn(message)

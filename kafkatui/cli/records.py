@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kafkatui.cli import output
-from kafkatui.cli.options import SELECTION, command, connect, json_option
+from kafkatui.cli.options import SELECTION, command, connect, json_option, one_topic
 from kafkatui.cli.points import OFFSET, TIME, start_point, warn_of_caveats
 from kafkatui.model import units
 from kafkatui.model.points import AtOffset, AtTime, Earliest, Latest
@@ -87,6 +87,7 @@ def records(
     start = start_point(offset, from_datetime, from_group)
     query = Query(pattern, None if where is None else Where(where), key)
     session, context = connect(), click.get_current_context()
+    topic = one_topic(session, topic)
     wanted = Filter(query, session.decoder(topic.topic))
     committed = isolation_level == "read_committed" if isolation_level else key is not None
     browser = context.with_resource(session.browser(topic, committed=committed))
@@ -197,6 +198,7 @@ def export(
     end = to_offset or to_datetime or Latest()
     warn_of_caveats(end)
     session, committed = connect(), isolation_level != "read_uncommitted"
+    topic = one_topic(session, topic)
     reader = connected_reader(session, topic, committed=committed)
     click.get_current_context().with_resource(reader)
     view = look_to_export(session, topic)

@@ -80,6 +80,9 @@ SASL_HANDSHAKE = Api(sasl.SaslHandshakeRequest, 1, 1, writes=False, since="1.0")
 SASL_AUTHENTICATE = Api(sasl.SaslAuthenticateRequest, 1, 2, writes=False, since="2.2")
 METADATA = Api(metadata.MetadataRequest, 4, 12, writes=False, since="0.11")
 DESCRIBE_CLUSTER = Api(admin.DescribeClusterRequest, 0, 0, writes=False, since="2.8")
+DESCRIBE_QUORUM = Api(
+    admin.DescribeQuorumRequest, 0, 1, writes=False, since="3.3", may_be_slow=True
+)
 LIST_OFFSETS = Api(consumer.ListOffsetsRequest, 2, 7, writes=False, since="0.11")
 OFFSETS_BY_TIME = replace(LIST_OFFSETS, may_be_slow=True)
 NEWEST_STAMPS = replace(OFFSETS_BY_TIME, oldest=7, since="3.0")

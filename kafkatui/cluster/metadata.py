@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.errors import TOPIC_AUTHORIZATION_FAILED, broker_problem
-from kafkatui.cluster.messages import DESCRIBE_CLUSTER, METADATA
+from kafkatui.cluster.messages import DESCRIBE_CLUSTER, DESCRIBE_QUORUM, METADATA
 from kafkatui.model.problem import Code, Failure, Problem, require
 from kafkatui.model.topology import Broker, Partition, Selection, Topic, TopicPartition, Topology
 from kafkatui.model.units import count
@@ -112,6 +112,22 @@ def may_see_all_topics(brokers: Brokers) -> bool:
     return bool(_ask(brokers, [COMMITS_TOPIC]).topics[0].error_code != TOPIC_AUTHORIZATION_FAILED)
 
 
+def voters(brokers: Brokers) -> frozenset[int]:
+    """The nodes of the KRaft quorum. With ZooKeeper there are none."""
+    topic_entry = DESCRIBE_QUORUM.request.TopicData
+    partitions = [topic_entry.PartitionData(partition_index=0)]
+    asked = [topic_entry(topic_name="__cluster_metadata", partitions=partitions)]
+    try:
+        answer = brokers.call_any(DESCRIBE_QUORUM, topics=asked)
+    except Failure as failure:
+        if failure.problem.code is Code.UNSUPPORTED:
+            return frozenset()
+        raise
+    if code := answer.error_code or answer.topics[0].partitions[0].error_code:
+        raise Failure.of(broker_problem(code, "The controller quorum"))
+    return frozenset(each.replica_id for each in answer.topics[0].partitions[0].current_voters)
+
+
 def leaders(partitions: Iterable[Partition]) -> dict[TopicPartition, int | Problem]:
     return {
         each.tp: Problem(Code.NO_LEADER, f"{each.tp} is offline: it has no leader.")
@@ -140,7 +156,10 @@ def _ask(brokers: Brokers, names: Iterable[str] | None) -> Any:
 
 
 def _topology(brokers: Brokers, answer: Any, *, all_topics: bool) -> Topology:
-    live = {each.node_id: Broker(each.node_id, each.host, each.port) for each in answer.brokers}
+    live = {
+        each.node_id: Broker(each.node_id, each.host, each.port, each.rack)
+        for each in answer.brokers
+    }
     topics = [_topic(each) for each in answer.topics if each.partitions]
     denied = [each.name for each in answer.topics if each.error_code == TOPIC_AUTHORIZATION_FAILED]
     brokers.roster.update(live, _replica_holders(topics) if all_topics else None)

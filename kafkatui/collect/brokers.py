@@ -1,12 +1,21 @@
 """Facts about brokers: our connections to them, their retention settings and their clocks."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
 
-from kafkatui.cluster import configs, offsets
+from kafkatui.cluster import configs, metadata, offsets
 from kafkatui.cluster.brokers import Brokers
 from kafkatui.cluster.metadata import COMMITS_TOPIC
+from kafkatui.collect.groups import HIDDEN_GROUPS
 from kafkatui.collect.sources import Sources
-from kafkatui.model.facts import BrokerSettingsSeen, BrokersSeen, CommitTimesSeen, Fact
+from kafkatui.model.facts import (
+    BrokerSettingsSeen,
+    BrokersSeen,
+    CommitsHidden,
+    CommitTimesSeen,
+    Fact,
+    QuorumSeen,
+)
 from kafkatui.model.problem import Failure, Problem
 from kafkatui.model.schedule import (
     CHECK_KEY,
@@ -68,3 +77,13 @@ def commit_times(sources: Sources, known: Snapshot) -> Iterator[Fact]:
         if leader is not None and not isinstance(answer, Problem) and answer.timestamp_ms:
             newest[leader] = max(newest.get(leader, 0), answer.timestamp_ms)
     yield CommitTimesSeen(sources.seen(asked_ms), newest)
+
+
+def quorum(sources: Sources) -> Iterator[Fact]:
+    """A failure leaves it unknown, and then no restart is called safe."""
+    asked_ms = sources.now()
+    with contextlib.suppress(Failure):
+        if not metadata.may_see_all_topics(sources.brokers):
+            yield CommitsHidden(sources.seen(asked_ms), HIDDEN_GROUPS)
+        voters = metadata.voters(sources.brokers)
+        yield QuorumSeen(sources.seen(asked_ms), voters)

@@ -62,6 +62,8 @@ class _Look:
             if metadata.COMMITS_TOPIC not in known().topics:
                 yield from topics.topology(sources, self._known(), [metadata.COMMITS_TOPIC])
             yield from brokers.commit_times(sources, known())
+        if depth.quorum:
+            yield from brokers.quorum(sources)
         # Before the offsets, because an outlook depends on whether the group is live.
         others = self._described(detailed) - described
         yield from groups.members(sources, self._brokers, known(), others)

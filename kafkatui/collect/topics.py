@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from kafkatui.cluster import configs, metadata
 from kafkatui.collect.sources import Sources
-from kafkatui.model.config import RETENTION_KEYS
+from kafkatui.model.config import SWEPT_KEYS
 from kafkatui.model.facts import ClusterFailed, Fact, SettingsSeen, TopicsSeen
 from kafkatui.model.problem import Failure
 from kafkatui.model.scope import Depth
@@ -47,7 +47,7 @@ def settings(
     now_ms = sources.now()
     due = [t for t in wanted if t.name not in detailed and _is_due(t, now_ms)]
     if due:
-        yield from _settings(sources, due, RETENTION_KEYS, depth)
+        yield from _settings(sources, due, (*SWEPT_KEYS, *depth.more_settings), depth)
     if whole := [topic for topic in wanted if topic.name in detailed]:
         yield from _settings(sources, whole, None, depth)
 

@@ -44,6 +44,9 @@ RETENTION_KEYS = (
     "local.retention.ms",
     "local.retention.bytes",
 )
+MIN_ISR_KEY = "min.insync.replicas"
+SWEPT_KEYS = (*RETENTION_KEYS, MIN_ISR_KEY)
+"""What is read of every topic."""
 
 
 def values_of(config: Config) -> dict[str, str]:

@@ -25,13 +25,20 @@ class EventKind(StrEnum):
     TOPIC_CREATED = "topic_created"
     TOPIC_DELETED = "topic_deleted"
     TOPIC_HIDDEN = "topic_hidden"
+    BROKER_DOWN = "broker_down"
+    BROKER_UP = "broker_up"
+    OFFLINE = "offline"
+    UNDER_MIN_ISR = "under_min_isr"
+    UNDER_REPLICATED = "under_replicated"
+    IN_SYNC = "in_sync"
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
     kind: EventKind
     at_ms: int
-    topic: str
+    topic: str | None
+    """None where it concerns a broker, or many topics at once."""
     partition: int | None = None
     start: int | None = None
     end: int | None = None
@@ -46,6 +53,9 @@ class Event:
     local_only: bool = False
     """A follower's copy, or a tiered topic's local one: the records can still be read."""
     changes: Mapping[str, tuple[str | None, str | None]] = field(default_factory=dict)
+    broker: int | None = None
+    partitions: int | None = None
+    """How many are offline, under their minimum, under-replicated or in sync again."""
 
 
 class Reported(NamedTuple):

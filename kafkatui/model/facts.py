@@ -163,6 +163,12 @@ class BrokersSeen:
 
 
 @dataclass(frozen=True, slots=True)
+class QuorumSeen:
+    seen: Seen
+    voters: frozenset[int]
+
+
+@dataclass(frozen=True, slots=True)
 class BrokerSettingsSeen:
     seen: Seen
     values: Mapping[int, Mapping[str, str] | Problem]
@@ -253,6 +259,7 @@ Fact = (
     | TiersSeen
     | LogsSeen
     | BrokersSeen
+    | QuorumSeen
     | BrokerSettingsSeen
     | ClockSeen
     | CommitTimesSeen

@@ -21,7 +21,7 @@ def causes_seen(snapshot: Snapshot) -> Causes:
     causes: dict[tuple[TopicPartition, int | None], Reason | None] = {}
     for event in snapshot.events:
         is_deletion = event.kind in (EventKind.DELETED, EventKind.TRIMMED)
-        if is_deletion and event.partition is not None and not event.local_only:
+        if is_deletion and event.topic and event.partition is not None and not event.local_only:
             reason = Reason.LOG_START if event.kind is EventKind.TRIMMED else event.reason
             causes[TopicPartition(event.topic, event.partition), event.end] = reason
     return causes

@@ -26,6 +26,7 @@ class AtOffset:
 class Unused(Enum):
     OTHER_GROUP = auto()
     REPEATED = auto()
+    NO_OFFSET = auto()
 
 
 class UnusedRow(NamedTuple):

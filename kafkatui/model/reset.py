@@ -18,6 +18,8 @@ class Target:
     """Added to the commit that the point names."""
     only_out_of_range: bool = False
     only_rewind: bool = False
+    copies: bool = False
+    """The point is another group's commit."""
 
 
 class Adjustment(StrEnum):
@@ -27,8 +29,12 @@ class Adjustment(StrEnum):
     BEYOND_END = "beyond_end"
     NO_RECORD_AFTER = "no_record_after"
     NO_COMMIT = "no_commit"
+    NO_SOURCE_COMMIT = "no_source_commit"
     IN_RANGE = "in_range"
     WOULD_SKIP = "would_skip"
+
+
+_LEFT_ALONE = (Adjustment.NO_SOURCE_COMMIT, Adjustment.IN_RANGE, Adjustment.WOULD_SKIP)
 
 
 class Move(NamedTuple):
@@ -58,7 +64,7 @@ class Move(NamedTuple):
 
     @property
     def left_alone(self) -> bool:
-        return self.adjustment in (Adjustment.IN_RANGE, Adjustment.WOULD_SKIP)
+        return self.adjustment in _LEFT_ALONE
 
     @property
     def writes(self) -> bool:
@@ -109,9 +115,11 @@ class Move(NamedTuple):
 def move(
     tp: TopicPartition, target: Target, old: Commit | None, at: Range, answers: Answers
 ) -> Move:
+    if target.copies and tp not in answers:
+        return Move(tp, old, old, at, None, Adjustment.NO_SOURCE_COMMIT)
     asked, adjustment = _aim(tp, target, at, answers)
     # As in Kafka's tool, --to-current alone keeps an offset that is out of range.
-    keeps_commit = isinstance(target.point, AtCommit) and target.shift is None
+    keeps_commit = isinstance(target.point, AtCommit) and target.shift is None and not target.copies
     offset = asked if keeps_commit else at.clamp(asked)
     if offset != asked:
         adjustment = Adjustment.DELETED if asked < offset else Adjustment.BEYOND_END

@@ -79,7 +79,10 @@ class Depth:
     topology: bool = True
     """Ask for topics and leaders again."""
     settings: bool = False
+    more_settings: tuple[str, ...] = ()
+    """Keys to read of every topic, besides those of its retention."""
     clocks: bool = False
+    quorum: bool = False
     offsets: bool = False
     """Commits, earliest and latest."""
     sizes: bool = False

@@ -8,7 +8,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import NamedTuple
 
-from kafkatui.model.config import Retention, TemporarySettings
+from kafkatui.model.config import MIN_ISR_KEY, Retention, TemporarySettings
 from kafkatui.model.events import Event, Reported
 from kafkatui.model.forecast import Fate
 from kafkatui.model.groups import Coverage, Group, Position, first_unread
@@ -20,6 +20,7 @@ from kafkatui.model.losses import Loss
 from kafkatui.model.outlook import SEVERITY, Outlook, Skip, Status, Trend, Unread
 from kafkatui.model.pace import Pace
 from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.replication import Ailment, ailments_of
 from kafkatui.model.schedule import CheckPhase, Schedule, Timing
 from kafkatui.model.segments import Log, SegmentState, Sized, Tier, Tiers
 from kafkatui.model.shares import ShareProgress
@@ -353,6 +354,26 @@ class TopicView:
     def local_only(self) -> bool:
         return any(partition.local_only for partition in self.partitions)
 
+    @property
+    def least_in_sync(self) -> int | None:
+        value = self.values.get(MIN_ISR_KEY)
+        return None if value is None else int(value)
+
+    @cached_property
+    def ailing(self) -> Mapping[Ailment, Sequence[Partition]]:
+        """The worst ailment first, and only those that some partition has."""
+        found: dict[Ailment, list[Partition]] = {}
+        least_in_sync = self.least_in_sync
+        for partition in self.topic.partitions:
+            for ailment in ailments_of(partition, least_in_sync):
+                found.setdefault(ailment, []).append(partition)
+        return {ailment: found[ailment] for ailment in Ailment if ailment in found} if found else {}
+
+    @property
+    def ailment(self) -> Ailment | None:
+        """The worst."""
+        return next(iter(self.ailing), None)
+
     @cached_property
     def unreadable(self) -> int:
         return sum(partition.problem is not None for partition in self.partitions)
@@ -374,6 +395,8 @@ class Snapshot:
     brokers_at_ms: int | None = None
     """When the request was made whose answer named them."""
     broker_problems: Mapping[int, Problem] = field(default_factory=dict)
+    voters: frozenset[int] | None = None
+    """The nodes of the KRaft quorum, once they are known."""
     timings: Mapping[int, Timing] = field(default_factory=dict)
 
     topics: Mapping[str, TopicView] = field(default_factory=dict)
@@ -443,6 +466,9 @@ class Snapshot:
         return [
             loss for name in groups for loss in self.unnoticed[name] if loss.tp.topic == topic.name
         ]
+
+    def needs_attention(self, topic: TopicView) -> bool:
+        return bool(topic.ailing or topic.groups_in_trouble or self.unnoticed_on(topic))
 
     def timing(self, broker: int | None) -> Timing:
         if broker is None:

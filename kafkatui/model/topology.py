@@ -21,6 +21,7 @@ class Broker(NamedTuple):
     id: int
     host: str
     port: int
+    rack: str | None = None
 
 
 class Partition(NamedTuple):
@@ -97,3 +98,12 @@ def selections_of(tps: Iterable[TopicPartition]) -> list[Selection]:
     for tp in sorted(set(tps)):
         by_topic.setdefault(tp.topic, []).append(tp.partition)
     return [Selection(topic, tuple(partitions)) for topic, partitions in by_topic.items()]
+
+
+def merged(ranges: Iterable[OffsetRange]) -> list[OffsetRange]:
+    """One for each partition, which covers all that are given of it."""
+    found: dict[Partition, OffsetRange] = {}
+    for partition, start, end in ranges:
+        known = found.get(partition, OffsetRange(partition, start, end))
+        found[partition] = OffsetRange(partition, min(start, known.start), max(end, known.end))
+    return list(found.values())

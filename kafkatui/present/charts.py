@@ -39,6 +39,12 @@ def sparkline(values: Sequence[float | None]) -> Cell:
     return Cell(bars(values)[0], Tone.ACCENT) if has_moved else NOTHING
 
 
+def share_bar(share: float, width: int) -> str:
+    """Half high, so that bars under each other stay apart. Any share at all shows."""
+    filled = min(width, math.ceil(share * width - 1e-9))
+    return "▄" * filled + "▁" * (width - filled)
+
+
 def time_axis(window: Window, width: int) -> str:
     """Each label starts at its own moment. The window ends now."""
     line, length_ms = "", window.to_ms - window.from_ms

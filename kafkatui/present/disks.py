@@ -1,19 +1,58 @@
 """Log directories and what fills them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from kafkatui.model import units
 from kafkatui.model.disks import LogDir, Replica, Role
+from kafkatui.present.charts import share_bar
 from kafkatui.present.panes import error_of
 from kafkatui.present.table import NOTHING, Cell, Column, Json, Table, Tone, figure
 
 _LOW = 0.1
+SHARE_WIDTH = 10
 
 
 class DiskLine(NamedTuple):
+    """A log directory, a topic in it, or one replica of that topic."""
+
     directory: LogDir
-    replica: Replica
+    replicas: Sequence[Replica]
+    topic: str | None = None
+    replica: Replica | None = None
+    share: float = 1.0
+    """Of the directory's logs."""
+
+    @property
+    def key(self) -> Hashable:
+        replica = (self.replica.partition, self.replica.role) if self.replica else None
+        return self.directory.broker, self.directory.path, self.topic, replica
+
+    @property
+    def part(self) -> LogDir:
+        """The directory with these replicas alone."""
+        return replace(self.directory, replicas=tuple(self.replicas))
+
+
+def disk_lines(dirs: Sequence[LogDir], is_open: Callable[[DiskLine], bool]) -> list[DiskLine]:
+    """The largest first, at each level. A line that `is_open` is followed by its parts."""
+    lines = []
+    for directory in dirs:
+        lines.append(DiskLine(directory, directory.replicas))
+        if not is_open(lines[-1]):
+            continue
+        by_topic: dict[str, list[Replica]] = {}
+        for replica in directory.replicas:
+            by_topic.setdefault(replica.topic, []).append(replica)
+        sizes = {name: sum(each.size for each in own) for name, own in by_topic.items()}
+        used = directory.used or 1
+        for name in sorted(sizes, key=lambda name: (-sizes[name], name)):
+            lines.append(DiskLine(directory, by_topic[name], name, None, sizes[name] / used))
+            if is_open(lines[-1]):
+                lines += [DiskLine(directory, [r], name, r, r.size / used) for r in by_topic[name]]
+    return lines
 
 
 def growth(per_second: float) -> str:
@@ -44,47 +83,59 @@ def summary(directory: LogDir) -> Cell:
     return Cell(f"{where}: {', '.join(parts)}", tone)
 
 
-def disk_table(dirs: Sequence[LogDir]) -> Table[DiskLine]:
-    def role(line: DiskLine) -> Cell:
-        replica = line.replica
-        odd = replica.role in (Role.STRAY, Role.UNLISTED)
-        internal = replica.internal and replica.role is not Role.METADATA
-        words = f"{replica.role}, internal" if internal else replica.role
-        return Cell(words, Tone.WARN if odd else Tone.DIM)
+def disk_table(dirs: Sequence[LogDir], is_open: Callable[[DiskLine], bool]) -> Table[DiskLine]:
+    directories = Counter(each.broker for each in dirs)
 
-    def share(line: DiskLine) -> float:
-        return line.replica.size / (used[line.directory.broker, line.directory.path] or 1)
+    def name(line: DiskLine) -> Cell:
+        broker, sign = line.directory.broker, "▾" if is_open(line) else "▸"
+        if line.replica:
+            return Cell(f"      partition {line.replica.partition}")
+        if line.topic is not None:
+            return Cell(f"  {sign} {line.topic}")
+        path = f" {line.directory.path}" if directories[broker] > 1 else ""
+        return Cell(f"{sign} Broker {broker}{path}", Tone.STRONG)
 
-    used = {(each.broker, each.path): each.used for each in dirs}
+    def share(line: DiskLine) -> Cell:
+        if line.topic is None:
+            return Cell("")
+        return Cell(f"{line.share:4.0%} {share_bar(line.share, SHARE_WIDTH)}", Tone.ACCENT)
+
+    def size(line: DiskLine) -> int | None:
+        return None if line.directory.problem else line.part.used
+
+    growing: Column[DiskLine] = figure("Growth", lambda x: x.part.growth, growth, missing=NOTHING)
     columns: list[Column[DiskLine]] = [
-        figure("Broker", lambda line: line.directory.broker, rank=1),
-        Column(
-            "Partition", lambda line: f"{line.replica.topic}-{line.replica.partition}", elastic=True
-        ),
-        figure("Size", lambda line: line.replica.size, units.size),
-        Column(
-            "Share",
-            lambda line: Cell(f"{share(line):4.0%} " + "█" * round(share(line) * 10), Tone.ACCENT),
-            share,
-            rank=3,
-        ),
-        figure("Growth", lambda line: line.replica.growth, growth, missing=NOTHING),
-        Column("Role", role, rank=2),
-        Column("Directory", lambda line: Cell(line.directory.path, Tone.DIM), rank=4, elastic=True),
+        Column("Broker and topic", name, elastic=True),
+        figure("Size", size, units.size),
+        Column("Share", share, lambda line: line.share, rank=1),
+        replace(growing, rank=3, spare=True),
+        Column("Settles at", _level, lambda line: line.part.level, right=True, rank=2),
+        Column("Holds", _holds, rank=4, spare=True),
     ]
-    lines = [DiskLine(directory, replica) for directory in dirs for replica in directory.replicas]
-    lines.sort(key=lambda line: -line.replica.size)
-    return Table(
-        columns,
-        lines,
-        lambda line: (
-            line.directory.broker,
-            line.directory.path,
-            line.replica[:2],
-            line.replica.role,
-        ),
-        Cell("No replica's size is known.", Tone.DIM),
-    )
+    empty = Cell("No replica's size is known.", Tone.DIM)
+    return Table(columns, disk_lines(dirs, is_open), lambda line: line.key, empty)
+
+
+def _level(line: DiskLine) -> Cell:
+    part = line.part
+    if part.endless_growth:
+        return Cell("no limit", Tone.WARN)
+    if part.level is None or part.level <= part.used:
+        return NOTHING
+    return Cell(f"~{units.size(part.level)}")
+
+
+def _holds(line: DiskLine) -> Cell:
+    """Leaders and followers are only counted. Anything else is named."""
+    roles = Counter(each.role for each in line.replicas)
+    is_odd = bool(roles.keys() & {Role.STRAY, Role.UNLISTED})
+    if line.replica:
+        words = str(line.replica.role)
+    else:
+        usual = roles.pop(Role.LEADER, 0) + roles.pop(Role.FOLLOWER, 0)
+        parts = [units.count(usual, "replica")] if usual else []
+        words = ", ".join([*parts, *(f"{count} {role}" for role, count in roles.items())])
+    return Cell(words, Tone.WARN if is_odd else Tone.DIM)
 
 
 def disk_rows(directory: LogDir) -> list[Json]:

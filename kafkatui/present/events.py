@@ -8,6 +8,7 @@ from kafkatui.present.outlooks import way_back
 from kafkatui.present.table import Cell, Json, Tone
 
 ROUTINE = (EventKind.ROLLED, EventKind.ANNOUNCED, EventKind.ELIGIBLE, EventKind.UNLINKED)
+_BAD = (EventKind.SKIPPED, EventKind.BROKER_DOWN, EventKind.OFFLINE, EventKind.UNDER_MIN_ISR)
 
 
 def event_cell(event: Event) -> Cell:
@@ -15,13 +16,13 @@ def event_cell(event: Event) -> Cell:
     words, tone = _words(event), Tone.PLAIN
     if event.lost and event.kind is not EventKind.OVERTAKEN:
         words += "; " + units.names(f"{name} lost {count:,}" for name, count in event.lost.items())
-    if event.lost or event.kind is EventKind.SKIPPED:
+    if event.lost or event.kind in _BAD:
         tone = Tone.BAD
-    elif event.kind in (EventKind.OVERDUE, EventKind.CONFIG_CHANGED):
+    elif event.kind in (EventKind.OVERDUE, EventKind.CONFIG_CHANGED, EventKind.UNDER_REPLICATED):
         tone = Tone.WARN
     elif event.kind in ROUTINE:
         tone = Tone.DIM
-    return Cell(f"{where}: {words}", tone)
+    return Cell(f"{where}: {words}" if where else words, tone)
 
 
 def _words(event: Event) -> str:
@@ -35,6 +36,7 @@ def _words(event: Event) -> str:
     changes = (
         f"{key} {human(key, old)} → {human(key, new)}" for key, (old, new) in event.changes.items()
     )
+    partitions = units.count(event.partitions or 0, "partition is", "partitions are")
     return {
         EventKind.ROLLED: f"rolled a new segment at {event.start or 0:,}",
         EventKind.ANNOUNCED: f"next, {cause} deletes {what} {when}",
@@ -50,12 +52,18 @@ def _words(event: Event) -> str:
         EventKind.OVERTAKEN: f"{event.group} is out of range; it lost {span}",
         EventKind.SKIPPED: (
             f"{event.group} jumped to the end, over {span}, which can still be read. "
-            + way_back(event.group or "", event.topic, event.partition or 0, event.start or 0)
+            + way_back(event.group or "", event.topic or "", event.partition or 0, event.start or 0)
         ),
         EventKind.CONFIG_CHANGED: f"config changed: {', '.join(changes)}",
         EventKind.TOPIC_CREATED: "topic created",
         EventKind.TOPIC_DELETED: "topic deleted",
         EventKind.TOPIC_HIDDEN: "this account may no longer see the topic",
+        EventKind.BROKER_DOWN: f"broker {event.broker} has left the cluster",
+        EventKind.BROKER_UP: f"broker {event.broker} has joined the cluster",
+        EventKind.OFFLINE: f"{partitions} offline",
+        EventKind.UNDER_MIN_ISR: f"{partitions} under min.insync.replicas",
+        EventKind.UNDER_REPLICATED: f"{partitions} under-replicated",
+        EventKind.IN_SYNC: f"{partitions} in sync again",
     }[event.kind]
 
 
@@ -71,6 +79,8 @@ def event_row(event: Event) -> Json:
         "size_bytes": event.size,
         "reason": event.reason,
         "group": event.group,
+        "broker": event.broker,
+        "partitions": event.partitions,
         "lost": dict(event.lost),
         "local_only": event.local_only,
         "deletes_from_ms": fate.from_ms if fate else None,

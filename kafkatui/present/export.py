@@ -9,10 +9,11 @@ from kafkatui.records.export import Export, Progress
 MOST_LISTED = 10
 
 
-def space_warning(export: Export) -> str:
+def space_warning(export: Export, *others: Export) -> str:
+    size = sum(each.expected_size for each in (export, *others))
     where = "the disk that holds the broker's log" if export.shares_disk_with_log else "that disk"
     return (
-        f"The export needs {units.size(export.expected_size)} or more, and could fill {where}: "
+        f"The export needs {units.size(size)} or more, and could fill {where}: "
         f"{units.size(export.free)} is free."
     )
 

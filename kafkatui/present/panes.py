@@ -8,12 +8,14 @@ from kafkatui.model.health import Freshness
 from kafkatui.model.history import WRITES, Series
 from kafkatui.model.outlook import Status
 from kafkatui.model.problem import Code, Problem
+from kafkatui.model.replication import Ailment
 from kafkatui.model.segments import SegmentState
 from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView, Urgency
 from kafkatui.model.topology import TopicPartition
 from kafkatui.present import fates, outlooks
 from kafkatui.present.charts import sparkline
 from kafkatui.present.health import old_cell
+from kafkatui.present.replication import IN_BRIEF
 from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Column, Json, Tone, figure
 
 _IN_BRIEF = {
@@ -65,6 +67,8 @@ def topic_columns(
         return sparkline(trend.writes if trend else [])
 
     def status(topic: TopicView) -> Cell:
+        if topic.ailment and (topic.ailment is Ailment.OFFLINE or not topic.groups_in_trouble):
+            return IN_BRIEF[topic.ailment]
         if not topic.groups_in_trouble:
             if losses := snapshot.unnoticed_on(topic):
                 is_sure = any(loss.is_sure for loss in losses)

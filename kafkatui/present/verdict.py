@@ -3,16 +3,21 @@
 from collections.abc import Iterator, Sequence
 
 from kafkatui.model import units
+from kafkatui.model.brokers import cluster_health, minimum_unknown
 from kafkatui.model.losses import Loss
 from kafkatui.model.outlook import Status
-from kafkatui.model.snapshot import Reading
+from kafkatui.model.snapshot import Reading, Snapshot
 from kafkatui.present import losses as loss_words
 from kafkatui.present import outlooks
+from kafkatui.present.brokers import cluster_notes
 from kafkatui.present.group_rows import group_row
 from kafkatui.present.groups import GroupLine, among
 from kafkatui.present.panes import error_of
+from kafkatui.present.replication import AILMENTS, AilingPartition, ailing_partitions, health_note
 from kafkatui.present.table import Cell, Json, Tone
 from kafkatui.session.findings import Findings
+
+MOST_AILING = 10
 
 
 def headline(found: Findings) -> str:
@@ -28,11 +33,14 @@ def headline(found: Findings) -> str:
     if found.status is Status.AT_RISK:
         if at_risk := groups_that_are(Status.AT_RISK):
             return f"AT RISK: {units.names(sorted(at_risk))}"
+        if found.cluster and (note := health_note(cluster_health(found.cluster))):
+            return f"UNHEALTHY: {note.text}"
         return f"STUCK: {units.names(sorted({each.group for each in found.stuck}))}"
     if found.status is Status.UNKNOWN:
         unseen = groups_that_are(Status.UNKNOWN) | {name for name, _ in verdict.unjudged if name}
         unseen |= {each.group for each in found.losses}
-        names = units.names(sorted(unseen)) or "groups that are not listed"
+        names = units.names(sorted(unseen)) or units.names(found.health_unknown)
+        names = names or "groups that are not listed"
         return f"UNKNOWN: cannot vouch for {names}"
     # A group without commits has not been judged, so the claim leaves it out.
     judged, snapshot = len(groups_that_are(Status.SAFE)), verdict.snapshot
@@ -44,6 +52,13 @@ def headline(found: Findings) -> str:
 
 def verdict_notes(found: Findings, now_ms: int) -> Iterator[tuple[Cell, list[Cell]]]:
     """Each note with its details. A group with a single finding needs no sum."""
+    if found.cluster:
+        verdict, *others = cluster_notes(found.cluster)
+        ailing = ailing_partitions(found.cluster)
+        details = [_ailing_note(each) for each in ailing[:MOST_AILING]]
+        if len(ailing) > MOST_AILING:
+            details.append(Cell(f"{len(ailing) - MOST_AILING:,} more; --json has each.", Tone.DIM))
+        yield verdict, [*details, *others]
     by_group: dict[str, tuple[list[Reading], list[Loss]]] = {}
     for reading in found.readings:
         by_group.setdefault(reading.group, ([], []))[0].append(reading)
@@ -105,7 +120,32 @@ def verdict_rows(found: Findings, now_ms: int) -> list[Json]:
     unknown = {"topic": None, "partition": None, "status": "unknown", "certainty": "unknown"}
     for name, problem in found.verdict.unjudged:
         rows.append({"group": name, **unknown, **error_of(problem)})
-    return rows
+    return [*rows, *_health_rows(found.cluster)] if found.cluster else rows
+
+
+def _health_rows(cluster: Snapshot) -> Iterator[Json]:
+    blank = dict.fromkeys(("group", "topic", "partition", "broker", "health"))
+    certain = {**blank, "status": Status.AT_RISK, "certainty": "exact"}
+    health = cluster_health(cluster)
+    for broker in health.troubled_brokers:
+        state = health.states[broker]
+        yield certain | {
+            "broker": broker,
+            "health": state,
+            "message": f"Broker {broker} is {state}.",
+        }
+    for each in ailing_partitions(cluster):
+        about = {"health": each.ailment, "message": _ailing_note(each).text}
+        yield certain | each.partition.tp._asdict() | about
+    for name in minimum_unknown(cluster):
+        unknown = {"topic": name, "status": Status.UNKNOWN, "certainty": "unknown"}
+        yield blank | unknown | error_of(cluster.topics[name].config_problem)
+
+
+def _ailing_note(ailing: AilingPartition) -> Cell:
+    (words, tone), partition = AILMENTS[ailing.ailment], ailing.partition
+    in_sync = f"{len(partition.in_sync)} of {units.count(len(partition.replicas), 'replica')}"
+    return Cell(f"{partition.tp} is {words}: {in_sync} in sync.", tone)
 
 
 def _sentence(found: Findings, reading: Reading, now_ms: int) -> Cell:

@@ -21,7 +21,7 @@ def clip(text: str, width: int) -> str:
 
 def clip_middle(text: str, width: int) -> str:
     """For names, which in a cluster tend to share a long beginning."""
-    if width_of(text) <= width or width < 12 or " " in text:
+    if width_of(text) <= width or width < 12 or " " in text.lstrip(" ▸▾"):
         return clip(text, width)
     tail = text[-(width // 3) :]
     return clip(text, width - width_of(tail)) + tail

@@ -93,9 +93,13 @@ class Export:
 
     @property
     def tight(self) -> bool:
-        """Whether it could fill the disk. Compressed records take many times their stored size."""
-        margin = 10 if self.shares_disk_with_log else 1
-        return self.expected_size * margin > self.free - KEEP_FREE
+        return could_fill_disk([self])
+
+
+def could_fill_disk(exports: Sequence[Export]) -> bool:
+    """Of files in one directory. Compressed records take many times their stored size."""
+    margin = 10 if exports[0].shares_disk_with_log else 1
+    return sum(each.expected_size for each in exports) * margin > exports[0].free - KEEP_FREE
 
 
 class Progress(NamedTuple):
@@ -120,6 +124,13 @@ def run(settings: Settings, export: Export) -> Iterator[Progress]:
     offsets.ranges(brokers, [each.offsets.partition for each in export.parts])
     with Reader(brokers, export.topic, export.topic_id, committed=export.committed) as reader:
         yield from save(reader, metadata.cluster_id(brokers), export)
+
+
+def run_each(settings: Settings, exports: Sequence[Export]) -> Iterator[tuple[int, Progress]]:
+    """One after the other, each with its index."""
+    for index, export in enumerate(exports):
+        for progress in run(settings, export):
+            yield index, progress
 
 
 def save(reader: Reader, cluster_id: str, export: Export) -> Iterator[Progress]:

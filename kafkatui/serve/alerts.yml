@@ -40,6 +40,24 @@ groups:
         annotations:
           summary: "{{ $labels.group }} has a loss on record on {{ $labels.topic }}. Run kafkatui losses."
 
+      # Offline partitions count as under their minimum too.
+      - alert: KafkaPartitionsRefuseWrites
+        expr: kafkatui_under_min_isr_partitions > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value }} partitions are offline or under min ISR. Run kafkatui brokers."
+
+      # Long enough for a broker to restart and catch up.
+      - alert: KafkaPartitionsUnderReplicated
+        expr: kafkatui_under_replicated_partitions > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} partitions are under-replicated. Run kafkatui brokers."
+
       - alert: KafkatuiCannotSee
         expr: >-
           kafkatui_up == 0 or kafkatui_groups_complete == 0 or kafkatui_data_age_seconds > 300

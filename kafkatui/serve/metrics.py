@@ -8,9 +8,11 @@ from typing import NamedTuple
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from kafkatui.model.brokers import BrokerState, brokers_health, cluster_health, minimum_unknown
 from kafkatui.model.headroom import least
 from kafkatui.model.health import Freshness
 from kafkatui.model.outlook import Status
+from kafkatui.model.replication import Ailment
 from kafkatui.model.scope import Scope
 from kafkatui.model.snapshot import Reading, Snapshot
 from kafkatui.present.gate import visible
@@ -106,6 +108,8 @@ def metrics(
     }
     unknown: Counter[str] = Counter()
     yield from _of_cluster(snapshot, freshness)
+    if snapshot.answered_ms is not None and snapshot.problem is None:
+        yield from _of_brokers(snapshot, unknown)
     yield from _figures("group", ["group", "topic"], by_topic, freshness, unknown)
     yield _ages(by_topic, freshness.now_ms)
     yield from _recorded(snapshot, scope)
@@ -138,6 +142,26 @@ def _of_cluster(snapshot: Snapshot, freshness: Freshness) -> Iterator[Metric]:
     if oldest_ms := min(times, default=snapshot.answered_ms):
         age_s = abs(freshness.now_ms - oldest_ms) / 1000
         yield _gauge("data_age_seconds", "The age of the oldest offsets that were read.", age_s)
+
+
+def _of_brokers(snapshot: Snapshot, unknown: Counter[str]) -> Iterator[Metric]:
+    counts = cluster_health(snapshot).counts
+    for ailment in Ailment:
+        name = f"{ailment}_partitions"
+        is_known = ailment is not Ailment.UNDER_MIN_ISR or not minimum_unknown(snapshot)
+        if is_known or ailment in counts:
+            yield _gauge(name, "As kafka-topics.sh counts them.", counts.get(ailment, 0))
+        else:
+            unknown[f"kafkatui_{name}"] = 1
+    up = _family("broker_up", "Whether it is in the cluster, and answers.", ["broker"])
+    safe = _family("broker_restart_safe", "Whether stopping it now does no harm.", ["broker"])
+    brokers = brokers_health(snapshot)
+    for each in brokers:
+        up.add_metric([str(each.id)], each.state is BrokerState.UP)
+        if each.restart and each.restart.is_safe is not None:
+            safe.add_metric([str(each.id)], each.restart.is_safe)
+    unknown[safe.name] = len(brokers) - len(safe.samples)
+    yield from (up, safe)
 
 
 def _figures(

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from kafkatui.model.brokers import cluster_health, minimum_unknown
 from kafkatui.model.losses import Loss, LossKind
 from kafkatui.model.outlook import Status
-from kafkatui.model.snapshot import Reading
+from kafkatui.model.snapshot import Reading, Snapshot
 from kafkatui.session.verdict import Verdict
 
 
@@ -15,6 +16,17 @@ class Findings(NamedTuple):
     stuck: list[Reading]
     losses: list[Loss]
     """The recent ones that no reading shows any more."""
+    cluster: Snapshot | None = None
+    """Of all brokers and topics, if their health was asked about."""
+
+    @property
+    def is_unhealthy(self) -> bool:
+        return self.cluster is not None and not cluster_health(self.cluster).is_well
+
+    @property
+    def health_unknown(self) -> list[str]:
+        """The topics that may be under their minimum without our knowing."""
+        return minimum_unknown(self.cluster) if self.cluster else []
 
     @property
     def status(self) -> Status:
@@ -22,11 +34,11 @@ class Findings(NamedTuple):
         statuses = {reading.outlook.status for reading in self.readings}
         if statuses & {Status.LOST, Status.SKIPPED} or any(each.is_sure for each in self.losses):
             return Status.LOST
-        if Status.AT_RISK in statuses or self.stuck:
+        if Status.AT_RISK in statuses or self.stuck or self.is_unhealthy:
             return Status.AT_RISK
         if self.verdict.unjudged or Status.UNKNOWN in statuses or self.losses:
             return Status.UNKNOWN
-        return Status.SAFE
+        return Status.UNKNOWN if self.health_unknown else Status.SAFE
 
 
 def findings(verdict: Verdict, ended_after_ms: int, stuck_ms: int | None) -> Findings:

@@ -283,7 +283,10 @@ class Scheduler:
         names = set(self._slices[self._next_slice]).difference(self._on_screen())
         started, depth = self._monotonic(), _SWEEP
         if started > self._clocks_due:
-            self._clocks_due, depth = started + CLOCKS_S, replace(depth, clocks=True)
+            self._clocks_due = started + CLOCKS_S
+            snapshot = self._snapshot
+            is_quorum_due = snapshot.voters is None and len(snapshot.brokers) > 1
+            depth = replace(depth, clocks=True, quorum=is_quorum_due)
         self._look(self._scope(sorted(names)), depth)
         self._next_slice += 1
         count = len(self._slices)

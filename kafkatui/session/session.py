@@ -68,11 +68,22 @@ class Session:
                 shared.add(fact)
         return self._remembered(own) if depth.offsets and not shared else own.snapshot
 
+    def look_aside(self, scope: Scope, depth: Depth, earlier: Snapshot | None = None) -> Snapshot:
+        """A wide and shallow look. It stays out of the subscription, which knows more."""
+        own = Store(earlier or Snapshot(self.horizon_ms))
+        for fact in look(self.sources, scope, depth, lambda: own.snapshot):
+            own.add(fact)
+        return own.snapshot
+
     def with_commit_log(self, earlier: Snapshot, groups: Collection[str]) -> Snapshot:
         """Judges these groups again, by when and how often they have committed."""
+        return self._remembered(Store(self.with_commit_times(earlier, groups)))
+
+    def with_commit_times(self, earlier: Snapshot, groups: Collection[str]) -> Snapshot:
+        """The same for a look aside, which leaves no trace in the memory."""
         own = Store(earlier)
         own.add(commit_log_fact(self.sources, set(groups)))
-        return self._remembered(own)
+        return own.snapshot
 
     def _remembered(self, store: Store) -> Snapshot:
         self.memory.record(store.snapshot)

@@ -99,7 +99,7 @@ def _waiting(events: "queue.SimpleQueue[Event]") -> Iterator[Event]:
 
 
 def _concerns(event: Event, selection: Selection | None) -> bool:
-    if selection is None:
+    if selection is None or event.topic is None:
         return True
     if event.topic != selection.topic:
         return False

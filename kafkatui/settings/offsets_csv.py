@@ -10,7 +10,7 @@ from kafkatui.model.points import AtOffsets, Unused, UnusedRow
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.reset import Move
 from kafkatui.model.topology import TopicPartition
-from kafkatui.settings import parse
+from kafkatui.settings import offset_tables, parse
 from kafkatui.settings.files import read_text
 
 LIMIT = 16 << 20
@@ -20,6 +20,7 @@ _BLANK = f'{_DELIMITERS} "\xa0'
 _FIELDS = ("group", "topic", "partition", "offset")
 _ALIASES = {
     "newoffset": "offset",
+    "currentoffset": "offset",
     "groupid": "group",
     "consumergroup": "group",
     "topicname": "topic",
@@ -68,11 +69,13 @@ def read(path: str, groups: Sequence[str], *, any_of: bool = False) -> dict[str,
             topic, partitions = parse.selection(from_csv_field(row["topic"].strip()))
             if partitions is not None:
                 raise Failure(Code.BAD_INPUT, f"'{row['topic']}' is not a topic name.")
-            tp, offset = TopicPartition(topic, _whole(row["partition"])), _whole(row["offset"])
+            tp = TopicPartition(topic, _whole(row["partition"]))
+            offset = None if row["offset"].strip() == "-" else _whole(row["offset"])
         except Failure as failure:
             raise Failure(Code.BAD_INPUT, f"{path}, line {number}: {failure}") from None
-        if group not in found:
-            unused.append(UnusedRow(number, group, tp, Unused.OTHER_GROUP))
+        if group not in found or offset is None:
+            why = Unused.NO_OFFSET if group in found else Unused.OTHER_GROUP
+            unused.append(UnusedRow(number, group, tp, why))
             continue
         if found[group].get(tp, offset) != offset:
             unused.append(UnusedRow(lines[group, tp], group, tp, Unused.REPEATED))
@@ -105,7 +108,18 @@ def _rows(path: str) -> Iterator[tuple[int, dict[str, str]]]:
         "" if not line.strip(_BLANK) or line.lstrip().startswith(("#", "sep=", "```")) else line
         for line in read_text(path, "a reset CSV", LIMIT).replace("\ufeff", "").split("\n")
     ]
-    start, delimiter, header = _layout(lines)
+    top = list(islice(filter(None, lines), TITLE_LINES))
+    if any(offset_tables.is_heading(line) and "\t" not in line for line in top):
+        return offset_tables.described_rows(path, lines)
+    layout = _layout(lines)
+    if layout is None and any(map(offset_tables.is_seek_row, top)):
+        return offset_tables.seek_rows(path, lines)
+    return _csv_rows(path, lines, *(layout or (0, ",", None)))
+
+
+def _csv_rows(
+    path: str, lines: Sequence[str], start: int, delimiter: str, header: list[str] | None
+) -> Iterator[tuple[int, dict[str, str]]]:
     reader = csv.reader(
         (f"{line}\n" for line in lines[start:]), delimiter=delimiter, skipinitialspace=True
     )
@@ -128,7 +142,7 @@ def _rows(path: str) -> Iterator[tuple[int, dict[str, str]]]:
         ) from None
 
 
-def _layout(lines: Sequence[str]) -> tuple[int, str, list[str] | None]:
+def _layout(lines: Sequence[str]) -> tuple[int, str, list[str] | None] | None:
     """Where the rows start, their delimiter, and the header. Lines above a header are a title."""
     top = list(islice(((index, line) for index, line in enumerate(lines) if line), TITLE_LINES))
     for (index, line), delimiter in product(top, _DELIMITERS):
@@ -138,7 +152,7 @@ def _layout(lines: Sequence[str]) -> tuple[int, str, list[str] | None]:
         cells = _trimmed(_split(line, delimiter))
         if len(cells) >= 3 and cells[-2].strip("' \xa0").isdigit():
             return 0, delimiter, None
-    return 0, ",", None
+    return None
 
 
 def _names(cells: Iterable[str]) -> list[str]:

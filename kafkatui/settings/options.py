@@ -86,6 +86,7 @@ def resolve(options: Options) -> Settings:
         memory=not (options.no_memory or profile.no_memory),
         profile=options.profile,
         colour=profile.colour,
+        audit_ignore=profile.audit_ignore,
         command_config=config,
         log=log_path(options),
         request_timeout_s=_request_timeout_s(properties.get("request.timeout.ms")),

@@ -5,6 +5,9 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
+from kafkatui.model.amount import Amount
+from kafkatui.model.findings import Ignored, Rule
+from kafkatui.model.globs import is_glob
 from kafkatui.model.points import AtTime
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
@@ -29,9 +32,10 @@ _PART = rf"{_AMOUNT}\s*([a-z]+)\s*"
 _ISO = re.compile(
     rf"(-)?p(?:(-?\d{{1,12}})d)?(?:t(?:(-?\d{{1,12}})h)?(?:(-?\d{{1,12}})m)?(?:(-)?{_AMOUNT}s)?)?"
 )
+_ZONE = r"Z|UTC|[+-]\d\d(?::?\d\d)?"
 _DATETIME = re.compile(
     r"(\d{4})-(\d\d?)-(\d\d?)(?:[T ]\s*(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?)?"
-    r"\s*(Z|UTC|[+-]\d\d(?::?\d\d)?)?",
+    rf"\s*({_ZONE})?",
     re.IGNORECASE,
 )
 
@@ -110,12 +114,14 @@ def instant(text: str, now_ms: int, default_zone: tzinfo | None = UTC) -> AtTime
         return AtTime(now_ms)
     if text == "0":
         raise _wrong(text, "clear: it could be 1970 or now. Write 1970-01-01 or now")
-    found = _DATETIME.fullmatch(text)
+    found = _DATETIME.fullmatch(_with_date(text, now_ms, default_zone))
     if not found:
         try:
             return AtTime(ago(now_ms, duration_ms(text.removesuffix("ago"))))
         except Failure:
-            wanted = "a time. Write it like 2026-03-01 14:00, or 2h for two hours ago"
+            wanted = (
+                "a time. Write it like 2026-03-01 14:00, yesterday 14:00, or 2h for two hours ago"
+            )
             raise _wrong(text, wanted) from None
     year, month, day, hour, minute, second = (int(part or 0) for part in found.groups()[:6])
     fraction = found[7] or "0"
@@ -135,6 +141,18 @@ def instant(text: str, now_ms: int, default_zone: tzinfo | None = UTC) -> AtTime
     return AtTime((first - EPOCH) // timedelta(milliseconds=1), short_fraction, assumed_utc)
 
 
+def _with_date(text: str, now_ms: int, default_zone: tzinfo | None) -> str:
+    """`yesterday 14:00` with the date that it means in its own zone."""
+    found = re.fullmatch(rf"(today|yesterday)(?:(?:\s+at)?\s+([\d:.,]+))?\s*({_ZONE})?", text, re.I)
+    if not found:
+        return text
+    where = zone(found[3]) if found[3] else default_zone
+    day = (EPOCH + timedelta(milliseconds=now_ms)).astimezone(where).date()
+    if found[1].lower() == "yesterday":
+        day -= timedelta(days=1)
+    return f"{day} {found[2] or '00:00'}{found[3] or ''}"
+
+
 def _placed(naive: datetime, where: tzinfo | None) -> datetime:
     return naive.astimezone() if where is None else naive.replace(tzinfo=where)
 
@@ -145,6 +163,38 @@ def listen_address(text: str) -> tuple[str, int]:
     if not re.fullmatch(r"[0-9]{1,5}", port) or int(port) > 65535:
         raise _wrong(text, "an address. Write it like 127.0.0.1:9835")
     return host.strip("[]") or "127.0.0.1", int(port)
+
+
+def ignored(text: str) -> Ignored:
+    """`skew`, `outage:test-*` or `*:test-*`."""
+    name, _, pattern = text.strip().partition(":")
+    name = name.lower().replace("-", "_")
+    if name != "*" and name not in list(Rule):
+        raise _wrong(name, f"a rule. They are: {', '.join(Rule)}, and * for all")
+    return Ignored(None if name == "*" else Rule(name), pattern or "*")
+
+
+def amount(text: str) -> Amount:
+    """`50GiB`, or `30%`."""
+    if percent := re.fullmatch(rf"{_AMOUNT}\s*%", text.strip()):
+        if not 0 < float(percent[1]) <= 100:
+            raise _wrong(text, "a share above 0% and up to 100%")
+        return Amount(percent=float(percent[1]))
+    try:
+        size = size_bytes(text)
+    except Failure:
+        size = 0
+    if not size:
+        raise _wrong(text, "an amount to free. Write it like 50GiB or 30%")
+    return Amount(size)
+
+
+def pattern(text: str) -> Selection:
+    """A selection whose name may hold `*` and `?`, as in `orders.*`."""
+    topic, colon, listed = text.strip().partition(":")
+    if re.fullmatch(r"[A-Za-z0-9._*?-]{1,249}", topic) and is_glob(topic):
+        return selection(f"topic{colon}{listed}")._replace(topic=topic)
+    return selection(text)
 
 
 def selection(text: str) -> Selection:

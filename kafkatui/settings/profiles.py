@@ -9,7 +9,9 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from kafkatui.model.findings import Ignored
 from kafkatui.model.problem import Code, Failure
+from kafkatui.settings import parse
 from kafkatui.settings.files import read_text
 
 FORMAT_VERSION = 1
@@ -21,6 +23,7 @@ _KINDS = {
     "no_probe": (bool, "true or false"),
     "no_memory": (bool, "true or false"),
     "properties": (dict, "a table"),
+    "audit_ignore": (list, "a list"),
 }
 """The keys whose values are not strings."""
 
@@ -42,6 +45,7 @@ class Profile:
     key_schema: str | None = None
     value_schema: str | None = None
     key_format: str | None = None
+    audit_ignore: tuple[Ignored, ...] = ()
 
 
 def profiles_path() -> Path:
@@ -110,6 +114,10 @@ def _profile(table: Any, path: Path, name: str) -> Profile:
         raise wrong(f"colour must be #rrggbb or one of {', '.join(COLOURS)}")
     for key in values.keys() & {"command_config", "journal", "key_schema", "value_schema"}:
         values[key] = _beside(path, values[key])
+    try:
+        values["audit_ignore"] = tuple(map(parse.ignored, map(str, values.get("audit_ignore", ()))))
+    except Failure as failure:
+        raise wrong(f"audit_ignore: {str(failure).rstrip('.')}") from None
     values["log_dirs"] = tuple(filter(None, values.get("log_dirs", "").split(",")))
     values["properties"] = {
         key: _beside(path, value) if key.endswith(".location") else value

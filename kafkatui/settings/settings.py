@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from kafkatui.model.findings import Ignored
 from kafkatui.model.problem import Problem
 
 DEFAULT_PORT = 9092
@@ -144,6 +145,7 @@ class Settings:
     """Whether what was seen is kept in a file for later runs."""
     profile: str | None = None
     colour: str | None = None
+    audit_ignore: tuple[Ignored, ...] = ()
     command_config: str | None = None
     log: Path | None = None
     request_timeout_s: float | None = None

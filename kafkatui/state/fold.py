@@ -48,6 +48,8 @@ def _dispatch(snapshot: Snapshot, fact: facts.Fact) -> tuple[Snapshot, Sequence[
             return partitions.with_logs(brokers.with_deletions(snapshot, fact), fact)
         case facts.BrokersSeen():
             return brokers.with_connections(snapshot, fact), ()
+        case facts.QuorumSeen():
+            return replace(snapshot, voters=fact.voters), ()
         case facts.BrokerSettingsSeen():
             return brokers.with_settings(snapshot, fact), ()
         case facts.ClockSeen():

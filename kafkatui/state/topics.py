@@ -12,6 +12,7 @@ from kafkatui.model.segments import Tiers
 from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.model.topology import Topic
 from kafkatui.state.judging import judged
+from kafkatui.state.replication import replication_events
 
 
 def with_topics(snapshot: Snapshot, fact: TopicsSeen) -> tuple[Snapshot, list[Event]]:
@@ -48,7 +49,7 @@ def with_topics(snapshot: Snapshot, fact: TopicsSeen) -> tuple[Snapshot, list[Ev
     )
     if not is_outdated(asked_ms, snapshot.brokers_at_ms):
         updated = replace(updated, brokers=fact.brokers, brokers_at_ms=asked_ms)
-    return updated, events
+    return updated, [*events, *replication_events(snapshot, updated, now_ms)]
 
 
 def with_failure(snapshot: Snapshot, fact: ClusterFailed) -> Snapshot:

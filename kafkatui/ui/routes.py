@@ -5,6 +5,8 @@ from typing import Any
 
 from textual.screen import Screen
 
+from kafkatui.ui.screens.audit import AuditScreen
+from kafkatui.ui.screens.brokers import BrokersScreen
 from kafkatui.ui.screens.compaction import CompactionScreen
 from kafkatui.ui.screens.config import ConfigScreen
 from kafkatui.ui.screens.disks import DisksScreen
@@ -25,8 +27,10 @@ from kafkatui.ui.wizards.reset import reset_wizard
 ROUTES: Mapping[str, Callable[[Subject], Screen[Any]]] = {
     "why": lambda subject: WhyScreen(subject.partition.tp),
     "records": RecordsScreen,
-    "config": lambda subject: ConfigScreen(subject.topic.name),
+    "config": lambda subject: ConfigScreen(subject.topic.name, subject.topic_names),
     "disks": lambda subject: DisksScreen(subject.session),
+    "brokers": lambda _: BrokersScreen(),
+    "audit": lambda _: AuditScreen(),
     "events": lambda _: EventsScreen(),
     "history": lambda _: HistoryScreen(),
     "losses": lambda _: LossesScreen(),
@@ -39,9 +43,9 @@ ROUTES: Mapping[str, Callable[[Subject], Screen[Any]]] = {
     "compaction": CompactionScreen,
     "export": export_dialog,
     "reset": reset_wizard,
-    "free": lambda subject: config.free_wizard(subject.session, subject.topic.name),
+    "free": lambda subject: config.free_wizard(subject.session, *subject.topic_names),
     "save": config.save_wizard,
-    "trim": lambda subject: simple.trim_wizard(subject.session, subject.marked_partitions),
+    "trim": lambda subject: simple.trim_wizard(subject.session, *subject.marked),
     "produce": simple.produce_wizard,
     "create": simple.create_wizard,
     "delete": simple.delete_wizard,

@@ -1,5 +1,6 @@
 """What a view or wizard is about, frozen at the moment that it opens."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -28,6 +29,7 @@ class Subject:
     pane: Pane = Pane.TOPICS
     selections: tuple[Selection, ...] = ()
     """The marked topics or partitions, or else the selected topic. Empty for a whole group."""
+    marked_groups: tuple[str, ...] = ()
     moment_ms: int | None = None
     """A point on the timeline."""
 
@@ -42,10 +44,17 @@ class Subject:
         return self.chosen_partition or self.topic.partitions[0]
 
     @property
-    def marked_partitions(self) -> Selection:
-        """Of the selected topic: all of them, if none is marked."""
-        own = (each for each in self.selections if each.topic == self.topic.name)
-        return next(own, Selection(self.topic.name))
+    def marked(self) -> Sequence[Selection]:
+        return self.selections or [Selection(self.topic.name)]
+
+    @property
+    def topic_names(self) -> list[str]:
+        return [each.topic for each in self.marked]
+
+    @property
+    def groups(self) -> Sequence[str]:
+        """The marked ones, or else the selected one."""
+        return self.marked_groups or [self.group]
 
     @property
     def group(self) -> str:

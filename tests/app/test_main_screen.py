@@ -188,7 +188,8 @@ async def test_every_key_is_harmless_without_a_broker(monkeypatch):
             while not isinstance(person.app.screen, MainScreen):
                 await person.press("escape")
         assert set(reached) == ROUTES.keys() - {"group", "segment"}
-        assert opened == {"disks", "events", "history", "losses", "report", "create", "reset"}
+        views = {"disks", "brokers", "audit", "events", "history", "losses", "report"}
+        assert opened == views | {"create", "reset"}
         assert person.app.is_running
 
 

@@ -176,6 +176,8 @@ async def test_a_full_disk_is_relieved_in_a_few_keys_and_a_group_saved(kafka):
         await person.press("d")
         await person.see("free of")
         await person.press("slash", *topic, "enter", "enter")
+        await person.see(f"▾ {topic}")
+        await person.press("f")
         await person.previewed()
         await person.see("shortest retention.*frees 1.7 MiB")
         kept = kafka.overrides(topic)

@@ -222,8 +222,7 @@ class Kafka:
         for record in records:
             fields = record if isinstance(record, dict) else {"value": record}
             producer.produce(
-                topic,
-                **{"partition": partition, **fields},
+                **{"topic": topic, "partition": partition, **fields},
                 on_delivery=lambda e, _: errors.append(e),
             )
         assert producer.flush(60) == 0 and not any(errors), errors

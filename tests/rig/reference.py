@@ -21,6 +21,8 @@ from kafkatui.ui.screens import (
     timeline,
     why,
 )
+from kafkatui.ui.screens.audit import AuditScreen
+from kafkatui.ui.screens.brokers import BrokersScreen
 from kafkatui.ui.screens.help import key_sections
 from kafkatui.ui.screens.record_list import RecordList
 from kafkatui.ui.screens.segment import SegmentScreen
@@ -34,6 +36,8 @@ SCREENS = (
     why.WhyScreen,
     config.ConfigScreen,
     disks.DisksScreen,
+    BrokersScreen,
+    AuditScreen,
     records.RecordsScreen,
     RecordList,
     record.RecordScreen,

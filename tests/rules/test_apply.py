@@ -194,7 +194,7 @@ def test_an_entry_is_restored_only_when_all_of_its_undo_was_written(cluster, sec
 
 def test_one_preview_covers_every_step(cluster):
     plan = Plan((reset("a"), reset("b", state="Stable")), NOW)
-    preview = plans.plan_preview(plan, cluster.settings)
+    preview = plans.plan_preview(plan, cluster.settings, details=True)
     assert [row["group"] for row in preview.rows] == ["a", "b"] and len(preview.commands) == 2
     cells = [[c.cell(item).text for c in preview.table.columns[:4]] for item in preview.table.items]
     assert cells == [["a", "orders-0", "5", "0"], ["b", "orders-0", "5", "0"]]

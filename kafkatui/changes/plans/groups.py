@@ -110,7 +110,7 @@ class ResetRequest:
         """Neither the user, nor a file, nor a journal entry has named the partitions."""
         if self.selections or isinstance(self.target, Restore):
             return False
-        return not isinstance(self.target.point, AtOffsets)
+        return not isinstance(self.target.point, AtOffsets) and not self.target.copies
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ class Plan:
     """It has one preview, one confirmation, one journal entry and one undo."""
 
     steps: tuple[Step, ...]
-    """At least one, and all of one kind."""
+    """All of one kind."""
     as_of_ms: int
     read_only: bool = False
     undoes: str | None = None
@@ -111,6 +111,14 @@ class Plan:
     """Of an undo: the groups for which no step could be planned."""
     unsettled: Sequence[JournalEntry] = ()
     """Earlier changes of the same groups or topics, which may yet land on top of this one."""
+    passed_over: Mapping[str, Problem] = field(default_factory=dict)
+    """Those that a glob matched or that were marked, and for which no step could be planned."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whatever it passes over is something that the change does not apply to."""
+        codes = {problem.code for problem in self.passed_over.values()}
+        return not self.left_out and codes <= {Code.REFUSED}
 
     @property
     def ready(self) -> list[Step]:

@@ -7,10 +7,10 @@ from typing import Self
 from kafkatui.changes.entry import ChangeKind, TrimChange
 from kafkatui.changes.plans.plan import Breach, Objection, Step, further_loss
 from kafkatui.model import units
-from kafkatui.model.groups import first_unread
+from kafkatui.model.freeing import needed_from
 from kafkatui.model.points import Answers, AtOffset, AtTime, Latest, offset_or_latest
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.model.snapshot import PartitionView, Reading, Snapshot, TopicView
+from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.model.topology import OffsetRange, Range, Selection, TopicPartition
 from kafkatui.model.whatif import WhatIf, trim_effect
 
@@ -21,9 +21,14 @@ class SlowestGroup:
 
 
 @dataclass(frozen=True)
+class ReadSegments:
+    """Whole segments that all groups have read, as `free` has chosen them."""
+
+
+@dataclass(frozen=True)
 class TrimRequest:
     selection: Selection
-    to: AtOffset | AtTime | Latest | SlowestGroup
+    to: AtOffset | AtTime | Latest | SlowestGroup | ReadSegments
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,7 @@ class TrimStep(Step):
     def can_follow(self, objection: Objection) -> bool:
         """The fresh step keeps the offsets, which fit neither a new topic nor a slower group."""
         replaced = objection.breach is Breach.TOPIC_REPLACED
-        return not replaced and not isinstance(self.request.to, SlowestGroup)
+        return not replaced and not isinstance(self.request.to, SlowestGroup | ReadSegments)
 
 
 def trim_step(
@@ -84,13 +89,14 @@ def trim_step(
         message = f"'{topic.name}' is compacted, and Kafka trims only where the policy has delete."
         raise Failure(Code.REFUSED, message)
     if isinstance(request.to, SlowestGroup) and snapshot.blind:
-        raise Failure(Code.REFUSED, f"The slowest group cannot be known. {_why_blind(snapshot)}")
+        raise Failure(Code.REFUSED, f"The slowest group cannot be known. {why_blind(snapshot)}")
     ranges = {view.tp: _range(view) for view in topic.partitions}
     if previewed is not None:
         targets = previewed
     elif isinstance(request.to, SlowestGroup):
-        targets = _slowest_commits(snapshot, topic, ranges)
+        targets = _slowest_commits(snapshot, topic)
     else:
+        assert not isinstance(request.to, ReadSegments)
         targets = {tp: offset_or_latest(request.to, tp, at, answers) for tp, at in ranges.items()}
         if isinstance(request.to, AtOffset):
             _refuse_unwritten(request.to.offset, ranges)
@@ -98,7 +104,7 @@ def trim_step(
     return TrimStep(request, targets, WhatIf(snapshot, topic, effects))
 
 
-def _why_blind(snapshot: Snapshot) -> str:
+def why_blind(snapshot: Snapshot) -> str:
     if snapshot.listing_problem:
         return snapshot.listing_problem.message
     unread = [*snapshot.group_problems, *snapshot.unplaced_groups]
@@ -118,22 +124,7 @@ def _refuse_unwritten(offset: int, ranges: Mapping[TopicPartition, Range]) -> No
             raise Failure(Code.OUT_OF_RANGE, message)
 
 
-def _slowest_commits(
-    snapshot: Snapshot, topic: TopicView, ranges: Mapping[TopicPartition, Range]
-) -> dict[TopicPartition, int]:
-    readers = snapshot.readers_of([topic.name])
-    if not readers:
+def _slowest_commits(snapshot: Snapshot, topic: TopicView) -> dict[TopicPartition, int]:
+    if not snapshot.readers_of([topic.name]):
         raise Failure(Code.REFUSED, f"No group has a commit on '{topic.name}'.")
-    readers.update(snapshot.joined_without_commit.get(topic.name, ()))
-    targets = {}
-    for view in topic.partitions:
-        at, readings = ranges[view.tp], view.readings
-        commits = [_needed_from(readings.get(name)) for name in readers]
-        targets[view.tp] = min(first_unread(commit, at) for commit in commits)
-    return targets
-
-
-def _needed_from(reading: Reading | None) -> int | None:
-    if reading is None:
-        return None
-    return reading.share.resume if reading.share else reading.committed
+    return {view.tp: min(needed_from(snapshot, view).values()) for view in topic.partitions}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kafkatui.changes.plans.groups import ResetStep, Restore
 from kafkatui.model import units
+from kafkatui.model.globs import is_glob
 from kafkatui.model.groups import SHARE, STREAMS
 from kafkatui.model.points import AtCommit, AtOffset, AtOffsets, AtTime, Earliest, Latest
 from kafkatui.model.topology import Selection, TopicPartition, selections_of
@@ -80,6 +81,8 @@ def _scenario(step: ResetStep) -> list[object] | None:
     if isinstance(target, Restore) or target.only_out_of_range or target.only_rewind:
         return None
     selections = step.request.selections
+    if any(is_glob(each.topic) for each in selections):
+        selections = selections_of(move.tp for move in step.moves)
     if group_type == STREAMS and not selections:
         # Its tool has only --all-input-topics, which chooses by the topology and not by commits.
         selections = selections_of(move.tp for move in step.moves)

@@ -12,7 +12,7 @@ from kafkatui.model.groups import SHARE, Position
 from kafkatui.model.points import AtCommit, AtOffset, AtOffsets, AtTime, Earliest, Latest, Unused
 from kafkatui.model.reset import Adjustment, Move, Target
 from kafkatui.present.changes import group_tools, group_types
-from kafkatui.present.changes.preview import Preview, Result, shortfall, trouble_cell
+from kafkatui.present.changes.preview import Preview, Result, Tally, shortfall, trouble_cell
 from kafkatui.present.panes import error_of
 from kafkatui.present.points import time_caveats
 from kafkatui.present.records import one_line
@@ -34,6 +34,8 @@ def reset_aim(target: Target | Restore) -> str:
             return f"to the offsets in {file}"
         case AtTime(ms):
             return f"to {units.instant(ms)}"
+        case AtCommit(source) if target.copies:
+            return f"to the commits of {source}"
         case AtCommit():
             return "to current" if target.shift is None else f"by {target.shift:+,}"
 
@@ -101,6 +103,7 @@ def _why(move: Move) -> Cell:
         Adjustment.BEYOND_END: f"{asked:,} is not written yet; {latest:,} is the latest",
         Adjustment.NO_RECORD_AFTER: "no record after that time, so latest",
         Adjustment.NO_COMMIT: "no commit to keep, so latest",
+        Adjustment.NO_SOURCE_COMMIT: "left alone: the other group has no commit here",
         Adjustment.IN_RANGE: "left alone: not out of range",
         Adjustment.WOULD_SKIP: "left alone: not a rewind",
     }[move.adjustment]
@@ -126,6 +129,7 @@ def _target_notes(target: Target | Restore) -> Iterator[Cell]:
 def _unused_rows(point: AtOffsets) -> Iterator[Cell]:
     reasons = {
         Unused.OTHER_GROUP: "as their group was not chosen",
+        Unused.NO_OFFSET: "as they have no offset",
         Unused.REPEATED: "as a later row names the same partition",
     }
     for reason, words in reasons.items():
@@ -147,7 +151,7 @@ def _consequences(step: ResetStep) -> Iterator[Cell]:
         )
         yield Cell(words, Tone.BAD)
     elif not step.blocker:
-        yield Cell(f"'{group}' is Empty: it has no members.", Tone.DIM)
+        yield Tally(f"'{group}' is Empty: it has no members.", Tone.DIM)
     if step.without_commit:
         words = f"Left out, for lack of a commit: {units.names(map(str, step.without_commit))}."
         yield Cell(f"{words} Records wait there; name the topic to reset them too.", Tone.WARN)
@@ -167,13 +171,13 @@ def _consequences(step: ResetStep) -> Iterator[Cell]:
         words = f"{verb} {units.count(skipped, 'offset')}, which this group will never read."
         if step.saves_skipped:
             words += f" They are saved in {step.request.save_skipped} first."
-        yield Cell(words, Tone.BAD)
+        yield Tally(words, Tone.BAD)
     if replayed := sum(move.replayed for move in moves):
         words = (
             f"Reads {units.count(replayed, 'offset')} again. Side effects repeat: a payment or a "
             "mail may go out twice."
         )
-        yield Cell(words, Tone.WARN)
+        yield Tally(words, Tone.WARN)
     yield from group_types.reset_notes(step)
     if step.idle:
         yield Cell("No partition needs to move.", Tone.DIM)
@@ -184,15 +188,15 @@ def _samples(step: ResetStep) -> Iterator[Cell]:
     title = "May be skipped, or is finished already:" if is_unsure else "Skipped:"
     yield from _listed(title, step.skipped_records[: step.most_skipped_shown])
     if len(step.skipped_records) > step.most_skipped_shown:
-        yield Cell("  and more", Tone.DIM)
+        yield Tally("  and more", Tone.DIM)
     yield from _listed("It gets first:", step.next_records)
 
 
 def _listed(title: str, records: Sequence[DecodedRecord]) -> Iterator[Cell]:
     if records:
-        yield Cell(title, Tone.STRONG)
+        yield Tally(title, Tone.STRONG)
     for record in records:
-        yield Cell(f"  {one_line(record)}", Tone.DIM)
+        yield Tally(f"  {one_line(record)}", Tone.DIM)
 
 
 def reset_result(step: ResetStep, written: Written) -> Result:
@@ -263,7 +267,7 @@ def delete_group_preview(step: DeleteGroupStep, settings: Settings) -> Preview:
     return Preview(
         title=f"Delete group {name}",
         notes=[
-            Cell(f"Its {goes} with it; no record does.", Tone.WARN),
+            Tally(f"Its {goes} with it; no record does.", Tone.WARN),
             Cell(f"A consumer that joins it later starts where its {policy} says."),
             *group_types.deletion_notes(step.standing),
         ],

@@ -1,11 +1,13 @@
 """A whole plan in words: its previews, its summary, its refusals and its results."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from kafkatui.changes.entry import LATE_WRITE_MS, EntryState
-from kafkatui.changes.outcome import NotNeeded, Outcome, Refused, StepResult, Written
+from kafkatui.changes.entry import LATE_WRITE_MS, ChangeKind, EntryState, TrimChange
+from kafkatui.changes.outcome import NotNeeded, Outcome, Refused, StepResult, Written, is_ok
 from kafkatui.changes.plans.config import ConfigStep, TopicGoneStep
+from kafkatui.changes.plans.free import FreePlan
 from kafkatui.changes.plans.groups import DeleteGroupStep, DeleteOffsetsStep, ResetStep
 from kafkatui.changes.plans.plan import Breach, Objection, Plan, Step
 from kafkatui.changes.plans.produce import ProduceStep
@@ -13,10 +15,16 @@ from kafkatui.changes.plans.topics import CreateStep, DeleteTopicStep
 from kafkatui.changes.plans.trim import TrimStep
 from kafkatui.model import units
 from kafkatui.model.problem import Code, Problem
-from kafkatui.present.changes import config, groups, produce, topics, trim
+from kafkatui.model.topology import TopicPartition
+from kafkatui.present.changes import config, free, groups, produce, topics, trim
+from kafkatui.present.changes.folded import MOST_ROWS, folded_notes, folded_table
 from kafkatui.present.changes.preview import Preview, Result
-from kafkatui.present.table import Cell, Column, Table, Tone
+from kafkatui.present.changes.verdicts import verdict
+from kafkatui.present.table import Cell, Column, Table, Tone, marked, text_table
 from kafkatui.settings.settings import Settings
+
+LONGEST_COMMANDS = 600
+"""In characters. More is left to the details."""
 
 
 def step_preview(step: Step, settings: Settings) -> Preview:
@@ -48,6 +56,13 @@ def plan_notes(plan: Plan) -> list[Cell]:
         Cell(f"'{name}' is left out; undo again once it can be read. {why.message}", Tone.BAD)
         for name, why in plan.left_out.items()
     ]
+    causes: dict[str, list[str]] = {}
+    for name, why in plan.passed_over.items():
+        causes.setdefault(why.message.replace(f"'{name}'", "it"), []).append(name)
+    for cause, names in causes.items():
+        notes.append(
+            Cell(f"Left out: {units.names(names)}. {cause[:1].upper()}{cause[1:]}", Tone.WARN)
+        )
     if any(step.irreversible and "" in step.topic_ids.values() for step in plan.steps):
         words = "This cluster has no topic ids, so a topic that is made again would go unnoticed."
         notes.append(Cell(words, Tone.DIM))
@@ -59,18 +74,30 @@ def plan_notes(plan: Plan) -> list[Cell]:
     return notes
 
 
-def plan_preview(plan: Plan, settings: Settings) -> Preview:
-    """All the steps as one preview."""
-    previews = [step_preview(step, settings) for step in plan.steps]
+def plan_preview(plan: Plan, settings: Settings, *, details: bool = False) -> Preview:
+    """All the steps as one preview. Without `details`, a large one is folded."""
+    if isinstance(plan, FreePlan):
+        return free.free_preview(plan, settings, details=details)
+    steps, lead = plan.steps, list(verdict(plan.steps))
+    previews = [step_preview(step, settings) for step in steps]
     if len(previews) == 1:
-        return previews[0]
-    return Preview(
-        title=summary(plan.steps),
-        notes=[note for each in previews for note in (Cell(each.title, Tone.ACCENT), *each.notes)],
-        table=_joined(plan.steps, [each.table for each in previews]),
-        rows=[row for each in previews for row in each.rows],
-        commands=[command for each in previews for command in each.commands],
-    )
+        preview = replace(previews[0], verdict=lead)
+        is_long = preview.table is not None and len(preview.table.items) > MOST_ROWS
+        if is_long and not details and (table := folded_table(steps)):
+            return replace(preview, table=table, is_folded=True)
+        return preview
+    commands = [command for each in previews for command in each.commands]
+    if steps[0].kind is ChangeKind.TRIM:
+        commands = trim.trim_commands(plan.at_stake, settings)
+    rows = [row for each in previews for row in each.rows]
+    if details:
+        notes = [note for each in previews for note in (Cell(each.title, Tone.ACCENT), *each.notes)]
+        table = _joined(steps, [each.table for each in previews])
+        return Preview(_title(steps), notes, table, rows, commands, verdict=lead)
+    notes, table = folded_notes(steps, previews), folded_table(steps)
+    if sum(map(len, commands)) > LONGEST_COMMANDS:
+        commands = []
+    return Preview(_title(steps), notes, table, rows, commands, verdict=lead, is_folded=True)
 
 
 def _joined(steps: Sequence[Step], tables: Sequence[Table[Any] | None]) -> Table[Any] | None:
@@ -87,6 +114,17 @@ def _joined(steps: Sequence[Step], tables: Sequence[Table[Any] | None]) -> Table
     subject: Column[tuple[str, Any]] = Column(title, lambda row: row[0], elastic=True)
     rows = [(step.subject, item) for step, table in present for item in table.items]
     return Table([subject, *map(shifted, present[0][1].columns)], rows)
+
+
+def _title(steps: Sequence[Step]) -> str:
+    match steps[0]:
+        case ResetStep() as first:
+            return f"Reset {len(steps):,} groups {groups.reset_aim(first.request.target)}"
+        case ConfigStep() | TopicGoneStep():
+            return f"Change the settings of {len(steps):,} topics"
+        case TrimStep():
+            return f"Trim {len(steps):,} topics"
+    return f"Delete {len(steps):,} {'groups' if steps[0].kind.of_groups else 'topics'}"
 
 
 def summary(steps: Sequence[Step]) -> str:
@@ -123,6 +161,8 @@ def summary(steps: Sequence[Step]) -> str:
 def confirmation(plan: Plan) -> str | None:
     """What the user must type before something that cannot be undone."""
     subjects = [step.subject for step in plan.ready if step.irreversible]
+    if subjects and isinstance(plan, FreePlan):
+        return "free"
     if len(subjects) > 1:
         return f"{len(subjects)} topics"
     return subjects[0] if subjects else None
@@ -230,14 +270,45 @@ def closing_notes(outcome: Outcome) -> list[Cell]:
     return notes
 
 
-def outcome_result(outcome: Outcome) -> Result:
-    """All the steps as one result."""
+def outcome_totals(outcome: Outcome, plan: Plan | None = None) -> list[Cell]:
+    """What a change of several steps came to."""
+    notes, results = [], outcome.results
+    if len(results) > 1:
+        noun = "groups" if results[0].step.kind.of_groups else "topics"
+        done = sum(is_ok(each) for each in results)
+        words = f"{done:,} of {len(results):,} {noun} are done."
+        notes.append(Cell(words, Tone.GOOD if outcome.ok else Tone.BAD))
+    if isinstance(plan, FreePlan) and (freed := free.freed_note(plan, outcome)):
+        notes.append(freed)
+    return notes
+
+
+def outcome_result(outcome: Outcome, plan: Plan | None = None) -> Result:
+    """All the steps as one result: a row for each, and in full those that did not end well."""
     results = [step_result(each) for each in outcome.results]
+    totals, closing = outcome_totals(outcome, plan), closing_notes(outcome)
     if len(results) == 1:
-        return Result([*results[0].notes, *closing_notes(outcome)], results[0].table)
-    steps = [each.step for each in outcome.results]
-    notes = []
-    for step, result in zip(steps, results, strict=True):
-        notes += [Cell(step.subject, Tone.ACCENT), *result.notes]
-    table = _joined(steps, [result.table for result in results])
-    return Result([*notes, *closing_notes(outcome)], table)
+        return Result([*results[0].notes, *totals, *closing], results[0].table)
+    notes, rows = list(totals), []
+    for ended, result in zip(outcome.results, results, strict=True):
+        first = result.notes[0]
+        row: list[Cell | str] = [ended.step.subject, first._replace(text=marked(first))]
+        rows.append(row)
+        if not is_ok(ended):
+            notes += [Cell(ended.step.subject, Tone.ACCENT), *result.notes]
+    title = "Group" if outcome.results[0].step.kind.of_groups else "Topic"
+    return Result([*notes, *closing], text_table([title, "Result"], rows))
+
+
+def problems_by_partition(outcome: Outcome) -> dict[TopicPartition, Problem]:
+    """Of a change that trims."""
+    problems: dict[TopicPartition, Problem] = {}
+    for each in outcome.results:
+        if isinstance(each, Refused):
+            problems |= {offsets.partition.tp: refusal(each) for offsets in each.step.at_stake}
+        elif isinstance(each, Written):
+            trims = (change for change in each.changes if isinstance(change, TrimChange))
+            problems |= {
+                TopicPartition(c.topic, c.partition): c.problem for c in trims if c.problem
+            }
+    return problems

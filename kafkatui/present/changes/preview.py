@@ -15,6 +15,12 @@ from kafkatui.settings.settings import Settings
 _LABEL_WIDTH = 5
 
 
+class Tally(Cell):
+    """A note with one step's own figures. A preview of many steps gives their sums instead."""
+
+    __slots__ = ()
+
+
 class Picture(NamedTuple):
     """A partition, to be drawn as it is and as it would be."""
 
@@ -42,6 +48,10 @@ class Preview:
     commands: Sequence[str] = ()
     """The same change with Kafka's own tools."""
     picture: Picture | None = None
+    verdict: Sequence[Cell] = ()
+    """With the totals. It comes first."""
+    is_folded: bool = False
+    """Asking for the details would show more."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from kafkatui.changes.plans.topics import CreateStep, DeleteTopicStep
 from kafkatui.model import units
 from kafkatui.model.snapshot import PartitionView
 from kafkatui.present import catalogue
-from kafkatui.present.changes.preview import Preview, tool_command
+from kafkatui.present.changes.preview import Preview, Tally, tool_command
 from kafkatui.present.groups import blind_spots
 from kafkatui.present.panes import partition_row, size_cell
 from kafkatui.present.table import UNKNOWN, Cell, Tone, text_table
@@ -66,7 +66,7 @@ def _deletion_notes(step: DeleteTopicStep) -> Iterator[Cell]:
         sizes.append(f"{amount} in remote storage alone")
     if sizes:
         stored += f" ({', and '.join(sizes)})"
-    yield Cell(f"Its settings and {stored} go for good.", Tone.BAD)
+    yield Tally(f"Its settings and {stored} go for good.", Tone.BAD)
     if committers := step.snapshot.readers_of([topic.name]):
         yield Cell(f"So do the commits of {units.names(sorted(committers))}.", Tone.BAD)
     if step.live_readers:

@@ -1,14 +1,14 @@
 """A trim: its preview and its result."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from kafkatui.changes.entry import TrimChange
 from kafkatui.changes.outcome import Written
 from kafkatui.changes.plans.trim import SlowestGroup, TrimStep
 from kafkatui.model import units
 from kafkatui.model.points import AtTime
-from kafkatui.model.topology import TopicPartition
+from kafkatui.model.topology import OffsetRange, TopicPartition
 from kafkatui.present.changes import whatif
 from kafkatui.present.changes.preview import Preview, Result, shortfall, tool_command, trouble_cell
 from kafkatui.present.gate import shell_word
@@ -24,7 +24,7 @@ def trim_preview(step: TrimStep, settings: Settings) -> Preview:
         notes=list(_notes(step)),
         table=whatif.effect_table(step.what_if),
         rows=whatif.effect_rows(step.what_if),
-        commands=_commands(step, settings),
+        commands=trim_commands(step.at_stake, settings),
         picture=whatif.picture_of(step.what_if),
     )
 
@@ -42,10 +42,10 @@ def _notes(step: TrimStep) -> Iterator[Cell]:
         yield Cell("A group has committed none of what is stored, so all of it stays.")
 
 
-def _commands(step: TrimStep, settings: Settings) -> list[str]:
-    if step.idle:
+def trim_commands(at_stake: Sequence[OffsetRange], settings: Settings) -> list[str]:
+    if not at_stake:
         return []
-    listed = [{**each.partition.tp._asdict(), "offset": each.end} for each in step.at_stake]
+    listed = [{**each.partition.tp._asdict(), "offset": each.end} for each in at_stake]
     document = json.dumps({"version": 1, "partitions": listed}, separators=(",", ":"))
     tool = tool_command(settings, "kafka-delete-records.sh", "--offset-json-file", "trim.json")
     return [f"echo {shell_word(document)} > trim.json", tool]

@@ -8,7 +8,7 @@ from kafkatui.model.config import Retention
 from kafkatui.model.forecast import Certainty
 from kafkatui.model.segments import Tier
 from kafkatui.model.whatif import Effect, WhatIf
-from kafkatui.present.changes.preview import Picture
+from kafkatui.present.changes.preview import Picture, Tally
 from kafkatui.present.fates import SIGNS
 from kafkatui.present.groups import among, blind_spots
 from kafkatui.present.panes import error_of
@@ -99,7 +99,7 @@ def picture_of(what_if: WhatIf) -> Picture | None:
 
 def trim_notes(what_if: WhatIf) -> Iterator[Cell]:
     if what_if.at_stake:
-        yield Cell(f"At once, {_what_goes(what_if)} for good.", Tone.WARN)
+        yield Tally(f"At once, {_what_goes(what_if)} for good.", Tone.WARN)
         is_sure = not any(effect.sizes_estimated for effect in what_if.effects)
         if what_if.bytes_freed == what_if.remote_bytes_freed == 0 and is_sure:
             words = (
@@ -110,7 +110,7 @@ def trim_notes(what_if: WhatIf) -> Iterator[Cell]:
         else:
             yield _space(what_if, what_if.topic.retention or Retention())
     else:
-        yield Cell("Nothing is deleted.", Tone.GOOD)
+        yield Tally("Nothing is deleted.", Tone.GOOD)
     yield from _losers(what_if)
     yield from blind_spots(what_if.snapshot)
 
@@ -125,12 +125,12 @@ def retention_notes(what_if: WhatIf, before: Retention, after: Retention) -> Ite
         if any(each.tier is Tier.LOCAL for effect in what_if.effects for each in effect.gone):
             when = "Once all are uploaded"
     if what_if.at_stake:
-        yield Cell(f"{when}, {_what_goes(what_if)} for good.", Tone.WARN)
+        yield Tally(f"{when}, {_what_goes(what_if)} for good.", Tone.WARN)
         yield _space(what_if, after)
     elif known and (before.tiered or after.tiered):
-        yield Cell(f"{when}, no record is deleted.", Tone.GOOD)
+        yield Tally(f"{when}, no record is deleted.", Tone.GOOD)
     elif known:
-        yield Cell("Nothing is deleted at the next check.", Tone.GOOD)
+        yield Tally("Nothing is deleted at the next check.", Tone.GOOD)
     if after.has_other_local_limits(before):
         yield from _local_copies(what_if, after)
     yield from _losers(what_if)
@@ -189,9 +189,9 @@ def _losers(what_if: WhatIf) -> Iterator[Cell]:
         own = (view.readings[name] for view in what_if.topic.partitions if name in view.readings)
         uncertain = any(reading.share and reading.share.uncertain for reading in own)
         own_verb = "may lose up to" if uncertain else verb
-        yield Cell(f"{name} {own_verb} {units.count(lost, 'unread offset')}.", Tone.BAD)
+        yield Tally(f"{name} {own_verb} {units.count(lost, 'unread offset')}.", Tone.BAD)
     if (more := len(losses) - MOST_LOSERS) > 0:
-        yield Cell(f"So {'does' if more == 1 else 'do'} {more:,} more.", Tone.BAD)
+        yield Tally(f"So {'does' if more == 1 else 'do'} {more:,} more.", Tone.BAD)
     if uncovered := _without_valid_commit(what_if):
         words = f"All records count as unread where {units.names(uncovered)} has no valid commit."
         yield Cell(words, Tone.DIM)
@@ -200,7 +200,7 @@ def _losers(what_if: WhatIf) -> Iterator[Cell]:
     elif what_if.at_stake and not losses and what_if.topic.groups:
         groups = among(len(what_if.topic.groups), what_if.snapshot)
         tone = Tone.PLAIN if what_if.blind else Tone.GOOD
-        yield Cell(f"No unread record is lost by {groups} reading it.", tone)
+        yield Tally(f"No unread record is lost by {groups} reading it.", tone)
     elif what_if.at_stake and not losses:
         yield Cell("No visible group has a commit here; other readers cannot be seen.")
 
@@ -228,14 +228,14 @@ def _space(what_if: WhatIf, retention: Retention) -> Cell:
         amount = "The bytes freed are not known without the segments."
         if (share := what_if.share_of_bytes) is not None:
             amount = f"By their share of the offsets, that frees up to ~{units.size(share)}."
-        return Cell(
+        return Tally(
             f"{amount} Only whole segments free space, so perhaps none comes back; any returns "
             + when
         )
     freed = _freed(what_if.bytes_freed, what_if.effects)
     if remote == 0:
-        return Cell(f"That frees {freed} on each replica. The space returns {when}")
+        return Tally(f"That frees {freed} on each replica. The space returns {when}")
     amount = "an unknown amount" if remote is None else _size(remote, what_if.effects)
     if not what_if.bytes_freed:
-        return Cell(f"That frees {amount} in remote storage, and nothing on the brokers' disks.")
-    return Cell(f"That frees {amount} in remote storage, and {freed} on each replica {when}")
+        return Tally(f"That frees {amount} in remote storage, and nothing on the brokers' disks.")
+    return Tally(f"That frees {amount} in remote storage, and {freed} on each replica {when}")

@@ -1,19 +1,26 @@
 """The top line: which cluster this is, how fresh the view is, and how much is in trouble."""
 
+import operator
+from itertools import islice
+
 from rich.style import Style
 from textual.containers import Horizontal
 
 from kafkatui.model import units
+from kafkatui.model.brokers import ClusterHealth, cluster_health
 from kafkatui.model.snapshot import Snapshot
 from kafkatui.present.health import read_at_ms
-from kafkatui.present.table import Cell, Tone
+from kafkatui.present.replication import AILMENTS
+from kafkatui.present.table import Cell, Tone, marked
+from kafkatui.present.width import clip_middle
 from kafkatui.session.subscription import Subscription
 from kafkatui.settings.settings import Settings
 from kafkatui.ui.screens.view import stale_note
 from kafkatui.ui.theme import banner_style
 from kafkatui.ui.widgets.lines import Line, Lines, StyledText, spread
 
-WIDTH_FOR_DISK, WIDTH_FOR_TOPICS = 82, 92
+LONGEST_NAME = 26
+WIDTH_FOR_DISK, WIDTH_FOR_TOPICS, WIDTH_FOR_BOTH = 82, 92, 92
 
 
 class Banner(Horizontal):
@@ -26,9 +33,17 @@ class Banner(Horizontal):
         )
         super().__init__(self._summary, self._clock)
 
+    def health(self, snapshot: Snapshot) -> ClusterHealth:
+        return self._summary.health(snapshot)
+
     def redraw(self) -> None:
         self._summary.redraw()
         self._clock.tick()
+
+
+def _cluster_name(settings: Settings) -> str:
+    """Short enough to leave room for what follows it."""
+    return clip_middle(settings.profile or settings.servers.partition(",")[0], LONGEST_NAME)
 
 
 class _Tinted(Lines):
@@ -48,17 +63,25 @@ class _Tinted(Lines):
 class _Overview(_Tinted):
     _counted: tuple[object, int, int] = (None, 0, 0)
     """The topics that were last counted, and how many topics and groups were in trouble."""
+    _judged: tuple[object, object, object] = None, None, None
+    _health = ClusterHealth({}, {})
+
+    def health(self, snapshot: Snapshot) -> ClusterHealth:
+        sources = snapshot.topics, snapshot.brokers, snapshot.broker_problems
+        if any(map(operator.is_not, sources, self._judged)):
+            self._judged, self._health = sources, cluster_health(snapshot)
+        return self._health
 
     def draw(self, width: int, height: int) -> list[Line]:
         snapshot, settings = self._subscription.snapshot, self._settings
         left = [
             Cell(" kafkatui ", Tone.ACCENT),
-            Cell(f" {settings.profile or settings.servers}", Tone.STRONG),
+            Cell(f" {_cluster_name(settings)}", Tone.STRONG),
         ]
         details = []
         if settings.read_only:
             details.append(Cell("read-only", Tone.ACCENT))
-        if down := snapshot.broker_problems:
+        if down := self.health(snapshot).troubled_brokers:
             details.append(Cell(f"! broker {units.names(map(str, down), 2)} down", Tone.WARN))
         elif snapshot.brokers:
             details.append(Cell(units.count(len(snapshot.brokers), "broker"), Tone.DIM))
@@ -75,9 +98,12 @@ class _Overview(_Tinted):
             self._counted = snapshot.topics, len(hit), len(frozenset().union(*hit))
         _, topics, groups = self._counted
         cells = []
-        if groups:
+        for ailment, count in islice(self.health(snapshot).counts.items(), 1):
+            note = AILMENTS[ailment]._replace(text=f"{count:,} {AILMENTS[ailment].text}")
+            cells.append(note._replace(text=marked(note)))
+        if groups and (width >= WIDTH_FOR_BOTH or not cells):
             words = f"! {units.count(groups, 'group')} in trouble"
-            if width >= WIDTH_FOR_TOPICS:
+            if width >= WIDTH_FOR_TOPICS and not cells:
                 words += f" on {units.count(topics, 'topic')}"
             cells.append(Cell(words, Tone.WARN))
         if snapshot.cluster_id and snapshot.swept < 1:

@@ -19,6 +19,7 @@ from kafkatui.present import outlooks, strip
 from kafkatui.present.groups import GroupLine, blind_spots, outlook_note, summed
 from kafkatui.present.losses import total_note, totals
 from kafkatui.present.panes import partition_columns, retention_title, topic_columns
+from kafkatui.present.replication import AILMENTS
 from kafkatui.present.segments import SegmentLine, how_found, segment_columns, segment_lines
 from kafkatui.present.table import Cell, Column, Table, Tone
 from kafkatui.session.scheduler import Focus
@@ -39,7 +40,7 @@ class Panes:
         self.topics: TableView[TopicView] = TableView(markable=True, id=Pane.TOPICS)
         self.partitions: TableView[PartitionView] = TableView(markable=True, id=Pane.PARTITIONS)
         self.segments: TableView[SegmentLine] = TableView(keeps_top=True, id=Pane.SEGMENTS)
-        self.groups: TableView[GroupLine] = TableView(id=Pane.GROUPS)
+        self.groups: TableView[GroupLine] = TableView(markable=True, id=Pane.GROUPS)
         self.all: list[TableView[Any]] = [self.topics, self.partitions, self.segments, self.groups]
         self.topics.footer_shows_cut_columns = False
         self.topics.under_rows = self._under_topics
@@ -90,7 +91,8 @@ class Panes:
                 topic = self.snapshot.topics.get(worst.tp.topic)
                 view = self.snapshot.partition(worst.tp)
         segment = self.segments.selected
-        return Subject(session, topic, view, segment, line, self.focused, tuple(selections))
+        marked = tuple(sorted(map(str, self.groups.marks)))
+        return Subject(session, topic, view, segment, line, self.focused, tuple(selections), marked)
 
     def _selections(self) -> list[Selection]:
         if marked := [view.tp for view in self.partitions.rows if view.tp in self.partitions.marks]:
@@ -174,8 +176,8 @@ class Panes:
             items = [
                 topic
                 for _, topic in sorted(snapshot.topics.items())
-                if self.internal or not topic.topic.internal
-                if not self.trouble_only or topic.groups_in_trouble or snapshot.unnoticed_on(topic)
+                if self.internal or not topic.topic.internal or (self.trouble_only and topic.ailing)
+                if not self.trouble_only or snapshot.needs_attention(topic)
             ]
         empty = Cell(
             "No topics yet, or none that this account may see. Press n to create one.", Tone.DIM
@@ -408,11 +410,10 @@ def _problem(problem: Problem) -> Cell:
 
 
 def _topic_text(topic: TopicView) -> str:
-    return (
-        f"{topic.name} {outlooks.brief(topic.worst).text}"
-        if topic.groups_in_trouble and topic.worst
-        else topic.name
-    )
+    words = [topic.name, *(AILMENTS[each].text for each in topic.ailing)]
+    if topic.groups_in_trouble and topic.worst:
+        words.append(outlooks.brief(topic.worst).text)
+    return " ".join(words)
 
 
 def _group_text(line: GroupLine) -> str:

@@ -18,6 +18,7 @@ from kafkatui.present.events import ROUTINE, event_cell
 from kafkatui.present.gate import visible
 from kafkatui.present.health import failure_notes
 from kafkatui.present.losses import loss_alert
+from kafkatui.present.replication import health_note
 from kafkatui.present.table import Cell, text_table
 from kafkatui.present.width import clip
 from kafkatui.session.session import Session
@@ -50,12 +51,15 @@ class MainScreen(View):
         _key("m", "open('records')", "records", "Browse and search records", show=True),
         _key("c", "open('config')", "config", "Config: view and change settings", show=True),
         _key("d", "open('disks')", "disks", "Disks: what fills them", show=True),
+        _key(
+            "B", "open('brokers')", "brokers", "Brokers: their health, and safe restarts", show=True
+        ),
         _key("z", "zoom", "zoom", "Zoom the pane to full size, and back", show=True),
         _key(
             "exclamation_mark",
             "trouble",
             "trouble",
-            "Show only what is stuck, at risk or lost",
+            "Show only what is offline, stuck, at risk or lost",
             show=True,
         ),
         _key("at", "open('events')", "events", "The log of events", show=True),
@@ -72,7 +76,9 @@ class MainScreen(View):
         _key("L", "open('losses')", "Losses", "Losses of the last 30 days"),
         _key("Y", "open('report')", "Report", "Show and copy a report on the group or cluster"),
         _key("e", "open('export')", "Export", "Export records, or rescue deleted ones"),
-        _key("f", "open('free')", "Free", "Free space that the visible groups have read"),
+        _key("A", "open('audit')", "Audit", "Audit: settings and groups that will cause trouble"),
+        _key("F", "free_disk", "Free disk", "Free space on a broker's disk, over all topics"),
+        _key("f", "open('free')", "Free", "Free space in this topic by a shorter retention"),
         _key("l", "open('save')", "Lengthen", "Lengthen retention to save a group"),
         _key("t", "open('trim')", "Trim", "Trim old records"),
         _key("P", "open('produce')", "Produce", "Produce records"),
@@ -122,7 +128,14 @@ class MainScreen(View):
             self.panes.show(snapshot, swept, selected)
         self.banner.redraw()
         failures = failure_notes(snapshot)[:MOST_ALERTS]
-        self.alerts.show([*failures, *self._pending_notes(), *self._loss_notes(snapshot)])
+        self.alerts.show(
+            [
+                *failures,
+                *self._health_notes(snapshot),
+                *self._pending_notes(),
+                *self._loss_notes(snapshot),
+            ]
+        )
         if snapshot.memory_problem and not self._told_of_memory:
             self._told_of_memory = True
             self.fail(snapshot.memory_problem)
@@ -141,6 +154,10 @@ class MainScreen(View):
         words, tone = event_cell(last)
         room, dated = self.size.width - 2, f"{units.clock(last.at_ms)} {words}"
         return Cell(dated if len(dated) <= room else clip(visible(words), room), tone)
+
+    def _health_notes(self, snapshot: Snapshot) -> list[Cell]:
+        note = None if snapshot.problem else health_note(self.banner.health(snapshot))
+        return [note._replace(text=f"{note.text} B shows them.")] if note else []
 
     def _loss_notes(self, snapshot: Snapshot) -> list[Cell]:
         if self._losses_noted[0] is not snapshot.unnoticed:

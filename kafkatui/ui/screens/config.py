@@ -30,8 +30,13 @@ class ConfigScreen(TableScreen[Setting]):
         Binding("a", "everything", "all", tooltip="Every setting, or only those that people tune"),
     ]
 
-    def __init__(self, topic: str) -> None:
-        super().__init__(f"Config · {topic}")
+    def __init__(self, topic: str, marked: Sequence[str] = ()) -> None:
+        """A change is for the `marked` topics. If there are any, one of them is shown."""
+        self._targets = marked or [topic]
+        topic = topic if topic in self._targets else self._targets[0]
+        others = len(self._targets) - 1
+        also = f" · changes also go to {others:,} more" if others else ""
+        super().__init__(f"Config · {topic}{also}")
         self._topic, self._everything = topic, False
         self.list.footer_shows_cut_columns = False
         self._config: Config = {}
@@ -75,17 +80,17 @@ class ConfigScreen(TableScreen[Setting]):
 
     def action_change(self) -> None:
         if setting := self.list.selected:
-            self.app.push_screen(setting_wizard(self.session, self._topic, setting))
+            self.app.push_screen(setting_wizard(self.session, self._targets, setting))
 
     def action_remove(self) -> None:
         setting = self.list.selected
         if setting and setting.source is Origin.TOPIC:
-            self.app.push_screen(setting_wizard(self.session, self._topic, setting, remove=True))
+            self.app.push_screen(setting_wizard(self.session, self._targets, setting, remove=True))
         elif setting:
             self.say(f"{setting.name} has no override to remove.", Tone.WARN)
 
     def action_free(self) -> None:
-        self.app.push_screen(free_wizard(self.session, self._topic))
+        self.app.push_screen(free_wizard(self.session, *self._targets))
 
     def action_everything(self) -> None:
         self._everything = not self._everything

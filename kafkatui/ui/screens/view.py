@@ -108,6 +108,17 @@ class View(Screen[None], inherit_bindings=False):
     def on_descendant_focus(self) -> None:
         self.keys.redraw()
 
+    def action_free_disk(self) -> None:
+        self.free_disk(None)
+
+    def free_disk(self, broker: int | None) -> None:
+        from kafkatui.ui.wizards.free import FreeWizard
+
+        if brokers := self.subscription.snapshot.brokers:
+            self.app.push_screen(FreeWizard(self.session, brokers, broker))
+        else:
+            self.say("That needs a broker, and none has answered.", Tone.WARN)
+
     def action_back(self) -> None:
         self.dismiss()
 

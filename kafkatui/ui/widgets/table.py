@@ -31,7 +31,7 @@ class TableView(Panel, Generic[T]):
         Binding("slash", "filter", "filter", tooltip="Filter the rows; ! at the start inverts"),
         Binding("s", "sort", "Sort", show=False, tooltip="Sort by the next column"),
         Binding("S", "reverse", "Reverse", show=False, tooltip="Reverse the order"),
-        Binding("space", "mark", "Mark", show=False, tooltip="Mark topics or partitions to reset"),
+        Binding("space", "mark", "Mark", show=False, tooltip="Mark rows, to change them together"),
     ]
 
     class Moved(Message):
@@ -39,6 +39,9 @@ class TableView(Panel, Generic[T]):
 
     class Chosen(Message):
         pass
+
+    class Ticked(Message):
+        """Space was pressed in a table that keeps no marks itself."""
 
     class Overrun(Message):
         def __init__(self, direction: int) -> None:
@@ -274,6 +277,8 @@ class TableView(Panel, Generic[T]):
         if self._markable and (item := self.selected) is not None:
             self.marks ^= {self.table.key(item)}
             self.action_move(1)
+        elif self.rows:
+            self.post_message(self.Ticked())
 
     def on_key(self, event: events.Key) -> None:
         text = self.how.filter

@@ -1,22 +1,23 @@
 """The forms that change a topic's settings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from kafkatui.changes import advice
-from kafkatui.changes.config import plan_config
+from kafkatui.changes.many import plan_settings, topics_read_by
 from kafkatui.changes.plans.config import ConfigRequest, Temporary
 from kafkatui.changes.plans.plan import Plan
-from kafkatui.changes.steps import plan_of
 from kafkatui.model.config import Setting
+from kafkatui.model.findings import Fault
 from kafkatui.model.problem import Code, Failure
+from kafkatui.model.units import names
 from kafkatui.present import catalogue
 from kafkatui.session.session import Session
 from kafkatui.settings import parse, topic_values
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import Field, Values
 from kafkatui.ui.widgets.refusal import BrokerError, FieldProblem, blame, read, required
-from kafkatui.ui.wizards.fields import chosen, read_assignments
+from kafkatui.ui.wizards.fields import chosen, read_assignments, read_selections
 from kafkatui.ui.wizards.frame import Wizard
 
 SET, REMOVE = "set", "remove override"
@@ -57,7 +58,7 @@ def _temporary(values: Values) -> Temporary | None:
 
 
 def setting_wizard(
-    session: Session, topic: str, setting: Setting, *, remove: bool = False
+    session: Session, topics: Sequence[str], setting: Setting, *, remove: bool = False
 ) -> Wizard:
     setting_it = chosen("action", SET)
     now = f"Now {catalogue.human(setting.name, setting.value)} ({catalogue.origin(setting)})."
@@ -69,6 +70,7 @@ def setting_wizard(
         Field("value", "Value", setting.value or "", hint, when=setting_it),
         Field("more", "Also set", hint="Optional, like: segment.ms=1h retention.bytes=1GiB"),
         *_lasting(FOR_GOOD),
+        Field("topics", "Topics", " ".join(topics), "Names or globs, like: orders clicks.*"),
     ]
 
     def plan(values: Values) -> Plan:
@@ -78,13 +80,16 @@ def setting_wizard(
         )
         more, temporary = read(values, "more", read_assignments), _temporary(values)
 
+        required(values, "topics", "Name a topic.")
+        named = [each.topic for each in read(values, "topics", read_selections)]
+
         def plan_with(changes: Mapping[str, str | None], key_field: str, value_field: str) -> Plan:
             with (
                 blame(key_field, Code.BAD_INPUT, Code.UNSUPPORTED),
                 blame(value_field, BrokerError.INVALID_CONFIG),
+                blame("topics", Code.UNKNOWN_TOPIC, Code.REFUSED),
             ):
-                step = plan_config(session, ConfigRequest(topic, changes, temporary))
-            return plan_of(session, [step])
+                return plan_settings(session, named, lambda t: ConfigRequest(t, changes, temporary))
 
         if not more:
             return plan_with({key: value}, "key", "value")
@@ -96,27 +101,47 @@ def setting_wizard(
                 plan_with({key: value}, "key", "value")
             raise
 
-    title = f"Change the settings of {topic}"
+    title = f"Change the settings of {names(topics, 2)}"
     return Wizard(
         session, title, fields, plan, focus="action" if remove else "value", preview_at_once=remove
     )
 
 
 def _advised(
-    session: Session, title: str, lasts: str, advise: Callable[[Temporary | None], ConfigRequest]
+    session: Session,
+    title: str,
+    lasts: str,
+    topics: Callable[[], Sequence[str]],
+    advise: Callable[[str, Temporary | None], ConfigRequest],
 ) -> Wizard:
     def plan(values: Values) -> Plan:
-        return plan_of(session, [plan_config(session, advise(_temporary(values)))])
+        temporary = _temporary(values)
+        return plan_settings(session, topics(), lambda topic: advise(topic, temporary))
 
     return Wizard(session, title, _lasting(lasts), plan, preview_at_once=True)
 
 
-def free_wizard(session: Session, topic: str) -> Wizard:
-    advise = partial(advice.shortest_safe, session, topic)
-    return _advised(session, f"Free space in {topic}", UNTIL_DELETED, advise)
+def free_wizard(session: Session, *topics: str) -> Wizard:
+    title, advise = f"Free space in {names(topics, 2)}", partial(advice.shortest_safe, session)
+    return _advised(session, title, UNTIL_DELETED, lambda: topics, advise)
 
 
 def save_wizard(subject: Subject) -> Wizard:
-    session, topic, group = subject.session, subject.topic.name, subject.group
-    advise = partial(advice.to_save, session, topic, group)
-    return _advised(session, f"Save {group} on {topic}", FOR_GOOD, advise)
+    """On every topic of the group."""
+    session, group = subject.session, subject.group
+
+    def advise(topic: str, temporary: Temporary | None) -> ConfigRequest:
+        return advice.to_save(session, topic, group, temporary)
+
+    topics = partial(topics_read_by, session, group)
+    return _advised(session, f"Save {group}", FOR_GOOD, topics, advise)
+
+
+def remedy_wizard(session: Session, faults: Sequence[Fault]) -> Wizard:
+    """Each topic gets the settings that mend its own fault."""
+    settings = {fault.topic: fault.settings for fault in faults if fault.topic and fault.settings}
+
+    def plan(_: Values) -> Plan:
+        return plan_settings(session, [*settings], lambda t: ConfigRequest(t, settings[t]))
+
+    return Wizard(session, f"Change the settings of {names(settings, 2)}", [], plan)

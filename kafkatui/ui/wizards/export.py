@@ -1,5 +1,6 @@
 """Saving records to a file, with progress and a way to stop."""
 
+import os
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -93,8 +94,10 @@ class ExportDialog(Dialog[None]):
         group: str = "",
         committed: bool = True,
     ) -> None:
-        """Without `ranges`, the form asks where to start and end."""
-        what = str(selection)
+        """Without `ranges`, the form asks where to start and end. They may be of many topics."""
+        self._topics = sorted({each.partition.tp.topic for each in ranges})
+        is_of_many = len(self._topics) > 1
+        what = units.count(len(self._topics), "topic") if is_of_many else str(selection)
         if ranges:
             what = f"{units.count(sum(each.length for each in ranges), 'offset')} of {what}"
         actions = {EXPORT: self.press_export, CANCEL: self.close, CLOSE: self.close}
@@ -103,12 +106,15 @@ class ExportDialog(Dialog[None]):
         stem = "-".join(map(str, (selection.topic, *(selection.partitions or ()))))
         where = "JSON Lines, on the machine that runs kafkatui. P loads it back."
         fields = [Field("path", "File", file_name(stem, session.now()), where)]
+        if is_of_many:
+            fields = [Field("path", "Directory", ".", f"It gets one file for each topic. {where}")]
         if not ranges:
             fields += _extent_fields(group)
         self.form = Form([*fields, *_option_fields(committed)])
         self.notes = Notes()
+        self._ended: list[Cell] = []
         self._jobs = Jobs(self, self._failed)
-        self._child: Child[Progress] | None = None
+        self._child: Child[tuple[int, Progress]] | None = None
 
     def content(self) -> ComposeResult:
         yield self.form
@@ -137,10 +143,23 @@ class ExportDialog(Dialog[None]):
         if not self._jobs.busy:
             self._jobs.run(lambda: self._plan(values), self._start)
 
-    def _plan(self, values: Values) -> Export:
-        session, ranges = self._session, self._ranges
-        path = required(values, "path", "Name the file.")
-        topic = look_to_export(session, self._selection)
+    def _plan(self, values: Values) -> list[Export]:
+        path, now_ms = required(values, "path", "Name the file."), self._session.now()
+        if len(self._topics) > 1:
+            orders = [
+                self._order(values, Selection(name), os.path.join(path, file_name(name, now_ms)))
+                for name in self._topics
+            ]
+        else:
+            orders = [self._order(values, self._selection, path)]
+        if export.could_fill_disk(orders) and values["force"] != "yes":
+            raise refusal("force", space_warning(*orders))
+        return orders
+
+    def _order(self, values: Values, selection: Selection, path: str) -> Export:
+        session = self._session
+        topic = look_to_export(session, selection)
+        ranges = [each for each in self._ranges if each.partition.tp.topic == topic.name]
         if not ranges:
             start = shared.read_point(values, "from", session.now())
             end = read(values, "end", shared.optional_integer)
@@ -149,7 +168,7 @@ class ExportDialog(Dialog[None]):
                     session, topic, start, Latest() if end is None else AtOffset(end)
                 )
         with blame("path", Code.REFUSED, Code.BAD_INPUT):
-            order = plan_export(
+            return plan_export(
                 session,
                 topic,
                 ranges,
@@ -157,28 +176,33 @@ class ExportDialog(Dialog[None]):
                 committed=values["aborted"] == "no",
                 overwrite=values["overwrite"] == "yes",
             )
-        if order.tight and values["force"] != "yes":
-            raise refusal("force", space_warning(order))
-        return order
 
-    def _start(self, order: Export) -> None:
-        def report(progress: Progress) -> None:
+    def _start(self, orders: Sequence[Export]) -> None:
+        def report(news: tuple[int, Progress]) -> None:
+            index, progress = news
             if progress.done:
-                self.notes.show(list(export_notes(order, progress)))
+                self._ended += export_notes(orders[index], progress)
+            if progress.done and index + 1 == len(orders):
+                self.notes.show(sorted(self._ended, key=_is_good) if index else self._ended)
                 self.offer(CLOSE, focus=CLOSE)
             else:
                 words = f"{progress_words(progress)}. Cancelling leaves them in a .partial file."
-                self.notes.show([Cell(words)])
+                which = f"Topic {index + 1} of {len(orders)}: " if len(orders) > 1 else ""
+                self.notes.show([Cell(which + words)])
 
         self.form.display = False
         self.notes.show([Cell("Starting…", Tone.DIM)])
         self.offer(CANCEL, focus=CANCEL)
-        self._child = Child(export.run, self._session.settings, order)
+        self._child = Child(export.run_each, self._session.settings, orders)
         self._jobs.stream(self._child, report)
 
     def _failed(self, problem: Problem) -> None:
         if self.form.display:
             self.form.complain(problem)
         else:
-            self.notes.show([Cell(problem.message, Tone.BAD)])
+            self.notes.show([Cell(problem.message, Tone.BAD), *self._ended])
             self.offer(CLOSE, focus=CLOSE)
+
+
+def _is_good(note: Cell) -> bool:
+    return note.tone is Tone.GOOD

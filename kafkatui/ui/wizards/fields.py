@@ -20,7 +20,13 @@ def chosen(name: str, *options: str) -> Callable[[Values], bool]:
 def time_fields(when: Callable[[Values], bool], moment_ms: int | None = None) -> list[Field]:
     time = "" if moment_ms is None else units.instant(moment_ms, precise=True)
     return [
-        Field("time", "Time", time, hint="2026-03-01 14:00, or 2h for two hours ago.", when=when),
+        Field(
+            "time",
+            "Time",
+            time,
+            hint="2026-03-01 14:00, yesterday 14:00, or 2h for two hours ago.",
+            when=when,
+        ),
         Field(
             "zone",
             "Zone",
@@ -47,7 +53,7 @@ def read_group(values: Values) -> str:
 
 
 def read_selections(text: str) -> list[Selection]:
-    return [parse.selection(word.strip(",")) for word in text.split()]
+    return [parse.pattern(word.strip(",")) for word in text.split()]
 
 
 def read_one_selection(text: str) -> Selection:

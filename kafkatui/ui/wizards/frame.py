@@ -16,7 +16,7 @@ from kafkatui.changes.plans.plan import Breach, Plan
 from kafkatui.changes.steps import refreshed
 from kafkatui.model import units
 from kafkatui.model.problem import Code, Failure, Problem
-from kafkatui.model.topology import Selection
+from kafkatui.model.topology import Selection, merged
 from kafkatui.present.changes import journal, plans
 from kafkatui.present.changes.preview import Preview
 from kafkatui.present.table import Cell, Table, Tone
@@ -31,6 +31,7 @@ from kafkatui.ui.wizards.export import ExportDialog
 
 RECHECK_S = 1.0
 PREVIEW, BACK, RESCUE, RESTORE, APPLY = "Preview", "Back", "Rescue first", "Restore now", "Apply"
+DETAILS = "Details"
 
 
 class WizardStage(StrEnum):
@@ -44,6 +45,8 @@ class WizardStage(StrEnum):
 
 
 class Wizard(Dialog[None]):
+    has_ticks = False
+    """Space unticks a row of the preview."""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y,ctrl+y", "copy", show=False),
         Binding("up,k", "scroll(-1)", show=False),
@@ -73,6 +76,7 @@ class Wizard(Dialog[None]):
             CANCEL: self.close,
             CLOSE: self.close,
             BACK: self.press_back,
+            DETAILS: self.press_details,
             RESCUE: self.press_rescue,
             RESTORE: self.press_restore,
             APPLY: self.press_apply,
@@ -81,6 +85,8 @@ class Wizard(Dialog[None]):
         self._session, self._title, self._planner = session, title, planner
         self._save, self._at_once = save, preview_at_once or not fields
         self.form = Form(fields, focus)
+        self._lead = Notes()
+        self._details = False
         self.rows: TableView[Any] = TableView(framed=False)
         self.notes = Notes()
         self._confirmation = Confirmation()
@@ -95,7 +101,7 @@ class Wizard(Dialog[None]):
         self._unchecked = False
 
     def content(self) -> ComposeResult:
-        yield from (self.form, self.rows, self.notes, self._confirmation)
+        yield from (self.form, self._lead, self.rows, self.notes, self._confirmation)
 
     def on_mount(self) -> None:
         self.set_interval(RECHECK_S, self._keep_current)
@@ -110,12 +116,16 @@ class Wizard(Dialog[None]):
         """The notes come first, but the table keeps a few rows, and the buttons always show."""
         room = self.size.height - (5 if self._confirmation.display else 4)
         width = min(self.size.width, WIDEST) - 4
+        if self._lead.display:
+            lead = min(room // 2, self._lead.get_content_height(self.size, self.size, width))
+            self._lead.styles.max_height = lead
+            room -= lead
         wanted = self.notes.get_content_height(self.size, self.size, width)
         all_rows = len(self.rows.rows) + 1
-        rows = min(all_rows, max(4, room - wanted)) if self.rows.display else 0
+        rows = min(all_rows, max(4, room // 3, room - wanted)) if self.rows.display else 0
         self.rows.styles.max_height = rows
         self.notes.styles.max_height = max(1, room - rows)
-        self.rows.can_focus = all_rows > rows
+        self.rows.can_focus = all_rows > rows or self.has_ticks
 
     def _enter(
         self,
@@ -124,8 +134,11 @@ class Wizard(Dialog[None]):
         table: Table[Any] | None = None,
         *,
         asks_name: bool = False,
+        lead: Sequence[Cell] = (),
     ) -> None:
         self.stage = stage
+        self._lead.display = bool(lead)
+        self._lead.show(lead)
         self.form.display = stage is WizardStage.FORM
         self.notes.display = stage is not WizardStage.FORM
         self.rows.display = bool(table and table.items)
@@ -187,30 +200,45 @@ class Wizard(Dialog[None]):
                 self._failed(failure.problem)
                 return
             saved = [Cell(f"This plan is not saved. {failure}", Tone.BAD)]
-        preview = plans.plan_preview(plan, self._session.settings)
+        preview = plans.plan_preview(plan, self._session.settings, details=self._details)
         self.plan, self._shown, self._unchecked = plan, preview, False
         self._rechecks.drop()
-        blocks: list[Block] = [*lead, *map(_blocker_note, plan.blockers), *saved]
+        blocks: list[Block] = [*map(_blocker_note, dict.fromkeys(plan.blockers)), *saved]
         blocks += plans.plan_notes(plan)
         if preview.picture:
             blocks.append(partial(preview.picture.lines, now_ms=plan.as_of_ms))
         blocks += [*preview.notes, *(Cell(f"$ {each}", Tone.DIM) for each in preview.commands)]
         name = plans.confirmation(plan) if plan.applicable else None
         self._confirmation.ask(name, keep_typed=keep_typed)
-        self._enter(WizardStage.PREVIEW, blocks, preview.table, asks_name=name is not None)
+        self._enter(
+            WizardStage.PREVIEW,
+            blocks,
+            preview.table,
+            asks_name=name is not None,
+            lead=[*lead, *preview.verdict],
+        )
         as_of = f"{preview.title} · as of {units.clock(plan.as_of_ms)}"
         copy_key = "Ctrl+Y" if name else "y"
         copying = f" · {copy_key} copies the command" if preview.commands else ""
+        if self.has_ticks and not self._details:
+            copying = " · Space in the list unticks"
         self.entitle(as_of, f"↑↓ scroll · Tab next{copying} · Esc back")
         offered = [CANCEL]
         if self.form.fields:
             offered.append(BACK)
-        if len({offsets.partition.tp.topic for offsets in plan.at_stake}) == 1:
+        if preview.is_folded or self._details:
+            offered.append(DETAILS)
+        if plan.at_stake:
             offered.append(RESCUE)
         if plan.applicable:
             offered.append(APPLY)
         self.offer(*offered)
         self._focus_preview()
+
+    def press_details(self) -> None:
+        if self.plan:
+            self._details = not self._details
+            self._preview(self.plan, keep_typed=True)
 
     def _focus_preview(self) -> None:
         """Never on Apply, also when the preview has just changed under the user's finger."""
@@ -267,7 +295,7 @@ class Wizard(Dialog[None]):
             self._preview(fresh, Cell(plans.refusal(outcome.outdated[0]).message, Tone.WARN))
             return
         self.succeeded = outcome.ok
-        result = plans.outcome_result(outcome)
+        result = plans.outcome_result(outcome, self.plan)
         if outcome.guard:
             self._guarding(outcome.guard, result.notes)
         elif outcome.entry:
@@ -316,7 +344,7 @@ class Wizard(Dialog[None]):
 
     def press_rescue(self) -> None:
         if self.plan:
-            ranges = self.plan.at_stake
+            ranges = merged(self.plan.at_stake)
             topic = Selection(ranges[0].partition.tp.topic)
             # A reset's preview lists aborted records too, as a consumer by default reads them.
             committed = self.plan.steps[0].kind is not ChangeKind.RESET

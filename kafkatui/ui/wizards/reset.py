@@ -1,18 +1,22 @@
 """The reset forms: the whole one, and those that start from a record."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kafkatui.changes.groups import plan_resets
+from kafkatui.changes.many import plan_group_resets
 from kafkatui.changes.plans.groups import ResetRequest, ResetStep
 from kafkatui.changes.plans.plan import Plan
 from kafkatui.changes.steps import plan_of
-from kafkatui.model.points import AtOffset, Point
+from kafkatui.model import units
+from kafkatui.model.points import AtCommit, AtOffset, Point
 from kafkatui.model.problem import Code
 from kafkatui.model.records import Record
 from kafkatui.model.reset import Target
 from kafkatui.model.topology import Selection, selections_of
 from kafkatui.present.table import Cell, Tone
+from kafkatui.session.names import groups_named
 from kafkatui.session.session import Session
 from kafkatui.settings import offsets_csv, parse
 from kafkatui.ui.subject import Subject
@@ -31,7 +35,8 @@ _CHOICES = {
     "shift": "Each commit moves back or ahead by a number of offsets.",
     "time": "The first record at or after a time, or latest if there is none.",
     "current": "Each commit stays as it is. A partition without one gets latest.",
-    "file": "The offsets in a CSV file, such as a saved plan.",
+    "group": "The commits of another group. A partition without one is left alone.",
+    "file": "The offsets in a file: a saved plan, saved --describe output, or rpk's seek file.",
 }
 
 
@@ -42,26 +47,32 @@ def reset_wizard(subject: Subject) -> Wizard:
         group = ""  # Other topics are marked, and it may never have read them.
     # A group that jumped to the end is offered the way back.
     skipped = [reading.tp for reading in subject.readings if reading.skip and group]
-    if subject.moment_ms is not None:
+    marked = subject.marked_groups
+    if subject.moment_ms is not None or marked:
         skipped = []
     if skipped:
         selections = (selections_of(skipped)[0],)
 
     def plan(values: Values) -> Plan:
-        request = _request(values, session.now())
+        with blame("group", Code.UNKNOWN_GROUP):
+            groups = marked or groups_named(session, [read_group(values)])
+        requests = _requests(values, groups, session.now())
         topics = "file" if values["to"] == "file" else "topics"
         with (
             blame("group", Code.USAGE, Code.BAD_INPUT),
             blame(topics, Code.UNKNOWN_TOPIC, Code.REFUSED),
+            blame("source", Code.UNKNOWN_GROUP),
         ):
-            return plan_of(session, plan_resets(session, [request], SETTLE_MS))
+            return plan_group_resets(session, requests, SETTLE_MS)
+
+    fields = _fields(group, " ".join(map(str, selections)), subject.moment_ms)
 
     return Wizard(
         session,
-        "Reset offsets",
-        _fields(group, " ".join(map(str, selections)), subject.moment_ms),
+        f"Reset {units.names(marked, 2)}" if marked else "Reset offsets",
+        [field for field in fields if not (marked and field.name == "group")],
         plan,
-        focus="to" if group else "group",
+        focus="to" if group or marked else "group",
         preview_at_once=bool(skipped),
         save=_PlanFiles().save,
     )
@@ -69,7 +80,7 @@ def reset_wizard(subject: Subject) -> Wizard:
 
 def _fields(group: str, topics: str, moment_ms: int | None) -> list[Field]:
     return [
-        Field("group", "Group", group, "It need not exist yet."),
+        Field("group", "Group", group, "It need not exist yet. A glob names several."),
         Field("to", "Reset to", "" if moment_ms is None else "time", choices=_CHOICES),
         Field(
             "offset",
@@ -84,11 +95,12 @@ def _fields(group: str, topics: str, moment_ms: int | None) -> list[Field]:
         Field(
             "file", "CSV file", hint="Rows of topic,partition,offset.", when=chosen("to", "file")
         ),
+        Field("source", "Copy from", hint="The other group.", when=chosen("to", "group")),
         Field(
             "topics",
             "Topics",
             topics,
-            "Like: orders payments:0,2. Empty means wherever the group has a commit.",
+            "Like: orders:0,2 clicks.* Empty means wherever the group has a commit.",
             when=lambda values: values["to"] != "file",
         ),
         Field(
@@ -108,19 +120,25 @@ def _fields(group: str, topics: str, moment_ms: int | None) -> list[Field]:
     ]
 
 
-def _request(values: Values, now_ms: int) -> ResetRequest:
-    group, selections = read_group(values), []
-    point: Point
-    if values["to"] == "file":
+def _requests(values: Values, groups: Sequence[str], now_ms: int) -> list[ResetRequest]:
+    to, selections = values["to"], []
+    points: Mapping[str, Point]
+    if to == "file":
         path = required(values, "file", "Name the file.")
         with blame("file"):
-            point = offsets_csv.read(path, [group])[group]
+            points = offsets_csv.read(path, groups)
+    elif to == "group":
+        points = dict.fromkeys(groups, AtCommit(required(values, "source", "Name the group.")))
     else:
-        point = read_point(values, "to", now_ms)
+        points = {name: read_point({**values, "group": name}, "to", now_ms) for name in groups}
+    if to != "file":
         selections = read(values, "topics", read_selections)
-    shift = read(values, "shift", parse.integer) if values["to"] == "shift" else None
-    target = Target(point, shift, values["stranded"] == "yes", values["rewind"] == "yes")
-    return ResetRequest(group, target, selections)
+    shift = read(values, "shift", parse.integer) if to == "shift" else None
+    limits = values["stranded"] == "yes", values["rewind"] == "yes"
+    return [
+        ResetRequest(name, Target(point, shift, *limits, copies=to == "group"), selections)
+        for name, point in points.items()
+    ]
 
 
 class _PlanFiles:
@@ -132,9 +150,9 @@ class _PlanFiles:
     def save(self, plan: Plan, values: Values) -> list[Cell]:
         if not (typed := values["export"].strip()):
             return []
-        (step,) = plan.steps
-        assert isinstance(step, ResetStep)
-        text = offsets_csv.write([(step.subject, move) for move in step.moves], with_group=False)
+        steps = [step for step in plan.steps if isinstance(step, ResetStep)]
+        moves = [(step.subject, move) for step in steps for move in step.moves]
+        text = offsets_csv.write(moves, with_group=len(steps) > 1)
         path = os.path.abspath(os.path.expanduser(typed))
         try:
             with open(path, "w" if path in self._made else "x") as file:

@@ -3,9 +3,10 @@
 import contextlib
 import io
 import weakref
+from collections.abc import Sequence
 from typing import BinaryIO
 
-from kafkatui.changes.groups import plan_delete_groups
+from kafkatui.changes import many
 from kafkatui.changes.guard import Guard, running_guard
 from kafkatui.changes.plans.plan import Plan
 from kafkatui.changes.plans.produce import Phase, ProduceRequest
@@ -13,9 +14,10 @@ from kafkatui.changes.plans.topics import CreateRequest
 from kafkatui.changes.plans.trim import SlowestGroup, TrimRequest
 from kafkatui.changes.produce import plan_produce
 from kafkatui.changes.steps import plan_of
-from kafkatui.changes.topics import MOST_PARTITIONS, MOST_REPLICAS, plan_create, plan_delete_topic
-from kafkatui.changes.trim import plan_trim
+from kafkatui.changes.topics import MOST_PARTITIONS, MOST_REPLICAS, plan_create
 from kafkatui.changes.undo import find_entry, plan_undo
+from kafkatui.model import units
+from kafkatui.model.globs import is_glob
 from kafkatui.model.points import AtOffset, AtTime, Latest
 from kafkatui.model.problem import Code, Failure
 from kafkatui.model.topology import Selection
@@ -25,7 +27,7 @@ from kafkatui.session.session import Session
 from kafkatui.settings import parse, topic_values
 from kafkatui.ui.subject import Pane, Subject
 from kafkatui.ui.widgets.form import Field, Values
-from kafkatui.ui.widgets.refusal import BrokerError, blame, read, refusal
+from kafkatui.ui.widgets.refusal import BrokerError, blame, read, refusal, required
 from kafkatui.ui.wizards import fields as shared
 from kafkatui.ui.wizards.fields import chosen
 from kafkatui.ui.wizards.frame import Wizard
@@ -46,9 +48,9 @@ _FORMATS = {
 _SOURCES = {"typing": "Type or paste the records here.", "file": "Read the records from a file."}
 
 
-def trim_wizard(session: Session, selection: Selection) -> Wizard:
+def trim_wizard(session: Session, *selections: Selection) -> Wizard:
     fields = [
-        Field("topic", "Topic", str(selection), "Like orders or orders:0,2."),
+        Field("topic", "Topics", " ".join(map(str, selections)), "Like: orders:0,2 clicks.*"),
         Field("to", "Delete up to", choices=_TRIM_POINTS),
         Field(
             "offset",
@@ -66,9 +68,10 @@ def trim_wizard(session: Session, selection: Selection) -> Wizard:
             else shared.read_point(values, "to", session.now())
         )
         assert isinstance(to, AtOffset | AtTime | Latest | SlowestGroup)
-        request = TrimRequest(read(values, "topic", shared.read_one_selection), to)
+        required(values, "topic", "Name a topic.")
+        named = read(values, "topic", shared.read_selections)
         with blame("topic", Code.UNKNOWN_TOPIC), blame("offset", Code.OUT_OF_RANGE):
-            return plan_of(session, [plan_trim(session, request)])
+            return many.plan_trims(session, named, TrimRequest(named[0], to))
 
     return Wizard(session, "Trim", fields, plan, focus="to")
 
@@ -143,8 +146,8 @@ def create_wizard(subject: Subject) -> Wizard:
 
     def plan(values: Values) -> Plan:
         selection = read(values, "name", shared.read_one_selection)
-        if selection.partitions is not None:
-            raise refusal("name", "A topic's name has no colon.")
+        if selection.partitions is not None or is_glob(selection.topic):
+            raise refusal("name", "A topic's name has no colon, * or ?.")
         request = CreateRequest(
             selection.topic,
             _count(values, "partitions", MOST_PARTITIONS),
@@ -182,24 +185,20 @@ def _count(values: Values, field: str, most: int) -> int | None:
 
 def delete_wizard(subject: Subject) -> Wizard:
     if subject.pane is Pane.GROUPS:
-        return _delete_group_wizard(subject.session, subject.group)
+        return delete_groups_wizard(subject.session, subject.groups)
     if subject.pane is Pane.TOPICS:
-        return _delete_topic_wizard(subject.session, subject.topic.name)
+        return delete_topics_wizard(subject.session, subject.topic_names)
     raise Failure(Code.USAGE, "Ctrl+D deletes in the topics and groups panes. t trims records.")
 
 
-def _delete_group_wizard(session: Session, group: str) -> Wizard:
-    def plan(_: Values) -> Plan:
-        return plan_of(session, plan_delete_groups(session, [group]))
-
-    return Wizard(session, f"Delete group {group}", [], plan)
+def delete_groups_wizard(session: Session, groups: Sequence[str]) -> Wizard:
+    title = f"Delete {'group' if len(groups) == 1 else 'groups'} {units.names(groups, 2)}"
+    return Wizard(session, title, [], lambda _: many.plan_group_deletions(session, groups, 0))
 
 
-def _delete_topic_wizard(session: Session, topic: str) -> Wizard:
-    def plan(_: Values) -> Plan:
-        return plan_of(session, [plan_delete_topic(session, topic)])
-
-    return Wizard(session, f"Delete topic {topic}", [], plan)
+def delete_topics_wizard(session: Session, topics: Sequence[str]) -> Wizard:
+    title = f"Delete {'topic' if len(topics) == 1 else 'topics'} {units.names(topics, 2)}"
+    return Wizard(session, title, [], lambda _: many.plan_topic_deletions(session, topics))
 
 
 def undo_wizard(session: Session, entry_id: str | None) -> Wizard:
