@@ -121,7 +121,7 @@ def first_page(kafka, topic):
     runs = []
     for _ in range(RUNS):
         with Terminal([*KAFKATUI, "-b", kafka.address]) as screen:
-            screen.see("1 Topics 2")
+            screen.see(r"Topics \(2")
             screen.press("/", topic, "enter", "3")
             screen.see(f"Segments · {topic}(.|\n)*active")
             pressed = time.perf_counter()
@@ -135,7 +135,7 @@ def first_page(kafka, topic):
 
 def measure(kafka, whole, tenth):
     def dump(topic):
-        return [*KAFKATUI, "dump", segment_of(kafka, topic)]
+        return [*KAFKATUI, "dump", "--json", segment_of(kafka, topic)]
 
     def grep(topic):
         return [*KAFKATUI, "-b", kafka.address, "records", topic, "--grep", NEEDLE]
@@ -151,7 +151,7 @@ def measure(kafka, whole, tenth):
     tool = [*java, "org.apache.kafka.tools.DumpLogSegments", "--files", segment]
     dumped, peer, small_dump = medians(dump(whole), tool, dump(tenth))
     assert abs(dumped.lines - peer.lines) <= 2, "both list every batch"
-    met = [race("`dump`, with CRCs", dumped, peer, "`DumpLogSegments`", 2)]
+    met = [race("`dump --json`, with CRCs", dumped, peer, "`DumpLogSegments`", 2.5)]
 
     kcat = shlex.join(["kcat", "-C", "-b", kafka.address, "-t", whole, "-e", "-q"])
     pipeline = ["sh", "-c", f"{kcat} | grep {NEEDLE}"]

@@ -32,7 +32,7 @@ def still(screen, name, *steps):
 
 
 def leave(screen):
-    while "1 Topics" not in screen.text or "Esc" in screen.text:
+    while "[1] Topics" not in screen.text or "Esc" in screen.text:
         screen.press("escape")
         time.sleep(0.5)
 

@@ -50,7 +50,9 @@ def _change_that_wrote(session: Session, before: Standing, now: Standing) -> Jou
     """Of our own journal: another kafkatui may have reset the group this very moment."""
     moved = dict(now.commits.items() - before.commits.items())
     try:
-        entries = Journal(session.settings).history(session.cluster_id()).entries
+        entries = Journal(session.settings).recent(
+            session.cluster_id(), session.now() - 2 * JUST_NOW_MS
+        )
     except Failure:
         return None
     for entry in entries:
@@ -69,14 +71,17 @@ def settle(session: Session, names: Iterable[str], settle_ms: int) -> dict[str, 
     It returns how they stood before the wait, for `standing` to compare with.
     """
     first = {name: standing(session, name) for name in names}
-    unmoved = [
-        name
-        for name, each in first.items()
-        if each.commits and not each.blocker and not each.group.protocol
-    ]
+    doubtful = {name: each for name, each in first.items() if each.may_hide_reader}
     deadline = time.monotonic() + settle_ms / 1000
-    for name, rhythm in _rhythms(session, {name: first[name] for name in unmoved}).items():
+    for name, rhythm in _rhythms(session, doubtful).items():
         first[name] = first[name]._replace(rhythm=rhythm)
+    watch(session, doubtful, deadline)
+    return first
+
+
+def watch(session: Session, first: Mapping[str, Standing], deadline: float) -> bool:
+    """Until the monotonic `deadline`, or until all have moved. Returns whether any has."""
+    unmoved = list(first)
     while unmoved and time.monotonic() < deadline:
         time.sleep(SETTLE_POLL_S)
         found = groups.commits(session.brokers, dict.fromkeys(unmoved))
@@ -85,7 +90,7 @@ def settle(session: Session, names: Iterable[str], settle_ms: int) -> dict[str, 
             for name in unmoved
             if isinstance(found[name], Problem) or found[name] == first[name].commits
         ]
-    return first
+    return len(unmoved) < len(first)
 
 
 def _rhythms(session: Session, standings: Mapping[str, Standing]) -> dict[str, Rhythm]:

@@ -11,7 +11,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,9 @@ from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.settings.settings import Settings
 
 TURN_S = 10
+TAIL_BYTES = 2048
+_NOT_TEMPORARY = b'"temporary": null'
+"""Inside a JSON string, its quotes would be escaped."""
 _FILE_NAME = re.compile(r"(\d{8}-\d{6}-\w+)\.json")
 
 
@@ -57,6 +60,7 @@ class Journal:
     def __init__(self, settings: Settings) -> None:
         self.directory = settings.journal or user_state_path("kafkatui") / "journal"
         self._read: dict[str, tuple[object, JournalEntry]] = {}
+        self._lasting: set[str] = set()
 
     def write(self, entry: JournalEntry) -> None:
         # A change over many groups is written once for each, and `json` indents slowly.
@@ -114,6 +118,31 @@ class Journal:
         return False
 
     def history(self, cluster_id: str) -> History:
+        return self._history(cluster_id, self._ids())
+
+    def recent(self, cluster_id: str, since_ms: int) -> list[JournalEntry]:
+        """Those that were written since then, and perhaps more. No older one is read."""
+
+        def is_recent(entry_id: str) -> bool:
+            with contextlib.suppress(OSError):
+                return os.stat(f"{self.directory}/{entry_id}.json").st_mtime * 1000 >= since_ms
+            return False
+
+        return self._history(cluster_id, filter(is_recent, self._ids())).entries
+
+    def _may_be_temporary(self, entry_id: str) -> bool:
+        """Told from the end of the file, since its rows can be megabytes. It never changes."""
+        if entry_id not in self._lasting:
+            with (
+                contextlib.suppress(OSError),
+                open(f"{self.directory}/{entry_id}.json", "rb", 0) as file,
+            ):
+                file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
+                if _NOT_TEMPORARY in file.read():
+                    self._lasting.add(entry_id)
+        return entry_id not in self._lasting
+
+    def _ids(self) -> list[str]:
         try:
             names = os.listdir(self.directory)
         except (FileNotFoundError, NotADirectoryError):
@@ -121,13 +150,15 @@ class Journal:
         except OSError as error:
             message = f"Cannot read the journal in {self.directory}: {error.strerror}."
             raise Failure(Code.JOURNAL, message) from None
+        return [matched[1] for name in names if (matched := _FILE_NAME.fullmatch(name))]
+
+    def _history(self, cluster_id: str, ids: Iterable[str]) -> History:
         found, unreadable = [], {}
-        for name in names:
-            if matched := _FILE_NAME.fullmatch(name):
-                try:
-                    found.append(self.entry(matched[1]))
-                except Failure as failure:
-                    unreadable[matched[1]] = failure.problem
+        for entry_id in ids:
+            try:
+                found.append(self.entry(entry_id))
+            except Failure as failure:
+                unreadable[entry_id] = failure.problem
         own = [entry for entry in found if entry.cluster_id == cluster_id]
         own.sort(key=lambda entry: (entry.at_ms, entry.id), reverse=True)
         return History(own, unreadable)
@@ -136,7 +167,8 @@ class Journal:
         """Empty if the journal cannot be read: looking at a cluster must work without it."""
         found = []
         with contextlib.suppress(Failure):
-            for listed in self.history(cluster_id).entries:
+            candidates = filter(self._may_be_temporary, self._ids())
+            for listed in self._history(cluster_id, candidates).entries:
                 if listed.pending:
                     abandoned = not self.owned(listed.id)
                     # Read again, because its guardian may have finished just before that test.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from kafkatui.changes.entry import JournalEntry
+from kafkatui.changes.entry import LATE_WRITE_MS, JournalEntry
 from kafkatui.changes.journal import Journal, Pending
 from kafkatui.changes.plans.overrides import overrides_of, same
 from kafkatui.changes.plans.plan import Step
@@ -16,7 +16,7 @@ def unsettled(session: Session, steps: Sequence[Step]) -> list[JournalEntry]:
     """The earlier changes of these steps' groups or topics that may yet land."""
     subjects, now_ms = {step.subject for step in steps}, session.now()
     try:
-        entries = Journal(session.settings).history(session.cluster_id()).entries
+        entries = Journal(session.settings).recent(session.cluster_id(), now_ms - 2 * LATE_WRITE_MS)
     except Failure:
         return []  # Then nothing can be journalled, or written, either.
     return [

@@ -1,9 +1,10 @@
 """For each kind of step, how it is planned again and how it is written."""
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from kafkatui.changes import config, groups, produce, topics, trim
+from kafkatui.changes import commits, config, groups, produce, topics, trim
 from kafkatui.changes.outcome import Written
 from kafkatui.changes.pending import unsettled
 from kafkatui.changes.plans.config import ConfigStep, TopicGoneStep
@@ -38,6 +39,21 @@ def plan_each(session: Session, subjects: Sequence[str], planner: Callable[[str]
     if not steps:
         raise Failure.of(passed_over[subjects[0]])
     return replace(plan_of(session, steps), passed_over=passed_over)
+
+
+def settled(session: Session, plan: Plan, settle_ms: int) -> Plan:
+    """Waits until its groups have been watched for so long since the preview.
+
+    If a commit moves meanwhile, that group's step comes back blocked.
+    """
+    kinds = ResetStep, DeleteGroupStep, DeleteOffsetsStep
+    standings = {step.subject: step.standing for step in plan.ready if isinstance(step, kinds)}
+    doubtful = {name: each for name, each in standings.items() if each.may_hide_reader}
+    deadline = time.monotonic() + (plan.as_of_ms + settle_ms - session.now()) / 1000
+    if plan.read_only or not commits.watch(session, doubtful, deadline):
+        return plan
+    pairs = zip(plan.steps, refreshed(session, plan).steps, strict=True)
+    return replace(plan, steps=tuple(fresh if fresh.blocker else step for step, fresh in pairs))
 
 
 def refreshed(session: Session, plan: Plan) -> Plan:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
+from click.core import ParameterSource
 
 from kafkatui.cli import output
 from kafkatui.cli.options import (
@@ -60,7 +61,7 @@ settle_option = click.option(
     type=DURATION,
     default="5.5s",
     show_default=True,
-    help="How long a group that never had members is watched for a moving commit.",
+    help="How long --execute watches a group that never had members for a moving commit.",
 )
 
 
@@ -80,11 +81,17 @@ def changing(planner: Command) -> Command:
             raise click.UsageError("Give --execute or --dry-run, not both.")
         if arguments.get("export") and as_json:
             raise click.UsageError("Give --export or --json, not both.")
+        # A preview is drawn at once. Only a dry run that was told to wait does so first.
+        settle_ms, source = 0, click.get_current_context().get_parameter_source("settle")
+        if "settle" in arguments and (execute or source is ParameterSource.DEFAULT):
+            settle_ms, arguments["settle"] = arguments["settle"], 0
         session, plan, csv = planner(**arguments)
         from kafkatui.cli import executing
 
         style = executing.OutputStyle(as_json, quiet=csv is not None, details=details)
-        status = executing.execute(session, plan, style, really=execute, yes=yes)
+        status = executing.execute(
+            session, plan, style, really=execute, yes=yes, settle_ms=settle_ms
+        )
         if csv is not None and status == 0:
             sys.stdout.write(csv)
         return status
@@ -190,13 +197,11 @@ def reset(
         )
         for group, point in points.items()
     ]
-    output.progress("Checking that no consumer is committing…")
     has_glob = any(map(is_glob, [*names, *(each.topic for each in selections)]))
     if has_glob or to_group is not None:
         plan = plan_group_resets(session, requests, settle)
     else:
         plan = plan_of(session, plan_resets(session, requests, settle))
-    output.progress("")
     csv = None
     if export:
         steps = [step for step in plan.steps if isinstance(step, ResetStep)]

@@ -58,6 +58,8 @@ def _dump_index(disk: Disk, path: str, kind: str, as_json: bool) -> int:
 def _dump_batches(
     disk: Disk, decoding: Decoding, path: str, with_records: bool, as_json: bool
 ) -> int:
+    from msgspec.json import encode
+
     from kafkatui.cli.raw_reasons import RawReasons
     from kafkatui.decoding.decoder import Decoder
     from kafkatui.present.contents import PLAIN_HEADING, batch_row, damage_row, plain_line
@@ -75,7 +77,8 @@ def _dump_batches(
     for found in contents.dump(file, with_records=with_records):
         if isinstance(found, contents.BatchLine):
             if as_json:
-                output.json_line(batch_row(found))
+                # It holds no outside text, which `json_line` would have to escape.
+                sys.stdout.write(encode(batch_row(found)).decode() + "\n")
             else:
                 sys.stdout.write(plain_line(found))
         elif isinstance(found, Failure):

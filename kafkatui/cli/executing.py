@@ -16,6 +16,7 @@ from kafkatui.changes.outcome import NotNeeded, Outcome, Refused, StepResult, Wr
 from kafkatui.changes.pending import restores, with_present_state
 from kafkatui.changes.plans.free import FreePlan
 from kafkatui.changes.plans.plan import READ_ONLY, Plan
+from kafkatui.changes.steps import settled
 from kafkatui.changes.undo import plan_undo
 from kafkatui.cli import output
 from kafkatui.model import units
@@ -39,12 +40,14 @@ class OutputStyle(NamedTuple):
     details: bool = False
 
 
-def execute(session: Session, plan: Plan, style: OutputStyle, *, really: bool, yes: bool) -> int:
+def execute(
+    session: Session, plan: Plan, style: OutputStyle, *, really: bool, yes: bool, settle_ms: int
+) -> int:
     run = _Run(session, plan, style)
     if not really:
         return run.dry()
     try:
-        return run.for_real(yes)
+        return run.for_real(yes, settle_ms)
     except OSError as error:
         if error.errno not in (errno.EPIPE, errno.EBADF, errno.ENOSPC):
             raise
@@ -74,9 +77,12 @@ class _Run:
             output.json_array(self._rows(None))
         return 0
 
-    def for_real(self, yes: bool) -> int:
+    def for_real(self, yes: bool, settle_ms: int = 0) -> int:
         self._show()
         if yes or _is_confirmed(self._plan):
+            output.progress("Checking once more…")
+            self._plan = settled(self._session, self._plan, settle_ms)
+            output.progress("")
             outcome = self._apply()
         else:
             outcome = Outcome([Refused(step, _NOT_THE_NAME) for step in self._plan.steps])

@@ -19,9 +19,18 @@ MOST_NOTES = 3
     "--sample", type=DURATION, default="0s", help="Measure live groups' pace for up to this long."
 )
 @click.option("--by-headroom", is_flag=True, help="Add the outlook, and list the worst first.")
+@click.option(
+    "--on-restart", "restarts", is_flag=True, help="What GROUP gets under each auto.offset.reset."
+)
 @json_option
 def groups(
-    group: str | None, outlook: bool, within: int, sample: int, by_headroom: bool, as_json: bool
+    group: str | None,
+    outlook: bool,
+    within: int,
+    sample: int,
+    by_headroom: bool,
+    restarts: bool,
+    as_json: bool,
 ) -> int:
     """Show where groups stand: lag, readable and lost."""
     from dataclasses import replace
@@ -33,8 +42,11 @@ def groups(
     from kafkatui.present.group_rows import group_row
     from kafkatui.present.losses import total_note, totals
     from kafkatui.present.outlooks import on_restart, transaction_words
+    from kafkatui.present.restart import restart_keys, restart_notes, restart_table
     from kafkatui.session.verdict import awaits_rates, judge
 
+    if restarts and group is None:
+        raise click.UsageError("--on-restart needs a GROUP.")
     session = connect(within)
     if group is not None or sample > 0 or by_headroom:
         outlook = True
@@ -53,8 +65,12 @@ def groups(
         columns += lines_of.outlook_columns(Freshness(now_ms), pace=sample > 0)
     rows = [group_row(line, now_ms, outlook=outlook) for line in lines]
     table = Table(columns, lines, empty=Cell("There are no groups that this account can see."))
-    status = output.listing(table, rows, as_json)
-    if group and readings:
+    if restarts:
+        for row, line in zip(rows, lines, strict=True):
+            row.update(restart_keys(line.worst))
+        output.notes(restart_notes(readings), sys.stderr if as_json else sys.stdout)
+    status = output.listing(restart_table(readings) if restarts else table, rows, as_json)
+    if group and readings and not restarts:
         worst = max(readings, key=lambda each: each.urgency)
         if restart := on_restart(worst):
             output.warn(f"{worst.tp}: {restart}")

@@ -169,11 +169,13 @@ def config(topic: Selection, everything: bool, as_json: bool) -> int:
 @command("why")
 @click.argument("topic", type=SELECTION)
 @within_option
+@click.option("--details", is_flag=True, help="Explain every partition, however many there are.")
 @json_option
-def why(topic: Selection, within: int, as_json: bool) -> int:
+def why(topic: Selection, within: int, details: bool, as_json: bool) -> int:
     """Say what goes next, and why old records are still there."""
     from kafkatui.present import strip
     from kafkatui.present.why import explain, why_row
+    from kafkatui.present.why_summary import MOST_IN_FULL, most_pressing, topic_summary
     from kafkatui.session.topics import cases_of
 
     session = connect(within)
@@ -181,7 +183,12 @@ def why(topic: Selection, within: int, as_json: bool) -> int:
     if as_json:
         output.json_array(why_row(case) for case in cases)
     else:
-        for case in cases:
+        shown = cases
+        if len(cases) > MOST_IN_FULL and not details:
+            output.notes(topic_summary(cases))
+            output.say("This is the most pressing one. Add --details for all.", Tone.DIM)
+            shown = [most_pressing(cases)]
+        for case in shown:
             output.say(str(case.view.tp), Tone.ACCENT)
             width = min(100, output.width(sys.stdout))
             if axis := strip.time_axis(case.view, width, case.now_ms):

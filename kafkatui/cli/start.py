@@ -62,13 +62,17 @@ def open_app(ascii_only: bool, theme: str | None, refresh_ms: int, within_ms: in
     from kafkatui.ui.terminal import run_app
 
     plain = _plain(ascii_only)
-    return run_app(KafkaTui(session, subscription, given_options(), ascii_only=plain, theme=theme))
+    app = KafkaTui(session, subscription, given_options(), ascii_only=plain, theme=theme)
+    status = run_app(app)
+    if app.wants_demo:
+        status = click.get_current_context().invoke(demo)
+    return status
 
 
 @click.command("demo")
 @click.argument("guide", required=False, type=click.Choice(GUIDES))
 @click.option("--auto", is_flag=True, help="Play a guided demo unattended.")
-@click.option("--projector", is_flag=True, help="Show the strip and the caption alone.")
+@click.option("--projector", is_flag=True, help="Start with the large picture, as guided demos do.")
 @click.option("--download-only", is_flag=True, help="Fetch Kafka for later, offline use, and exit.")
 @ascii_option
 @theme_option

@@ -102,10 +102,15 @@ class Survey:
         }
 
     def _other_readers(self, just_read: Collection[str]) -> CommitRequest:
-        """Of whole topics, since a commit on any partition makes a group a reader of them all."""
+        """Of whole topics, since a commit on any partition makes a group a reader of them all.
+
+        Of a wide topic, the list of groups has to do for that.
+        """
         request: CommitRequest = {}
         for topic, view in self._topics.items():
             own = list(range(len(view.partitions)))
+            if self._known.is_wide(topic):
+                own = [each.tp.partition for each in self._partitions if each.tp.topic == topic]
             joined = self._known.joined_without_commit.get(topic, ())
             for group in (*self._known.topic_groups.get(topic, ()), *joined):
                 if group not in just_read:
@@ -179,7 +184,8 @@ class Survey:
                 for topic in {tp.topic for tp in own}:
                     readers.setdefault(topic, set()).add(group)
         for topic in self._topics:
-            for group in self._known.joined_without_commit.get(topic, ()):
+            listed = self._known.topic_groups.get(topic, ()) if self._known.is_wide(topic) else ()
+            for group in (*listed, *self._known.joined_without_commit.get(topic, ())):
                 if not isinstance(commits.get(group), Problem):
                     readers.setdefault(topic, set()).add(group)
         for tp, at in self._ranges.items():

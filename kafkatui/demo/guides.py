@@ -1,4 +1,7 @@
-"""The guided demos, as data. Each step says what to watch, acts, and says what the broker did."""
+"""The guided demos, as data. Each step asks a question, acts, and says what the broker did.
+
+A step leaves its topic at rest, so that its answer stays true for as long as the teacher talks.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -6,12 +9,11 @@ from typing import NamedTuple
 from kafkatui.demo.scene import Scene
 from kafkatui.model import units
 from kafkatui.present.records import brief
-from kafkatui.present.why import emptiness
 from kafkatui.session.session import wall_clock
 
 
 class GuideStep(NamedTuple):
-    watch: str
+    question: str
     command: str
     """With Kafka's own tools; `{b}`, `{t}` and `{g}` are the broker, the topic and the group."""
     act: Callable[[Scene], str]
@@ -22,30 +24,25 @@ class Guide(NamedTuple):
     topic: str
     group: str
     steps: Sequence[GuideStep]
+    """The first makes the topic, and asks nothing."""
 
 
 _PRODUCE = "kafka-console-producer.sh {b} --topic {t}"
-_KEYED = _PRODUCE + " --property parse.key=true --property key.separator=:"
+_KEYED = _PRODUCE + " --reader-property parse.key=true --reader-property key.separator=:"
 _CONSUME = "kafka-console-consumer.sh {b} --topic {t}"
-_READ = _CONSUME + " --from-beginning --property print.offset=true --property print.key=true"
 _ALTER = "kafka-configs.sh {b} --alter --topic {t} --add-config "
 _RESET = "kafka-consumer-groups.sh {b} --group {g} --topic {t} --reset-offsets --to-offset "
 _DESCRIBE = "kafka-consumer-groups.sh {b} --group {g} --describe"
-_OFFSETS = "kafka-get-offsets.sh {b} --topic {t} --time earliest"
 
 
-def _create(watch: str, values: Mapping[str, str], partitions: int = 1) -> GuideStep:
+def _create(words: str, values: Mapping[str, str], partitions: int = 1) -> GuideStep:
     def act(scene: Scene) -> str:
         scene.create(values, partitions)
-        earliest, latest = scene.range()
-        return f"{scene.topic} exists and is empty: earliest {earliest}, latest {latest}."
+        return f"{scene.topic} exists and is empty. Its next offset is {scene.range().latest}."
 
     options = "".join(f" --config {key}={value}" for key, value in values.items())
-    return GuideStep(
-        watch,
-        f"kafka-topics.sh {{b}} --create --topic {{t}} --partitions {partitions}{options}",
-        act,
-    )
+    command = f"kafka-topics.sh {{b}} --create --topic {{t}} --partitions {partitions}{options}"
+    return GuideStep(words, command, act)
 
 
 def _standing(scene: Scene) -> str:
@@ -65,29 +62,28 @@ def _let_age(scene: Scene, ms: int) -> None:
 
 
 def _three_orders(scene: Scene) -> str:
-    scene.produce("order-41:PAID", "order-45:PAID")
+    scene.produce("41:PAID", "45:PAID")
     _let_age(scene, 2000)
-    scene.produce("order-41:SHIPPING")
+    scene.produce("41:SHIPPED")
     log = scene.view().log
     bases = units.names(str(each.base_offset) for each in log.live) if log else "?"
-    return f"The late write rolled the log: segments now begin at offsets {bases}."
+    return f"No. The late write began a new segment. Segments now begin at offsets {bases}."
 
 
 def _bookmark(scene: Scene) -> str:
     scene.reset(0)
-    return f"{scene.group} now exists, at offset {scene.position().committed}. {_standing(scene)}"
+    return f"Its bookmark is at offset {scene.position().committed}. {_standing(scene)}"
 
 
 def _expire(scene: Scene) -> str:
     _let_age(scene, 1100)
     scene.configure("retention.ms", "1000", until_deleted=True)
-    return f"Earliest is {scene.range().earliest}; even the active segment went. {_standing(scene)}"
+    return f"No. Even the active segment went, and the limit is off again. {_standing(scene)}"
 
 
 def _one_more(scene: Scene) -> str:
-    scene.produce("order-45:RECHECKED")
-    offset = scene.newest().offset
-    return f"It landed at offset {offset}: offsets are never reused. {_standing(scene)}"
+    scene.produce("45:RECHECKED")
+    return f"Offset {scene.newest().offset}. Offsets are never used again. {_standing(scene)}"
 
 
 def _restart(policy: str, name: str) -> GuideStep:
@@ -95,24 +91,16 @@ def _restart(policy: str, name: str) -> GuideStep:
         return f"With auto.offset.reset={name} it {scene.consume(policy)}."
 
     options = (
-        f"--consumer-property auto.offset.reset={name} --consumer-property enable.auto.commit=false"
+        f"--command-property auto.offset.reset={name} --command-property enable.auto.commit=false"
     )
-    watch = f"A real consumer of the out-of-range group starts with auto.offset.reset={name}."
-    return GuideStep(watch, f"{_CONSUME} --group {{g}} {options}", act)
+    question = f"The group restarts with auto.offset.reset={name}. What does it read?"
+    return GuideStep(question, f"{_CONSUME} --group {{g}} {options}", act)
 
 
 def _replay(scene: Scene) -> str:
     offset = scene.reset(0)
     read = scene.consume("error", keep=True)
-    return (
-        f"Offset 0 became {offset}. The replay {read}, and would repeat its side "
-        f"effects. {_standing(scene)}"
-    )
-
-
-def _tidy(scene: Scene) -> str:
-    scene.clear()
-    return "The group and the topic are deleted. Their files follow a little later."
+    return f"No. Offset 0 became {offset}, and the group {read}. {_standing(scene)}"
 
 
 RETENTION = Guide(
@@ -121,56 +109,48 @@ RETENTION = Guide(
     "retention-reader",
     [
         _create(
-            "A topic that keeps everything, and rolls a segment each second.",
+            "A topic that keeps everything. A segment takes writes for 1 s.",
             {"retention.ms": "-1", "segment.ms": "1000", "message.timestamp.type": "LogAppendTime"},
         ),
-        GuideStep("Two orders, a pause, a third. Watch the segments.", _KEYED, _three_orders),
-        GuideStep("Read them back.", _READ, lambda scene: f"The log holds {_listed(scene)}."),
+        GuideStep("Two orders, a pause, a third. Do they share a segment?", _KEYED, _three_orders),
         GuideStep(
-            "Give a new group a commit. Watch its bookmark appear.",
-            _RESET + "0 --execute",
-            _bookmark,
+            "A new group commits offset 0. What is its lag?", _RESET + "0 --execute", _bookmark
         ),
         GuideStep(
-            "Keep one second, until the broker has checked; then -1 again. Watch the strip fade.",
+            "We keep 1 s for a moment. Does Kafka wait for the group to read?",
             _ALTER + "retention.ms=1000",
             _expire,
         ),
-        GuideStep("One more order. Where does it land?", _KEYED, _one_more),
+        GuideStep("One more order. Which offset does it get?", _KEYED, _one_more),
         _restart("error", "none"),
         _restart("latest", "latest"),
         _restart("earliest", "earliest"),
         GuideStep(
-            "Reset to offset 0 and replay. What comes back?", _RESET + "0 --execute", _replay
+            "We reset to offset 0. Do the orders come back?", _RESET + "0 --execute", _replay
         ),
-        GuideStep("Tidy up.", "kafka-topics.sh {b} --delete --topic {t}", _tidy),
     ],
 )
 
+_SHORT_MS = 10_000
+
 
 def _readings(scene: Scene) -> str:
-    scene.produce(*(f'{{"id":"reading-00{n}","value":{9 + n}}}' for n in (1, 2, 3)), keyed=False)
-    offsets = ", ".join(str(record.offset) for record in reversed(scene.records()))
-    return f"Newest first, the offsets are {offsets}. Press m, then Enter, to see one laid out."
-
-
-def _age(scene: Scene) -> str:
-    _let_age(scene, 10_000)
-    age = wall_clock() - (scene.newest().timestamp_ms or 0)
-    return f"The records are now {units.age(age)} old, far short of an hour."
+    scene.produce("10 °C", "11 °C", "12 °C", keyed=False)
+    count = units.count(len(scene.records()), "reading")
+    return f"After 1 h, all {count} together: Kafka deletes whole segments. The clock counts down."
 
 
 def _shorten(scene: Scene) -> str:
-    scene.configure("retention.ms", "20000")
-    log = scene.view().log
-    left = (log.live[0].largest_ms or 0) + 20_000 - wall_clock() if log else 0
-    due = f"in {units.age(left)}" if left > 0 else "already"
-    return f"They are due {due}, not 20 s from now: their age counts, not the time of the change."
-
-
-def _emptied(scene: Scene) -> str:
+    _let_age(scene, _SHORT_MS)
+    scene.configure("retention.ms", str(_SHORT_MS))
     scene.wait(lambda: not scene.range().span, "the deletion")
-    return f"{len(scene.records())} records are left. {emptiness(scene.range())}"
+    return "No. Their age counts, not the time of the change. The next check deleted them."
+
+
+def _one_reading(scene: Scene) -> str:
+    scene.produce("13 °C", keyed=False)
+    scene.wait(lambda: not scene.range().span, "the deletion")
+    return f"For 10 s, and then until the next check. The next offset is {scene.range().latest}."
 
 
 SHORTEN = Guide(
@@ -178,52 +158,52 @@ SHORTEN = Guide(
     "sensor-history",
     "sensor-reader",
     [
-        _create(
-            "A topic that keeps an hour.",
-            {"retention.ms": "3600000", "segment.ms": "5000", "file.delete.delay.ms": "1000"},
-        ),
+        _create("A topic that keeps 1 h.", {"retention.ms": "3600000", "segment.ms": "5000"}),
+        GuideStep("We write three readings. When do they go?", _PRODUCE, _readings),
         GuideStep(
-            "Three readings, without keys. Watch the segment's fate.",
-            _PRODUCE + " < readings.jsonl",
-            _readings,
-        ),
-        GuideStep("Let them age a little.", _OFFSETS, _age),
-        GuideStep(
-            "Cut retention to 20 seconds. Watch the countdown jump.",
-            _ALTER + "retention.ms=20000",
+            "Once they are over 10 s old, we cut retention to 10 s. Do they get 10 s more?",
+            _ALTER + f"retention.ms={_SHORT_MS}",
             _shorten,
         ),
-        GuideStep("Wait for the broker's check. Watch the strip.", _OFFSETS, _emptied),
+        GuideStep(
+            "We write one more. How long does it stay? Watch the clock.", _PRODUCE, _one_reading
+        ),
     ],
 )
 
 
 def _three_values(scene: Scene) -> str:
-    scene.produce("sensor-A:10", "sensor-A:11", "sensor-A:12")
-    scene.produce("sensor-A:99", partition=1)
-    return f"All are readable: {_listed(scene)}. Press C: the first two are superseded."
+    scene.produce("A:10", "A:11", "A:12")
+    scene.produce("A:99", partition=1)
+    return f"All: {_listed(scene)}. Two are superseded, but the cleaner skips the active segment."
 
 
-def _cleaned(marker: str, gone: bytes, moral: str) -> Callable[[Scene], str]:
+def _cleaned(line: str, gone: bytes, moral: str) -> Callable[[Scene], str]:
     def act(scene: Scene) -> str:
         _let_age(scene, 1100)
-        scene.produce(marker)
+        scene.produce(line)
         scene.wait(lambda: all(record.value != gone for record in scene.records()), "the cleaner")
         return f"Left: {_listed(scene)}. {moral}"
 
     return act
 
 
+def _other_partition(scene: Scene) -> str:
+    return f"No. P1 still holds {_listed(scene, 1)}. Each partition is compacted separately."
+
+
 def _tombstone(scene: Scene) -> str:
-    scene.produce("sensor-A:NULL")
-    return f"A null value is a tombstone: {_listed(scene)}."
+    scene.produce("A:NULL")
+    return f"No. A null value is a tombstone, and it is one more record: {_listed(scene)}."
 
 
 def _both_policies(scene: Scene) -> str:
     scene.configure("cleanup.policy", "compact,delete")
     scene.configure("retention.ms", "1000")
-    scene.wait(lambda: not scene.range().span, "the deletion")
-    return f"Now age deletes too, even a key's last value: earliest is {scene.range().earliest}."
+    scene.wait(lambda: not scene.range().span and not scene.records(1), "the deletion")
+    return (
+        f"No. Age now deletes a key's newest value too. The next offset is {scene.range().latest}."
+    )
 
 
 COMPACTION = Guide(
@@ -232,7 +212,7 @@ COMPACTION = Guide(
     "state-reader",
     [
         _create(
-            "A compacted topic.",
+            "A compacted topic with two partitions.",
             {
                 "cleanup.policy": "compact",
                 "segment.ms": "1000",
@@ -240,25 +220,33 @@ COMPACTION = Guide(
             },
             2,
         ),
-        GuideStep("One key gets 10, 11 and 12. In partition 1 it gets 99.", _KEYED, _three_values),
         GuideStep(
-            "The cleaner skips the active segment, so a write rolls it. Watch the segment shrink.",
+            "Key A gets 10, 11 and 12 in P0, and 99 in P1. What does P0 keep?",
             _KEYED,
-            _cleaned("sensor-B:20", b"10", "The survivor keeps its offset."),
+            _three_values,
         ),
         GuideStep(
-            "Each partition is compacted separately.",
-            _READ + " --partition 1",
-            lambda scene: f"Partition 1 still holds {_listed(scene, 1)}.",
-        ),
-        GuideStep("Delete the key.", _KEYED + " --property null.marker=NULL", _tombstone),
-        GuideStep(
-            "Roll again, and let the cleaner work.",
+            "A write of B=20 closes that segment. What does the cleaner leave?",
             _KEYED,
-            _cleaned("sensor-C:30", b"12", "The tombstone stays for delete.retention.ms."),
+            _cleaned("B:20", b"10", "Each record keeps its offset, so holes remain."),
         ),
         GuideStep(
-            "Apply both policies.",
+            "P1 has key A too. Did the cleaner remove it?",
+            _CONSUME + " --partition 1 --offset earliest --formatter-property print.key=true",
+            _other_partition,
+        ),
+        GuideStep(
+            "We delete key A. Is A=12 gone at once?",
+            _KEYED + " --reader-property null.marker=NULL",
+            _tombstone,
+        ),
+        GuideStep(
+            "A write of C=30 closes the segment again. What is left of A?",
+            _KEYED,
+            _cleaned("C:30", b"12", "The tombstone stays for delete.retention.ms."),
+        ),
+        GuideStep(
+            "We add the delete policy, with 1 s. Do B and C keep their values?",
             _ALTER + "'cleanup.policy=[compact,delete],retention.ms=1000'",
             _both_policies,
         ),
@@ -268,36 +256,44 @@ COMPACTION = Guide(
 _LIMIT = 163_840
 
 
+def _size(scene: Scene) -> str:
+    return units.size(scene.view().size or 0)
+
+
 def _fill(scene: Scene) -> str:
-    scene.start_flow(per_second=100, size=200)
-    scene.wait(lambda: (scene.view().size or 0) > _LIMIT * 0.8, "the log to fill")
-    return f"{units.size(scene.view().size or 0)} so far, against a limit of {units.size(_LIMIT)}."
+    scene.write_until(lambda: (scene.view().size or 0) > _LIMIT * 0.75, "the log to fill")
+    return f"No. The log holds {_size(scene)}, and the limit is {units.size(_LIMIT)}."
 
 
 def _creep(scene: Scene) -> str:
-    scene.wait(lambda: scene.range().earliest, "the first deletion")
-    view = scene.view()
-    return f"Old segments go, but never below the limit: {units.size(view.size or 0)} remain."
+    scene.write_until(lambda: scene.range().earliest, "the first deletion")
+    scene.wait_for_rest()
+    return f"No, {_size(scene)} remain. A segment goes only if the limit is reached without it."
 
 
 def _overtake(scene: Scene) -> str:
     scene.reset(scene.range().latest - 50)
-    scene.wait(lambda: scene.position().lost, "the group to be overtaken")
-    return f"Size overtook {scene.group}, though nothing was a minute old. {_standing(scene)}"
+    scene.write_until(lambda: scene.position().lost, "the group to be overtaken")
+    scene.wait_for_rest()
+    return f"No. retention.bytes deleted records that it had not read. {_standing(scene)}"
 
 
-def _halt(scene: Scene) -> str:
-    scene.stop_flow()
-    return f"Without writes, a log at its limit loses nothing more. {_standing(scene)}"
+def _rest(scene: Scene) -> str:
+    before, checked_ms = scene.position().lost, wall_clock() + scene.view().schedule.check_ms
+    scene.wait(lambda: wall_clock() > checked_ms + 500, "the next check")
+    more = scene.position().lost - before
+    return (
+        f"The next check took {more:,} more. Only writes bring a size limit on. {_standing(scene)}"
+    )
 
 
 SIZE = Guide(
-    "retention.bytes creeps up on a group",
+    "retention.bytes overtakes a group",
     "meter-readings",
     "meter-reader",
     [
         _create(
-            "A topic with no time limit, only a size limit.",
+            "A topic with a size limit, and no time limit.",
             {
                 "retention.ms": "-1",
                 "retention.bytes": str(_LIMIT),
@@ -305,14 +301,12 @@ SIZE = Guide(
                 "file.delete.delay.ms": "3000",
             },
         ),
-        GuideStep("A steady producer fills it. Watch the size.", _PRODUCE, _fill),
-        GuideStep("It reaches the limit. Watch the left end of the strip.", _OFFSETS, _creep),
         GuideStep(
-            "A group stops near the end. Watch the faded part creep toward its bookmark.",
-            _DESCRIBE,
-            _overtake,
+            "A producer fills most of it. Does anything go? Watch the size.", _PRODUCE, _fill
         ),
-        GuideStep("Stop the producer.", _DESCRIBE, _halt),
+        GuideStep("It writes past the limit. Does the log shrink to the limit?", _PRODUCE, _creep),
+        GuideStep("A group stops near the end, and writes go on. Is it safe?", _PRODUCE, _overtake),
+        GuideStep("Nothing is written now. Does the group lose more with time?", _DESCRIBE, _rest),
     ],
 )
 

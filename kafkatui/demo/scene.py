@@ -1,7 +1,6 @@
 """What a guided demo can do on the broker. Its numbers are read back, never assumed."""
 
 import io
-import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -44,10 +43,8 @@ class Scene:
         # --read-only binds the viewer's keys, not the demo's steps on its own broker.
         self._session = Session(replace(settings, read_only=False))
         self.topic, self.group = topic, group
-        self._flow = threading.Event()
 
     def clear(self) -> None:
-        self.stop_flow()
         found = self._session.look(Scope(Topics.ALL, Groups.ALL), NAMES)
         # The group first: the topic would take its commits along, a moment later.
         if self.group in found.groups:
@@ -124,7 +121,7 @@ class Scene:
                     continue
                 if (error := message.error()) is None:
                     key, value = (each or b"" for each in (message.key(), message.value()))
-                    read.append(f"{key.decode()}:{value.decode()} at offset {message.offset()}")
+                    read.append(f"{key.decode()}={value.decode()} at offset {message.offset()}")
                 elif error.code() != KafkaError._PARTITION_EOF:
                     return f"stopped with an error: {error.str().rpartition('Broker: ')[2]}"
                 else:
@@ -139,23 +136,25 @@ class Scene:
             consumer.close()
         raise Failure(Code.TIMEOUT, "The consumer got no answer.")
 
-    def start_flow(self, per_second: int, size: int) -> None:
-        """A steady producer, until the scene is cleared."""
-        self.stop_flow()
-        stopped = self._flow = threading.Event()
+    def write_until(self, condition: Callable[[], object], what: str) -> None:
+        """About 20 KiB a second, and nothing once this has returned."""
         options = {"linger.ms": 0, "allow.auto.create.topics": False}
         producer = Producer(client(self._session.settings.servers, **options))
 
-        def flow() -> None:
-            while not stopped.wait(0.1):
-                for _ in range(per_second // 10):
-                    producer.produce(self.topic, b"reading".ljust(size, b"."), partition=0)
-                producer.flush(1)
+        def has_written_enough() -> object:
+            for _ in range(25):
+                producer.produce(self.topic, b"reading".ljust(200, b"."), partition=0)
+            producer.flush(GIVE_UP_S)
+            return condition()
 
-        threading.Thread(target=flow, daemon=True).start()
+        self.wait(has_written_enough, what)
 
-    def stop_flow(self) -> None:
-        self._flow.set()
+    def wait_for_rest(self) -> None:
+        def is_at_rest() -> bool:
+            fate = self.view().next_fate
+            return fate is None or not fate.due(self._session.now())
+
+        self.wait(is_at_rest, "retention to finish")
 
     def _apply(self, step: Step) -> Outcome:
         outcome = apply(self._session, plan_of(self._session, [step]), plans.summary)

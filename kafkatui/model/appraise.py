@@ -11,7 +11,7 @@ from kafkatui.model.headroom import UNKNOWN_HEADROOM, headroom
 from kafkatui.model.outlook import Caveat, Evidence, Outlook, Status, Trend, assess
 from kafkatui.model.pace import Pace
 from kafkatui.model.segments import Log
-from kafkatui.model.snapshot import PartitionView, Reading, TopicView
+from kafkatui.model.snapshot import PartitionView, Reading, Readings, TopicView
 from kafkatui.model.topology import Range
 
 FRESH_LOG_MS = 10_000
@@ -98,7 +98,7 @@ def appraise(
         )
 
     writes_per_s = view.writes.per_second
-    return view._replace(readings={name: judged(each) for name, each in view.readings.items()})
+    return view._replace(readings=Readings({name: judged(r) for name, r in view.readings.items()}))
 
 
 def _with_expiry(found: Outlook, position: Position, expires_ms: int) -> Outlook:
@@ -179,9 +179,8 @@ def is_exposed(
 
 
 def has_exposed_reader(view: PartitionView, retention: Retention | None) -> bool:
-    positions = (reading.position for reading in view.readings.values())
-    size = size_under(view, retention)
-    return any(is_exposed(each, retention, size, view.bound) for each in positions)
+    slowest = Readings.of(view.readings).slowest if view.readings else None
+    return is_exposed(slowest, retention, size_under(view, retention), view.bound)
 
 
 def has_reader_behind(view: PartitionView, retention: Retention | None) -> bool:

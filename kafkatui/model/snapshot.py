@@ -45,6 +45,9 @@ Urgency = tuple[float, float]
 """Greater is worse: first by what is wrong, and then by how little time there is."""
 
 
+MOST_WEIGHT = 3000
+
+
 class Reading(NamedTuple):
     """One group on one partition."""
 
@@ -120,6 +123,27 @@ class Reading(NamedTuple):
             return SEVERITY[outlook.status], -(outlook.at_ms or 0)
         rank = _STUCK_RANK if self.is_stuck else SEVERITY[outlook.status]
         return rank, -math.inf if until_ms is None else -until_ms
+
+
+class Readings(dict[str, Reading]):
+    """One partition's, by group. It never changes, so what follows from it is kept."""
+
+    @classmethod
+    def of(cls, readings: Mapping[str, Reading]) -> "Readings":
+        return readings if isinstance(readings, Readings) else cls(readings)
+
+    @cached_property
+    def worst(self) -> Reading | None:
+        return max(self.values(), key=lambda each: each.urgency, default=None)
+
+    @cached_property
+    def in_trouble(self) -> tuple[str, ...]:
+        return tuple(name for name, each in self.items() if each.in_trouble)
+
+    @cached_property
+    def slowest(self) -> Position | None:
+        positions = filter(None, (each.position for each in self.values()))
+        return min(positions, key=lambda each: each.first_unread, default=None)
 
 
 class PartitionView(NamedTuple):
@@ -320,15 +344,17 @@ class TopicView:
 
     @cached_property
     def groups(self) -> frozenset[str]:
-        return frozenset(name for partition in self.partitions for name in partition.readings)
+        return frozenset[str]().union(*(partition.readings for partition in self.partitions))
 
     @cached_property
     def worst(self) -> Reading | None:
-        return max(self.readings(), key=lambda reading: reading.urgency, default=None)
+        each = (Readings.of(view.readings).worst for view in self.partitions if view.readings)
+        return max(filter(None, each), key=lambda reading: reading.urgency, default=None)
 
     @cached_property
     def groups_in_trouble(self) -> frozenset[str]:
-        return frozenset(each.group for each in self.readings() if each.in_trouble)
+        each = (Readings.of(view.readings).in_trouble for view in self.partitions if view.readings)
+        return frozenset[str]().union(*each)
 
     @cached_property
     def groups_standing_still(self) -> frozenset[str]:
@@ -455,6 +481,11 @@ class Snapshot:
         for topic in self.topics.values():
             yield from topic.readings()
 
+    def readings_of(self, group: str) -> list[Reading]:
+        topics = (self.topics[name] for name in self.topics_of([group]) & self.topics.keys())
+        views = (view for topic in topics for view in topic.partitions)
+        return [view.readings[group] for view in views if group in view.readings]
+
     def topics_of(self, groups: Iterable[str]) -> set[str]:
         return {topic for group in groups for topic in self.group_topics.get(group, ())}
 
@@ -466,6 +497,15 @@ class Snapshot:
         return [
             loss for name in groups for loss in self.unnoticed[name] if loss.tp.topic == topic.name
         ]
+
+    def weight(self, name: str) -> int:
+        """What a look at this topic costs: its partitions, and the commits on them."""
+        topic = self.topics.get(name)
+        return len(topic.partitions) * (1 + len(self.topic_groups.get(name, ()))) if topic else 0
+
+    def is_wide(self, name: str) -> bool:
+        """Too large to be read and judged whole at each refresh."""
+        return self.weight(name) > MOST_WEIGHT
 
     def needs_attention(self, topic: TopicView) -> bool:
         return bool(topic.ailing or topic.groups_in_trouble or self.unnoticed_on(topic))

@@ -95,7 +95,7 @@ def config_table(config: Config, *, everything: bool) -> Table[Setting]:
     columns: list[Column[Setting]] = [
         Column("Group", lambda each: Cell(_GROUP_OF.get(each.name, "Other"), Tone.DIM), rank=1),
         Column("Setting", lambda each: each.name, elastic=True),
-        Column("Value", value, elastic=True),
+        Column("Value", value, elastic=True, prose=True),
         Column("Source", source, elastic=True),
         Column("Meaning", lambda each: Cell(explanation(each), Tone.DIM), rank=2, elastic=True),
     ]

@@ -26,8 +26,18 @@ def _offsets(entry: JudgedOffset) -> str:
 _COLUMNS: list[Column[JudgedOffset]] = [
     Column("Offset", _offsets, lambda entry: entry.offset, right=True),
     Column("Standing", _survival),
-    Column("Key", lambda entry: brief(entry.record.key) if entry.record else "", elastic=True),
-    Column("Value", lambda entry: brief(entry.record.value) if entry.record else "", elastic=True),
+    Column(
+        "Key",
+        lambda entry: brief(entry.record.key) if entry.record else "",
+        elastic=True,
+        prose=True,
+    ),
+    Column(
+        "Value",
+        lambda entry: brief(entry.record.value) if entry.record else "",
+        elastic=True,
+        prose=True,
+    ),
 ]
 
 

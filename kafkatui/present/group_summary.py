@@ -18,7 +18,7 @@ def group_summary(line: GroupLine, freshness: Freshness) -> list[Cell]:
         return losses
     if age_ms := freshness.age_if_old(min(each.at_ms for each in line.readings)):
         return [Cell(f"Last read {units.age(age_ms)} ago.", Tone.WARN), *losses]
-    lag = line.total(lambda at: max(at.lag, at.readable))
+    lag = line.sums.lag if line.sums else None
     parts = [
         _trend(line, now_ms),
         "lag ?" if lag is None else f"lag {'≥' if line.any_problem else ''}{lag:,}",

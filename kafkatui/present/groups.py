@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from kafkatui.model import units
-from kafkatui.model.groups import CLASSIC, CONSUMER, Group, Position
+from kafkatui.model.groups import CLASSIC, CONSUMER, Group
 from kafkatui.model.headroom import Headroom, least
 from kafkatui.model.health import Freshness
 from kafkatui.model.history import TREND_BUCKETS, Series, summed_curves
@@ -14,7 +16,7 @@ from kafkatui.model.losses import Loss
 from kafkatui.model.outlook import SEVERITY, Outlook, Status, Trend
 from kafkatui.model.problem import Code, Problem
 from kafkatui.model.rates import rates
-from kafkatui.model.snapshot import Reading, Snapshot, Urgency
+from kafkatui.model.snapshot import PartitionView, Reading, Snapshot, Urgency
 from kafkatui.model.topology import TopicPartition
 from kafkatui.present import outlooks
 from kafkatui.present.charts import sparkline
@@ -38,7 +40,15 @@ _WORST_TREND_FIRST = (
 )
 
 
-class GroupLine(NamedTuple):
+class Sums(NamedTuple):
+    lag: int
+    """A commit beyond the end has a negative lag, which does not cancel another partition's."""
+    readable: int
+    lost: int
+
+
+@dataclass(frozen=True)
+class GroupLine:
     name: str
     group: Group | None
     readings: Sequence[Reading]
@@ -49,39 +59,39 @@ class GroupLine(NamedTuple):
     losses: Sequence[Loss] = ()
     """Those that need attention."""
 
-    @property
+    @cached_property
     def urgency(self) -> Urgency:
         """A loss that is over ranks as a skip does."""
         urgency = max((each.urgency for each in self.readings), default=(-1, 0))
         return max(urgency, (SEVERITY[Status.SKIPPED], -math.inf)) if self.losses else urgency
 
-    @property
+    @cached_property
     def in_trouble(self) -> bool:
         return bool(self.losses) or any(each.in_trouble for each in self.readings)
 
-    @property
+    @cached_property
     def headroom(self) -> Headroom:
         return least(each.headroom for each in self.readings)
 
-    @property
+    @cached_property
     def stuck_ms(self) -> int | None:
         return max((each.stuck_ms or 0 for each in self.readings if each.is_stuck), default=None)
 
-    @property
+    @cached_property
     def trend(self) -> Trend | None:
         """The worst of its partitions'."""
         trends = {each.outlook.trend for each in self.readings}
         return next((each for each in _WORST_TREND_FIRST if each in trends), None)
 
-    @property
+    @cached_property
     def worst(self) -> Reading | None:
         return max(self.readings, key=lambda each: (each.urgency, _lag(each)), default=None)
 
-    @property
+    @cached_property
     def committed(self) -> int | None:
         return next((each.committed for each in self.readings if each.tp == self.tp), None)
 
-    @property
+    @cached_property
     def outlook(self) -> Outlook | None:
         """The worst, with what is already lost or skipped added up."""
         if (worst := self.worst) is None:
@@ -92,24 +102,41 @@ class GroupLine(NamedTuple):
         alike = (each.outlook for each in self.readings if each.outlook.status is status)
         return worst.outlook._replace(offsets=sum(each.offsets or 0 for each in alike))
 
-    @property
+    @cached_property
     def any_problem(self) -> Problem | None:
         return self.problem or next((each.problem for each in self.readings if each.problem), None)
 
-    @property
+    @cached_property
     def behind_ms(self) -> int | None:
         ages = (each.outlook.behind_ms for each in self.readings)
         return max((age for age in ages if age is not None), default=None)
 
-    @property
+    @cached_property
     def may_have_lost(self) -> bool:
         """Records are gone from a partition on which no commit tells what the group had read."""
         uncommitted = (each.range for each in self.readings if each.committed is None)
         return any(at and at.earliest > 0 for at in uncommitted)
 
-    def total(self, figure: Callable[[Position], int]) -> int | None:
-        known = [figure(at) for each in self.readings if (at := each.position)]
-        return sum(known) if known else None
+    @cached_property
+    def sums(self) -> Sums | None:
+        known = [(at.lag, at.readable, at.lost) for each in self.readings if (at := each.position)]
+        if not known:
+            return None
+        lags, readable, lost = zip(*known, strict=True)
+        return Sums(sum(map(max, lags, readable)), sum(readable), sum(lost))
+
+    @cached_property
+    def behind(self) -> Cell:
+        return outlooks.behind_cell(self.readings)
+
+    @cached_property
+    def read_ms(self) -> int:
+        """When the oldest of its readings was taken."""
+        return min((each.at_ms for each in self.readings), default=0)
+
+    @cached_property
+    def topics(self) -> set[str]:
+        return {each.tp.topic for each in self.readings}
 
 
 def _lag(reading: Reading) -> int:
@@ -145,6 +172,15 @@ def _unnoticed(snapshot: Snapshot, group: str, readings: Sequence[Reading]) -> S
         return losses
     topics = {each.tp.topic for each in readings}
     return [loss for loss in losses if loss.tp.topic in topics]
+
+
+def worked_out(lines: list[GroupLine]) -> list[GroupLine]:
+    """The same lines, for which drawing then costs no more than looking their figures up."""
+    columns = [*lag_columns(), *outlook_columns(Freshness(0))]
+    for line in lines:
+        for column in columns:
+            column.cell(line)
+    return lines
 
 
 def least_headroom_first(lines: Iterable[GroupLine], now_ms: int) -> list[GroupLine]:
@@ -187,19 +223,22 @@ def partition_column() -> Column[GroupLine]:
     return Column("Partition", lambda line: str(line.tp or "–"), lambda line: line.tp, elastic=True)
 
 
-def commit_column(title: str = "Committed") -> Column[GroupLine]:
-    def commit(line: GroupLine) -> Cell | str:
-        return NO_COMMIT if line.committed is None else units.number(line.committed)
+def commit_column(title: str = "Committed", on: PartitionView | None = None) -> Column[GroupLine]:
+    """`on` stands in for the line's own partition."""
 
-    return Column(title, commit, lambda line: line.committed, right=True, rank=4)
+    def committed(line: GroupLine) -> int | None:
+        if on is None:
+            return line.committed
+        return on.readings[line.name].committed if line.name in on.readings else None
+
+    return figure(title, committed, rank=4, missing=NO_COMMIT)
 
 
 def lag_columns() -> list[Column[GroupLine]]:
     return [
-        # A commit beyond the end has a negative lag, which must not cancel another partition's.
-        _total_column("Lag", lambda position: max(position.lag, position.readable), rank=1),
-        _total_column("Readable", lambda position: position.readable, rank=5),
-        _total_column("Lost", lambda position: position.lost, rank=2, is_loss=True),
+        _total_column("Lag", lambda sums: sums.lag, rank=1),
+        _total_column("Readable", lambda sums: sums.readable, rank=5),
+        _total_column("Lost", lambda sums: sums.lost, rank=2, is_loss=True),
     ]
 
 
@@ -210,10 +249,9 @@ def outlook_columns(freshness: Freshness, *, pace: bool = True) -> list[Column[G
     def urgency(line: GroupLine) -> Urgency | None:
         return line.urgency if line.readings else None
 
-    def behind(line: GroupLine) -> Cell:
-        return outlooks.behind_cell(line.readings)
-
-    columns = [Column("Behind", behind, lambda line: line.behind_ms, right=True, rank=6)]
+    columns: list[Column[GroupLine]] = [
+        Column("Behind", lambda line: line.behind, lambda line: line.behind_ms, right=True, rank=6)
+    ]
     if pace:
         columns.append(Column("Pace", trend, rank=8))
     return [*columns, Column("Outlook", lambda line: _outlook(line, freshness), urgency)]
@@ -232,8 +270,7 @@ def rate_columns() -> list[Column[GroupLine]]:
 
 def lag_trend_column(snapshot: Snapshot) -> Column[GroupLine]:
     def show(line: GroupLine) -> Cell:
-        topics = {each.tp.topic for each in line.readings}
-        found = [snapshot.trends.get(Series(line.name, topic)) for topic in topics]
+        found = [snapshot.trends.get(Series(line.name, topic)) for topic in line.topics]
         known = [each for each in found if each]
         return sparkline(summed_curves(known if all(found) else [], TREND_BUCKETS).lag)
 
@@ -241,10 +278,13 @@ def lag_trend_column(snapshot: Snapshot) -> Column[GroupLine]:
 
 
 def _total_column(
-    title: str, figure: Callable[[Position], int], *, rank: int, is_loss: bool = False
+    title: str, figure: Callable[[Sums], int], *, rank: int, is_loss: bool = False
 ) -> Column[GroupLine]:
+    def total(line: GroupLine) -> int | None:
+        return figure(line.sums) if line.sums else None
+
     def show(line: GroupLine) -> Cell:
-        value = line.total(figure)
+        value = total(line)
         if value is None:
             return UNKNOWN if line.readings or line.problem else NOTHING
         if is_loss and not value and line.may_have_lost:
@@ -254,7 +294,7 @@ def _total_column(
             tone = Tone.BAD
         return Cell(f"≥{value:,}" if line.any_problem else f"{value:,}", tone)
 
-    return Column(title, show, lambda line: line.total(figure), right=True, rank=rank)
+    return Column(title, show, total, right=True, rank=rank)
 
 
 def _state(line: GroupLine) -> Cell:
@@ -287,7 +327,7 @@ def _outlook(line: GroupLine, freshness: Freshness) -> Cell:
         return Cell(f"? {partial}{in_brief(problem).text}", Tone.WARN)
     if found is None:
         return NOTHING
-    age_ms = freshness.age_if_old(min(each.at_ms for each in line.readings))
+    age_ms = freshness.age_if_old(line.read_ms)
     if age_ms is not None and not found.in_trouble:
         return old_cell(age_ms)
     if found.status is Status.SAFE or (line.stuck_ms is not None and not found.in_trouble):
@@ -303,7 +343,7 @@ def outlook_note(line: GroupLine, freshness: Freshness, horizon_ms: int) -> Cell
     if not worst.outlook.in_trouble:
         if line.problem:
             return Cell(f"No verdict: {line.problem.message}", Tone.WARN)
-        if age_ms := freshness.age_if_old(min(each.at_ms for each in line.readings)):
+        if age_ms := freshness.age_if_old(line.read_ms):
             words = f"No verdict: {line.name} was last read {units.age(age_ms)} ago."
             return Cell(words, Tone.WARN)
     return outlooks.sentence(worst, line.group, freshness.now_ms, horizon_ms)

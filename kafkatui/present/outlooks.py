@@ -147,7 +147,7 @@ def sentence(reading: Reading, group: Group | None, now_ms: int, horizon_ms: int
     outlook, who = reading.outlook, f"{reading.group} on {reading.tp}"
     amount = units.count(outlook.offsets or 0, "offset")
     if outlook.status is Status.LOST:
-        words = f"{who} is out of range: {amount} went before it committed them."
+        words = f"{who} is out of range: Kafka deleted {amount} that it had not read."
         if reading.share:
             least = "at least " if reading.share.uncertain else ""
             words = f"{who} lost {least}{amount}: Kafka deleted records that it had not finished."

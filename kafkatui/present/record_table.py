@@ -16,7 +16,7 @@ def record_columns(current: Callable[[], Hit | None]) -> list[Column[Readable]]:
         def show(shown: Readable) -> str:
             return "".join(cell.text for cell in draw(shown, LONGEST_LINE))
 
-        return Column(title, show, elastic=True, draw=draw)
+        return Column(title, show, elastic=True, prose=True, draw=draw)
 
     def timestamp(shown: Readable) -> int | None:
         return shown.record.timestamp_ms

@@ -92,7 +92,7 @@ def _totals(
     if expired := sum(each.offsets for each in losses if each.kind is LossKind.EXPIRED):
         found.append(f"- **Unread when commits went:** {units.count(expired, 'offset')}")
     risk = units.count(len(at_risk), "group") if at_risk else "none"
-    unread = sum(line.total(lambda at: at.readable) or 0 for line in lines)
+    unread = sum(line.sums.readable for line in lines if line.sums)
     doubt = ", of what could be seen" if unseen else ""
     return [
         *found,
@@ -131,7 +131,7 @@ def _risk_item(line: GroupLine, now_ms: int) -> str:
 
 
 def _lag_item(line: GroupLine, now_ms: int) -> str:
-    parts = [f"{units.count(line.total(lambda at: at.readable) or 0, 'offset')} to read"]
+    parts = [f"{units.count(line.sums.readable if line.sums else 0, 'offset')} to read"]
     if line.behind_ms:
         parts.append(f"the oldest from {units.period(line.behind_ms)} ago")
     if line.stuck_ms is not None:

@@ -4,7 +4,7 @@ Every state has a glyph of its own, so that it can be read without colour.
 """
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -35,6 +35,8 @@ LEGEND = {
 NEXT_MS = 10_000
 LONGEST_LABEL = 18
 StripLine = list[Cell]
+ColumnOf = Callable[[int], int | None]
+"""Where an offset is drawn, if it is."""
 
 
 class Strip(NamedTuple):
@@ -67,7 +69,7 @@ def draw(
     if not at.latest:
         return Strip([Cell("nothing has been written yet", Tone.DIM)], [], [])
     scale = _Scale(_left_edge(view, at), at.latest, width)
-    marks = {name: (_mark(each), each.outlook.status) for name, each in view.readings.items()}
+    marks = _marks(view)
     if earliest_after is not None:
         at = Range(earliest_after, at.latest)
         marks = {
@@ -75,7 +77,15 @@ def draw(
             for name, (offset, status) in marks.items()
         }
     bar = _bar(view, at, scale, now_ms if earliest_after is None else None)
-    return Strip(_joined(bar), _joined(_bookmarks(marks, scale)), _axis(at, scale))
+    return Strip(_joined(bar), _bookmarks(marks, scale.column, width), _axis(at, scale))
+
+
+def bookmarks(view: PartitionView, column_of: ColumnOf, width: int) -> StripLine:
+    return _bookmarks(_marks(view), column_of, width)
+
+
+def _marks(view: PartitionView) -> dict[str, tuple[int, Status]]:
+    return {name: (_mark(each), each.outlook.status) for name, each in view.readings.items()}
 
 
 def time_axis(view: PartitionView, width: int, now_ms: int) -> StripLine:
@@ -169,15 +179,18 @@ def _worst_first(mark: tuple[str, tuple[int, Status]]) -> tuple[int, int, str]:
     return -SEVERITY[status], offset, name
 
 
-def _bookmarks(marks: Mapping[str, tuple[int, Status]], scale: _Scale) -> StripLine:
+def _bookmarks(
+    marks: Mapping[str, tuple[int, Status]], column_of: ColumnOf, width: int
+) -> StripLine:
     """Every commit gets its mark. Names follow, worst first, wherever there is room."""
     at_column: dict[int, list[tuple[str, Status]]] = {}
     for name, (offset, status) in sorted(marks.items(), key=_worst_first):
-        at_column.setdefault(scale.column(offset), []).append((name, status))
-    line: list[Cell | None] = [None] * scale.width
+        if (column := column_of(offset)) is not None:
+            at_column.setdefault(min(column, width - 1), []).append((name, status))
+    line: list[Cell | None] = [None] * width
     for column, ((_, status), *_) in at_column.items():
         line[column] = Cell("▲", TONES[status])
-    named = [False] * scale.width
+    named = [False] * width
     for column, ((name, status), *others) in at_column.items():
         sign = SIGNS[status] if status in SIGNS and status is not Status.UNKNOWN else ""
         label = f"{clip(visible(name), LONGEST_LABEL)} {sign}".strip()
@@ -193,12 +206,12 @@ def _bookmarks(marks: Mapping[str, tuple[int, Status]], scale: _Scale) -> StripL
             for cell, taken in zip(line, named, strict=True)
         ]
         for start, text in ((column + 1, f"{label} "), (column - size, f" {label}")):
-            fits = 0 <= start <= scale.width - size and all(free[start : start + size])
+            fits = 0 <= start <= width - size and all(free[start : start + size])
             if fits and not named[column]:
                 line[start : start + size] = [Cell(text, TONES[status])] + [Cell("")] * (size - 1)
                 named[start : start + size] = [True] * size
                 named[column] = True
-    return [cell or Cell(" ") for cell in line]
+    return _joined([cell or Cell(" ") for cell in line])
 
 
 def _axis(at: Range, scale: _Scale) -> StripLine:

@@ -17,6 +17,7 @@ class Tone(StrEnum):
     GOOD = "good"
     WARN = "warn"
     BAD = "bad"
+    STRUCK = "struck"
     NAME = "name"
     """Of a JSON member or a header. The next three are JSON's values."""
     STRING = "string"
@@ -54,6 +55,8 @@ class Column(Generic[T]):
     """On a narrow screen the highest rank goes first; rank 0 always stays."""
     elastic: bool = False
     """May be cut short to make room."""
+    prose: bool = False
+    """Its cells are no names, even if they have no spaces, so they are cut at the end."""
     spare: bool = False
     """Shown only if no other column has to be cut for it."""
     signed: bool = False

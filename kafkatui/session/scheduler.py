@@ -9,7 +9,7 @@ from kafkatui.model.appraise import has_exposed_reader, rough_check_ms
 from kafkatui.model.facts import Fact, OffsetsSeen, ReadersSeen, Seen, SweepAdvanced
 from kafkatui.model.health import Lane
 from kafkatui.model.scope import NAMES, OUTLOOK, Counting, Depth, Files, Groups, Scope, Topics
-from kafkatui.model.snapshot import PartitionView, Snapshot
+from kafkatui.model.snapshot import MOST_WEIGHT, PartitionView, Snapshot
 from kafkatui.model.topology import Partition, Selection, TopicPartition, selections_of
 from kafkatui.session.store import Store
 
@@ -106,14 +106,15 @@ class Scheduler:
         self._clocks_due = self._check_times_due = self._on_screen_due = 0.0
         self._refreshed: set[str] = set()
         """The topics on screen that have been read since `_on_screen_due` was set."""
-        self._slices: list[list[str]] = []
+        self._slices: list[list[Selection]] = []
         self._next_slice = 0
         self._round_started = 0.0
 
     def look_at(self, focus: Focus) -> None:
         before, self.focus = self.focus, focus
         selection_moved = (focus.detailed, focus.groups) != (before.detailed, before.groups)
-        if selection_moved or not set(focus.topics) <= set(before.topics):
+        scrolled = self._is_wide(focus.selected) and focus.logs != before.logs
+        if selection_moved or scrolled or not set(focus.topics) <= set(before.topics):
             self._runner.wake(Lane.ON_SCREEN)
         shown = focus.logs, focus.listed, focus.replicas
         if shown != (before.logs, before.listed, before.replicas):
@@ -143,8 +144,13 @@ class Scheduler:
         parts = fact.by_topic()
         return [parts[name] for name in sorted(parts, key=lambda n: n not in self.focus.detailed)]
 
+    def _is_wide(self, name: str | None) -> bool:
+        return name is not None and self._snapshot.is_wide(name)
+
     def _scope(self, names: Iterable[str]) -> Scope:
-        selections = [Selection(name) for name in names]
+        return self._scope_of([Selection(name) for name in names])
+
+    def _scope_of(self, selections: Sequence[Selection]) -> Scope:
         return Scope(selections, detailed=self.focus.detailed, must_exist=False)
 
     def _partition_count(self) -> int:
@@ -175,23 +181,32 @@ class Scheduler:
             if first and fact.last_of_listing:
                 self._runner.wake(Lane.SWEEP)
             self._runner.yield_to_keys(0 if first else BETWEEN_GROUPS_S)
-        return min(SWEEP_S, max(self._refresh_s * 2, len(self._snapshot.groups) / 30))
+        snapshot = self._snapshot
+        commits = sum(snapshot.weight(name) for name in snapshot.topic_groups)
+        return min(SWEEP_S, max(self._refresh_s * 2, len(snapshot.groups) / 30, commits / 1000))
 
     def _reads_other_topics_on_screen(self, groups: Iterable[str], before: Snapshot) -> bool:
         shown, now = {*self.focus.detailed, *self.focus.topics}, self._snapshot
         return any(before.topics_of([g]) & shown != now.topics_of([g]) & shown for g in groups)
 
     def _on_screen(self) -> list[str]:
-        """The selected topic, and as many of the others on screen as stay cheap."""
+        """The selected topic, and as many of the others on screen as stay cheap.
+
+        A wide topic is left out. Its partitions in view are read apart, and the rest by the sweep.
+        """
         focus, snapshot = self.focus, self._snapshot
         read_by_groups = sorted(snapshot.topics_of(focus.groups))
         names, size = [], 0
         for name in dict.fromkeys([*focus.detailed, *read_by_groups, *focus.topics]):
-            if name in snapshot.topics:
+            if name in snapshot.topics and not self._is_wide(name):
                 size += len(snapshot.topics[name].partitions)
                 if name in focus.detailed or size <= MOST_FOCUS_PARTITIONS:
                     names.append(name)
         return names
+
+    def _wide_in_view(self) -> list[TopicPartition]:
+        wide = set(filter(self._is_wide, self.focus.detailed))
+        return [tp for tp in self.focus.logs if tp.topic in wide]
 
     def _views(self, names: Iterable[str]) -> list[PartitionView]:
         topics = self._snapshot.topics
@@ -211,6 +226,8 @@ class Scheduler:
         names = [n for n in self._on_screen() if n in focus.detailed or n not in self._refreshed]
         self._refreshed.update(names)
         self._look(replace(self._scope(names), members_of=focus.groups), _ON_SCREEN)
+        if in_view := self._wide_in_view():
+            self._look(self._scope_of(selections_of(in_view)), replace(_ON_SCREEN, topology=False))
         if unseen or any(map(_has_outdated_probes, self._views(focus.detailed))):
             self._runner.wake(Lane.FILES)
         return max(EARLY_S, min(self._on_screen_due - started, self._until_a_check_to_time()))
@@ -228,7 +245,11 @@ class Scheduler:
     def _refresh_slow_brokers(self) -> float:
         """What the hurried lane leaves out is waited for here, where it holds nothing else up."""
         slow, names = self._runner.slow_brokers(), self._on_screen()
-        late = [view.tp for view in self._views(names) if view.partition.leader in slow]
+        views = [
+            *self._views(names),
+            *filter(None, map(self._snapshot.partition, self._wide_in_view())),
+        ]
+        late = [view.tp for view in views if view.partition.leader in slow]
         self._look(replace(self._scope(()), topics=selections_of(late)), _SLOW)
         if self._settings_unanswered(names):
             self._look(self._scope(names), _SETTINGS)
@@ -263,7 +284,7 @@ class Scheduler:
         for broker, tps in shares.items():
             self._read_files(broker, tps)
         if focus.logs and self._monotonic() > self._check_times_due:
-            pause_s = max(CLOCKS_S, self._partition_count() / 200)
+            pause_s = max(min(CLOCKS_S, 8 * self._refresh_s), self._partition_count() / 200)
             self._check_times_due = self._monotonic() + pause_s
             self._look(Scope(), Depth(topology=False, check_times=True))
         return self._refresh_s
@@ -280,14 +301,17 @@ class Scheduler:
         if self._next_slice >= len(self._slices):
             self._slices, self._next_slice = _sliced(self._snapshot), 0
             self._round_started = self._monotonic()
-        names = set(self._slices[self._next_slice]).difference(self._on_screen())
+        on_screen = set(self._on_screen())
+        selections = [
+            each for each in self._slices[self._next_slice] if each.topic not in on_screen
+        ]
         started, depth = self._monotonic(), _SWEEP
         if started > self._clocks_due:
             self._clocks_due = started + CLOCKS_S
             snapshot = self._snapshot
             is_quorum_due = snapshot.voters is None and len(snapshot.brokers) > 1
             depth = replace(depth, clocks=True, quorum=is_quorum_due)
-        self._look(self._scope(sorted(names)), depth)
+        self._look(self._scope_of(selections), depth)
         self._next_slice += 1
         count = len(self._slices)
         period = min(SWEEP_S, max(self._refresh_s * 4, self._partition_count() / 20))
@@ -305,13 +329,22 @@ def _has_outdated_probes(view: PartitionView) -> bool:
     return view.log is not None and view.files is None and view.listed_earliest != view.earliest
 
 
-def _sliced(snapshot: Snapshot) -> list[list[str]]:
-    slices: list[list[str]] = [[]]
-    size = 0
-    for name, topic in snapshot.topics.items():
+def _sliced(snapshot: Snapshot) -> list[list[Selection]]:
+    """A wide topic gets slices of its own."""
+    slices: list[list[Selection]] = [[]]
+    wide, size = [], 0
+    for name, topic in sorted(snapshot.topics.items()):
+        count = len(topic.partitions)
+        if snapshot.is_wide(name):
+            step = max(1, count * MOST_WEIGHT // snapshot.weight(name))
+            wide += [
+                [Selection(name, tuple(range(at, min(at + step, count))))]
+                for at in range(0, count, step)
+            ]
+            continue
         if size >= SLICE_PARTITIONS:
             slices.append([])
             size = 0
-        slices[-1].append(name)
-        size += len(topic.partitions)
-    return slices
+        slices[-1].append(Selection(name))
+        size += count
+    return slices + wide

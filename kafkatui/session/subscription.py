@@ -91,8 +91,9 @@ class Subscription:
         return Freshness(self._now(), max(limit_ms, self.refresh_limit_ms))
 
     def selected_freshness(self) -> Freshness:
-        """For the selected topic. One that has only just been selected was last read by a sweep."""
-        if self._now() - self._selected_at_ms <= self.refresh_limit_ms:
+        """For the selected topic. A wide or newly selected one was last read by a sweep."""
+        is_new = self._now() - self._selected_at_ms <= self.refresh_limit_ms
+        if is_new or self.snapshot.is_wide(self.focus.selected or ""):
             return self.swept_freshness()
         return Freshness(self._now(), self.refresh_limit_ms)
 

@@ -6,6 +6,7 @@ import os
 import time
 import traceback
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 from rich.text import Text
@@ -22,9 +23,11 @@ from kafkatui.settings.profiles import load_profiles, profiles_path
 from kafkatui.settings.settings import Settings
 from kafkatui.ui import job_control
 from kafkatui.ui.main.screen import MainScreen
+from kafkatui.ui.main.welcome import Welcome
 from kafkatui.ui.screens.view import View
 from kafkatui.ui.theme import DARK, LIGHT, AsciiFilter
 from kafkatui.ui.typeahead import OrderlyApp
+from kafkatui.ui.widgets.banner import Banner
 from kafkatui.ui.widgets.lines import Lines
 
 FRAME_S = 0.2
@@ -62,6 +65,8 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         self.theme = theme or _terminal_theme()
         self.remembered: dict[str, str] = {}
         """The values that forms open with again, by `Field.remember_as`."""
+        self.wants_demo = False
+        """It has ended so that the demo can start."""
         self._woken = False
         self._ticked = 0.0
         self._used = time.monotonic()
@@ -119,6 +124,20 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         view = next((each for each in self.screen_stack[::-1] if isinstance(each, View)), None)
         if view and view.is_mounted:
             view.tick()
+        for dialog in self.screen_stack[-1:]:  # There is none once the app is closing.
+            if dialog is not view:
+                for banner in dialog.query(Banner):
+                    banner.redraw()
+
+    def on_view_why_asked(self, asked: View.WhyAsked) -> None:
+        from kafkatui.ui.screens.why import WhyScreen
+
+        self.push_screen(WhyScreen(asked.tp))
+
+    def on_view_wanted(self, wanted: View.Wanted) -> None:
+        while not isinstance(self.screen, MainScreen):
+            self.pop_screen()
+        self.screen.go_to(wanted.pane, wanted.name)
 
     def action_suspend_process(self) -> None:
         if not self.is_headless:
@@ -151,23 +170,55 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
 
         def choose(row: list[str] | None) -> None:
             if row:
-                # These options of the command line are not about one cluster, so they carry over.
-                given = self._options
-                options = Options(
-                    profile=row[0],
-                    read_only=given.read_only,
-                    no_probe=given.no_probe,
-                    no_memory=given.no_memory,
-                    journal=given.journal,
-                    log=given.log,
-                )
-                view.jobs.run(lambda: resolve(options), self._connect)
+                self._connect_to_profile(row[0])
 
         rows = [
             [name, each.bootstrap_server or "", "read-only" if each.read_only else ""]
             for name, each in profiles.items()
         ]
         self.push_screen(Picker("Profiles", text_table(["Profile", "Brokers", ""], rows)), choose)
+
+    def on_welcome_chosen_way(self, way: Welcome.ChosenWay) -> None:
+        if way.profile is not None:
+            self._connect_to_profile(way.profile)
+        elif way.is_demo:
+            self.wants_demo = True
+            self.exit()
+        else:
+            self._ask_for_address()
+
+    def _general_options(self) -> Options:
+        """Those of the command line that are not about one cluster, and so carry over."""
+        given = self._options
+        return Options(
+            read_only=given.read_only,
+            no_probe=given.no_probe,
+            no_memory=given.no_memory,
+            journal=given.journal,
+            log=given.log,
+        )
+
+    def _connect_to_profile(self, name: str) -> None:
+        options = replace(self._general_options(), profile=name)
+        assert isinstance(self.screen, View)
+        self.screen.jobs.run(lambda: resolve(options), self._connect)
+
+    def _ask_for_address(self) -> None:
+        """A profile's login is for its own cluster. That of the command line is for this one."""
+        from kafkatui.ui.dialogs.dialog import Ask
+        from kafkatui.ui.widgets.form import Field, Values
+        from kafkatui.ui.widgets.refusal import required
+
+        options = self._general_options() if self._options.profile else self._options
+        options = replace(options, read_only=self.session.settings.read_only)
+
+        def settings(values: Values) -> Settings:
+            typed = required(values, "address", "Give an address, like broker-1:9092.")
+            return resolve(replace(options, bootstrap_server=typed))
+
+        field = Field("address", "Brokers", hint="Like broker-1:9092. Commas separate several.")
+        ask = Ask("Connect", [field], settings, asks_cluster=lambda _: True)
+        self.push_screen(ask, lambda found: self._connect(found) if found else None)
 
     def _connect(self, settings: Settings) -> None:
         self._disconnect()

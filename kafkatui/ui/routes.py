@@ -14,8 +14,10 @@ from kafkatui.ui.screens.events import EventsScreen
 from kafkatui.ui.screens.group import GroupScreen
 from kafkatui.ui.screens.history import HistoryScreen
 from kafkatui.ui.screens.losses import LossesScreen
+from kafkatui.ui.screens.picture import PictureScreen
 from kafkatui.ui.screens.records import RecordsScreen
 from kafkatui.ui.screens.report import ReportScreen
+from kafkatui.ui.screens.restart import RestartScreen
 from kafkatui.ui.screens.segment import SegmentScreen
 from kafkatui.ui.screens.timeline import TimelineScreen
 from kafkatui.ui.screens.why import WhyScreen
@@ -26,6 +28,8 @@ from kafkatui.ui.wizards.reset import reset_wizard
 
 ROUTES: Mapping[str, Callable[[Subject], Screen[Any]]] = {
     "why": lambda subject: WhyScreen(subject.partition.tp),
+    "picture": lambda subject: PictureScreen(subject.session, subject.partition.tp),
+    "restart": lambda subject: RestartScreen(subject.group),
     "records": RecordsScreen,
     "config": lambda subject: ConfigScreen(subject.topic.name, subject.topic_names),
     "disks": lambda subject: DisksScreen(subject.session),

@@ -56,6 +56,8 @@ PROFILE_COLOURS = {
 def style(tone: Tone, dark: bool, plain: bool, cursor: bool | None = None) -> Style:
     """`cursor` is None except on the selected row, where it says if the table has the focus."""
     theme = DARK if dark else LIGHT
+    if tone is Tone.STRUCK:
+        return style(Tone.DIM, dark, plain, cursor) + Style(strike=True)
     if tone in _MATCH_BACKGROUNDS:
         return _match_style(tone, dark, plain, cursor)
     bold = tone in (Tone.STRONG, Tone.BAD) or (plain and tone is Tone.NAME)
@@ -89,8 +91,8 @@ def banner_style(colour: str) -> Style:
 
 
 _ASCII = str.maketrans(
-    "╭╮╰╯┏┓┗┛─━│┃·░▒█▓▐▗▲▼✗✓–−…→←≤≥×▾▸◂●○↑↓▏▁▂▃▄▅▆▇",
-    "++++####-=|#.:%#=||^vx+--~><<>xv><*o^v__.:-=+*",
+    "┌┐└┘┴╭╮╰╯┏┓┗┛─━│┃·░▒█▓▐▗▲▼✗✓–−…→←≤≥×▾▸◂●○↑↓▏▁▂▃▄▅▆▇",
+    "+++++++++####-=|#.:%#=||^vx+--~><<>xv><*o^v__.:-=+*",
 )
 
 

@@ -1,5 +1,7 @@
 """The demos, on the real broker that they start."""
 
+import re
+
 import pytest
 
 from kafkatui.cli.start import GUIDES as NAMES
@@ -7,30 +9,48 @@ from kafkatui.demo import jars
 from kafkatui.demo.guides import GUIDES
 from kafkatui.demo.stage import stage
 from kafkatui.model.problem import Failure
-from kafkatui.ui import demo
+from kafkatui.ui import demo, guide
+from kafkatui.ui.guide import Moment
 from tests.rig.app import driving
-from tests.rig.kafka import classpath, kafkatui
+from tests.rig.changing import SCRIPTS
+from tests.rig.kafka import classpath, java, kafkatui
 from tests.rig.waiting import eventually
 
-CAPTIONS = {
+LESSONS = {
+    # For each step: what its answer says, and what the picture must show beside it.
     "retention": [
-        "segments now begin at offsets 0 and 2",
-        "lag is 3: 0 lost and 3 readable",
-        "Earliest is 3; even the active segment went. Kafka's lag is 3: 3 lost and 0 readable",
-        "landed at offset 3",
-        "=none it stopped with an error: Offset out of range",
-        "=latest it started at offset 4 and read nothing",
-        "=earliest it read order-45:RECHECKED at offset 3",
-        "Offset 0 became 3",
-        "lag is 0: 0 lost and 0 readable",
+        ("exists and is empty", r"keep forever.*0 next"),
+        ("begin at offsets 0 and 2", r"segment 0 .*active .*41=PAID 45=PAID 41=SHIPPED"),
+        ("lag is 3: 0 lost and 3 readable", r"▲retention-reader.*lag 3 = 0 lost \+ 3 readable"),
+        ("lag is 3: 3 lost and 0 readable", r"keep forever.*deleted .*lag 3 = 3 lost \+ 0"),
+        ("Offset 3. .*lag is 4: 3 lost and 1", r"45=RECHECKED.*lag 4 = 3 lost \+ 1 readable"),
+        ("=none it stopped with an error: Offset out of range", "✗ lost 3"),
+        ("=latest it started at offset 4 and read nothing", "✗ lost 3"),
+        ("=earliest it read 45=RECHECKED at offset 3", "✗ lost 3"),
+        ("Offset 0 became 3.*lag is 0", r"lag 0 = 0 lost \+ 0 readable"),
     ],
-    "shorten": ["the offsets are 2, 1, 0", "0 records are left"],
+    "shorten": [
+        ("exists and is empty", "retention.ms = 1 h"),
+        ("all 3 readings", r"a segment goes in ~?(59|1 h).*10 °C 11 °C 12 °C"),
+        ("Their age counts", "retention.ms = 10 s.*deleted"),
+        ("next offset is 4", r"deleted .*0 1 2 3 4"),
+    ],
     "compaction": [
-        "Left: sensor-A=12 at 2, sensor-B=20 at 3.",
-        "still holds sensor-A=99 at 0",
-        "earliest is 6",
+        ("exists and is empty", "compact .*P0.*P1"),
+        ("A=10 at 0, A=11 at 1, A=12 at 2", "P0 0 × 1 × 2 .*A=10 A=11 A=12.*P1.*A=99"),
+        ("Left: A=12 at 2, B=20 at 3", "· · A=12 B=20"),
+        ("still holds A=99 at 0", "P1.*A=99"),
+        ("A=null at 4", "2 × .*A=12 B=20 A=null"),
+        ("Left: B=20 at 3, A=null at 4, C=30 at 5", "· · · B=20 A=null C=30"),
+        ("next offset is 6", "retention.ms = 1 s.*deleted .*P1"),
     ],
-    "size": ["Size overtook meter-reader"],
+    "size": [
+        ("exists and is empty", "Size ▁+ 0 B of 160.0 KiB"),
+        (r"holds (?P<size>\S+ KiB)", "{size} of 160.0 KiB"),
+        (r"(?P<size>\S+ KiB) remain", "{size} of 160.0 KiB"),
+        (r"(?P<lost>[1-9][\d,]*) lost and (?P<left>\S+)", r"{lost} lost \+ {left} readable"),
+        (r"took 0 more.* (?P<lost>\S+) lost", "= {lost} lost"),
+    ],
 }
 
 
@@ -40,31 +60,71 @@ def running():
         yield started
 
 
+def flat(widget):
+    return " ".join(re.sub("[│┃]", " ", widget.text).split())
+
+
+async def answer(person):
+    screen = person.app.screen
+    await eventually(lambda: screen.slide.moment in (Moment.ANSWERED, Moment.FAILED), limit=100)
+    assert screen.slide.moment is Moment.ANSWERED, screen.slide.answer
+    return screen.slide.answer
+
+
 @pytest.mark.parametrize("name", NAMES)
-async def test_a_guide_plays_unattended_and_starts_over(running, name, monkeypatch):
-    monkeypatch.setattr(demo, "READING_S", 0.2)
-    app = demo.demo_app(running, name, auto=True, projector=name == "size")
-    async with driving(app, (80, 24)) as person:
-        screen, said = app.screen, {}
+async def test_a_lesson_can_be_followed_from_its_pictures(running, name, tmp_path):
+    """Each step's picture is left in the test's directory."""
+    assert set(NAMES) == set(GUIDES) and len(LESSONS[name]) == len(GUIDES[name].steps)
+    async with driving(demo.demo_app(running, name), (80, 24)) as person:
+        screen, seen = person.app.screen, []
+        for number, (said, drawn) in enumerate(LESSONS[name]):
+            if number:
+                await person.press("right")
+                await person.see(f"step {number + 1} of .*\\?.*Press → to do it")
+                await person.press("right")
+            figures = re.search(said, await answer(person))
+            assert figures, screen.slide.answer
+            wanted = drawn.format(**figures.groupdict())
+            await eventually(
+                lambda w=wanted: re.search(w, flat(screen.projection)), lambda: person.text
+            )
+            await person.see(r"Rule .*Clock .* (in|within) 0:0.*(deleted|gone).*\$ kafka-")
+            assert "more line" not in person.text, person.text
+            person.app.save_screenshot(f"{name}-{number + 1}.svg", str(tmp_path))
+            seen.append(wanted)
+        await person.press("left", "left")
+        await person.see(f"step {len(seen) - 2} of .* as it was")
+        assert re.search(seen[-3], flat(screen.projection))
+        await person.press("right", "right")
+        await person.see("That is all")
 
-        def ended():
-            if said.get(screen.index) != screen.result.text:
-                person.paint()
-            said[screen.index] = screen.result.text
-            return "starts over" in screen.result.text
 
-        await eventually(ended, "the last step", limit=150)
-        assert "That is all" in screen.result.text, said
-        for caption in CAPTIONS[name]:
-            assert caption in " ".join(said.values())
-        assert ("2 Partitions" in person.text) == (name != "size")
-        await person.see(r"\$ kafka-.*→ next step")
-        if name == "shorten":
-            await person.see("····")  # The strip has room beside the caption.
-        await person.press("less_than_sign")
-        await person.see("step 1 of")
-        await eventually(lambda: "earliest 0, latest 0" in screen.result.text)
-    assert set(NAMES) == set(GUIDES)
+async def test_a_lesson_plays_unattended_and_starts_over(running, monkeypatch):
+    monkeypatch.setattr(guide, "READING_S", 0.1)
+    async with driving(demo.demo_app(running, "compaction", auto=True)) as person:
+        screen = person.app.screen
+        await eventually(lambda: len(screen.slides) == 3, "the third step")
+        await person.press("Z", "less_than_sign")
+        await eventually(lambda: len(screen.slides) < 3, "the start")
+        await person.see(r"\[2\] Partitions · sensor-state.*A=10 at 0")
+
+
+def test_the_shown_commands_use_no_deprecated_flag():
+    tools = {
+        **SCRIPTS,
+        "kafka-console-producer.sh": "ConsoleProducer",
+        "kafka-console-consumer.sh": "ConsoleConsumer",
+    }
+    flags = {}
+    for step in (step for each in GUIDES.values() for step in each.steps):
+        flags.setdefault(step.command.split()[0], set()).update(
+            re.findall(r"--[\w-]+", step.command)
+        )
+    for script, used in flags.items():
+        said = java(tools[script], "--help", version=jars.VERSION)
+        options = re.split(r"\n(?=--\w)", said.stdout + said.stderr)
+        current = {each.split()[0] for each in options if "(DEPRECATED)" not in each}
+        assert used <= current, script
 
 
 def test_missing_java_has_a_way_forward(tmp_path):

@@ -19,11 +19,6 @@ from tests.rig.terminal import Terminal
 from tests.rig.waiting import eventually, until
 
 
-@pytest.fixture(autouse=True)
-def no_wait_for_hidden_readers(monkeypatch):
-    monkeypatch.setattr("kafkatui.ui.wizards.reset.SETTLE_MS", 0)
-
-
 @pytest.fixture(scope="module")
 def orders(kafka):
     """A topic with five records, and a group that has read one. No test changes them."""
@@ -93,7 +88,7 @@ async def test_a_refused_time_is_typed_again_in_place(kafka, orders):
 
 def test_a_long_complaint_is_shown_whole(kafka, orders):
     with Terminal([*KAFKATUI, "-b", kafka.address], (80, 24)) as screen:
-        screen.see("1 Topics [1-9]")
+        screen.see(r"Topics \([1-9]")
         screen.send(f"/{orders[0]}\r")
         screen.see(orders[1][:8])
         screen.press("r", "f", "down", "/no" * 50, "enter")
@@ -301,7 +296,7 @@ def test_a_form_is_plain_without_colour_and_ctrl_c_passes_waiting_keys(kafka, or
             cells = (screen.screen.buffer[y][x] for y in range(6, 20) for x in range(22, 79))
             return "".join(each.data for each in cells if each.reverse or each.underscore)
 
-        screen.see("1 Topics [1-9]")
+        screen.see(r"Topics \([1-9]")
         screen.send(f"/{orders[0]}\r")
         screen.see(orders[1][:8])
         screen.press("r", "l")
@@ -334,13 +329,13 @@ def test_ctrl_z_suspends_and_fg_resumes(kafka, orders):
 
         screen.send(shlex.join(["sh", "-c", f"{app}; exit $?"]) + "\r")
         try:
-            screen.see("1 Topics [1-9]")
+            screen.see(r"Topics \([1-9]")
             screen.send("nhalf")
             screen.see("Name +> half")
             for resume in ("fg", "bg; sleep 0.2; fg"):
                 suspend()
                 screen.send(f"{resume}\r")
-                screen.see("1 Topics(.|\n)*Name +> half(.|\n)*Preview(.|\n)*help")
+                screen.see(r"Topics(.|\n)*Name +> half(.|\n)*Preview(.|\n)*help")
                 assert "cleared" not in screen.text
             screen.send("-done")
             screen.see("Name +> half-done")
@@ -356,7 +351,7 @@ def test_ctrl_z_suspends_and_fg_resumes(kafka, orders):
 
 def test_ctrl_z_does_nothing_where_no_shell_could_resume(kafka, orders):
     with Terminal([*KAFKATUI, "-b", kafka.address]) as screen:
-        screen.see("1 Topics [1-9]")
+        screen.see(r"Topics \([1-9]")
         screen.press("ctrl+z")
         until(lambda: screen.raw.count(b"\x1b[?1049h") == 2)
         screen.press("n")

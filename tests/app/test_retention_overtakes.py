@@ -1,7 +1,5 @@
 """Retention overtakes a group: from creating the topic to deleting it, by the app's keys alone."""
 
-from operator import attrgetter
-
 import pytest
 from confluent_kafka import KafkaError
 
@@ -21,7 +19,7 @@ async def stands(person, group, *expected):
     def figures():
         view, line = person.panes.partition, person.panes.groups.selected
         if view and view.range and line and line.name == group:
-            totals = [line.total(attrgetter(name)) for name in ("lag", "lost", "readable")]
+            totals = [line.sums.lag, line.sums.lost, line.sums.readable]
             return (*view.range, line.committed, *totals)
         return None
 

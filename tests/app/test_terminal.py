@@ -16,7 +16,7 @@ from tests.rig.waiting import now_ms, until
 
 def open_on(kafka, topic, *options, **terminal):
     screen = Terminal([*KAFKATUI, "-b", kafka.address, *options], **terminal)
-    screen.see("1 Topics [1-9]")
+    screen.see(r"Topics \([1-9]")
     screen.send(f"/{topic}\r")
     screen.see(f"Segments · {topic}")
     return screen
@@ -65,7 +65,7 @@ def test_ascii_and_no_colour_and_copying(kafka):
     with Terminal(
         [*KAFKATUI, "-b", kafka.address, "--ascii"], (80, 24), {"NO_COLOR": "1"}
     ) as screen:
-        screen.see("1 Topics [1-9]")
+        screen.see(r"Topics \([1-9]")
         screen.send(f"/{topic}\r")
         screen.see("x lost 2")
         screen.press("2", "y")

@@ -5,6 +5,7 @@ import pytest
 from kafkatui.model.events import EventKind
 from kafkatui.model.outlook import Status
 from kafkatui.model.problem import Code
+from kafkatui.model.replication import Ailment
 from kafkatui.model.topology import TopicPartition
 from kafkatui.session.scheduler import Focus
 from tests.rig.lanes import running
@@ -74,4 +75,6 @@ def test_rolling_restarts(restarts, in_turn):
         assert coordinators == {True, False}
         assert not statuses & {Status.LOST, Status.SKIPPED, Status.AT_RISK}
         assert Code.UNREACHABLE in causes and causes <= {Code.UNREACHABLE, Code.TIMEOUT}
-        assert {event.kind for event in subscription.snapshot.events} <= {EventKind.ANNOUNCED}
+        of_brokers = {"broker_down", "broker_up", "in_sync", *Ailment}
+        kinds = {event.kind for event in subscription.snapshot.events}
+        assert kinds <= {EventKind.ANNOUNCED, *of_brokers}

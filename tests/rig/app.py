@@ -13,6 +13,7 @@ from kafkatui.session.session import Session
 from kafkatui.settings.options import Options, resolve
 from kafkatui.ui.app import KafkaTui
 from kafkatui.ui.widgets.controls import Choice, YesNo
+from kafkatui.ui.wizards import frame
 from tests.rig.lanes import no_bug_in_any_lane
 from tests.rig.waiting import eventually
 
@@ -143,8 +144,13 @@ class Person:
 
 @contextlib.asynccontextmanager
 async def driving(app, size=(120, 36)):
+    """Apply does not wait for a hidden reader, unless the test sets `frame.SETTLE_MS` again."""
     # Frames that nobody looks at would take most of the time. The person paints what they look at.
-    with no_bug_in_any_lane(), mock.patch.object(Screen, "_compositor_refresh", lambda _: None):
+    with (
+        no_bug_in_any_lane(),
+        mock.patch.object(Screen, "_compositor_refresh", lambda _: None),
+        mock.patch.object(frame, "SETTLE_MS", 0),
+    ):
         async with app.run_test(size=size) as pilot:
             person = Person(pilot)
             await person.see("kafkatui")

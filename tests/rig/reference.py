@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from kafkatui.cli.main import cli
-from kafkatui.ui import demo
+from kafkatui.ui.guide import GuideScreen
 from kafkatui.ui.main.screen import MainScreen
+from kafkatui.ui.projector import DemoScreen
 from kafkatui.ui.screens import (
     compaction,
     config,
@@ -47,8 +48,8 @@ SCREENS = (
     losses.LossesScreen,
     timeline.TimelineScreen,
     report.ReportScreen,
-    demo.DemoScreen,
-    demo.GuideScreen,
+    DemoScreen,
+    GuideScreen,
 )
 COMMANDS = """\
 Connection options work before or after the command name, and no option may be abbreviated. Data

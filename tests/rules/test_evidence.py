@@ -99,7 +99,7 @@ def test_good_news_needs_a_recent_answer():
     line = line_of(folded(*OPENING, read((0, 100), 50)))
     assert group_lines.outlook_note(line, Freshness(NOW, 6000), HOUR).tone is Tone.GOOD
     old = group_lines.outlook_note(line, Freshness(NOW + 20_000, 6000), HOUR)
-    failed = group_lines.outlook_note(line._replace(problem=SILENT), Freshness(NOW, 6000), HOUR)
+    failed = group_lines.outlook_note(replace(line, problem=SILENT), Freshness(NOW, 6000), HOUR)
     assert old.text == "No verdict: audit was last read 20 s ago."
     assert failed.text == f"No verdict: {SILENT.message}"
 

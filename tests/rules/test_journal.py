@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -105,3 +106,13 @@ def test_a_damaged_entry_is_named_and_hides_no_other(journal, damage):
     (problem,) = unreadable.values()
     assert file.name in problem.message
     assert ("Upgrade" in problem.message) == (damage == {"version": 4})
+
+
+def test_finding_what_is_pending_reads_no_lasting_change(journal):
+    lasting = [each for each in journal.history(CLUSTER).entries if each.temporary is None]
+    for entry in lasting:
+        journal.write(entry)
+    fresh = Journal(Settings((), journal=journal.directory))
+    with mock.patch.object(fresh, "entry", wraps=fresh.entry) as read:
+        assert [each.entry.id for each in fresh.pending(CLUSTER)] == [TEMPORARY]
+    assert lasting and not {call.args[0] for call in read.mock_calls} & {e.id for e in lasting}

@@ -42,6 +42,11 @@ class Standing(NamedTuple):
     rhythm: Rhythm | None = None
     """It never had members, and yet has been committing regularly until just now."""
 
+    @property
+    def may_hide_reader(self) -> bool:
+        """It never had members, so only a moving commit would show that it is in use."""
+        return bool(self.commits) and not self.blocker and not self.group.protocol
+
     def reached(self, tp: TopicPartition) -> int:
         """How far the group has read."""
         return self.shares[tp].position if tp in self.shares else self.commits[tp].offset

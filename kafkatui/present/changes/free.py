@@ -123,8 +123,7 @@ def _holder(snapshot: Snapshot, name: str, now_ms: int) -> str:
     group = snapshot.groups.get(name)
     if group is None or group.live:
         return f"{name}, running"
-    topics = (snapshot.topics[each] for each in snapshot.topics_of([name]) & snapshot.topics.keys())
-    habits = [r.habit for topic in topics for r in topic.readings() if r.group == name and r.habit]
+    habits = [each.habit for each in snapshot.readings_of(name) if each.habit]
     active_ms = [max(each.committed_ms or 0, each.ran_ms or 0) for each in habits]
     if last_ms := max(active_ms, default=0):
         return f"{name}, stopped {units.age(now_ms - last_ms)}"

@@ -150,6 +150,9 @@ def _consequences(step: ResetStep) -> Iterator[Cell]:
             "probably reads through assign(), and would overwrite this. Stop it first."
         )
         yield Cell(words, Tone.BAD)
+    elif step.standing.may_hide_reader:
+        words = "Before the write, it is watched for a consumer that commits without joining."
+        yield Tally(f"'{group}' is Empty: it has no members. {words}", Tone.DIM)
     elif not step.blocker:
         yield Tally(f"'{group}' is Empty: it has no members.", Tone.DIM)
     if step.without_commit:

@@ -16,7 +16,7 @@ from kafkatui.model.units import MINUTE
 from kafkatui.session.memory import ledger, samples, series
 from kafkatui.session.memory.series import StoredSeries
 
-SAMPLE_SPREAD_MS = MINUTE
+SAMPLE_SPREAD_MS = 3 * MINUTE // 2
 """A sum is stored only if all its parts were read within this time."""
 
 

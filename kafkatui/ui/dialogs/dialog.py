@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import ClassVar, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -16,6 +16,7 @@ from kafkatui.model.problem import Failure
 from kafkatui.present.gate import visible
 from kafkatui.present.width import clip_title
 from kafkatui.ui.background import Jobs
+from kafkatui.ui.widgets.banner import Banner, Connected
 from kafkatui.ui.widgets.controls import ButtonRow, button
 from kafkatui.ui.widgets.form import Field, Form, Values
 
@@ -34,6 +35,7 @@ class Dialog(ModalScreen[T | None]):
 
     def __init__(self, title: str, actions: Actions | None = None, *, narrow: bool = False) -> None:
         super().__init__()
+        self.banner = Banner(cast(Connected, self.app))
         self.box = Vertical(id="dialog", classes="narrow" if narrow else "")
         self._actions = actions or {}
         self.buttons = {
@@ -45,6 +47,7 @@ class Dialog(ModalScreen[T | None]):
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
+        yield self.banner
         with self.box:
             yield from self.content()
             if self.buttons:

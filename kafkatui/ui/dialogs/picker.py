@@ -1,15 +1,12 @@
 """Choosing one of a list by typing part of it: the palette, profiles, replicas, groups."""
 
-from collections.abc import Sequence
 from typing import TypeVar
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding
 
-from kafkatui.present.table import Cell, Column, Table, Tone
+from kafkatui.present.table import Cell, Table, Tone
 from kafkatui.ui.dialogs.dialog import Dialog
-from kafkatui.ui.widgets.keys import keys_of
 from kafkatui.ui.widgets.lines import Lines
 from kafkatui.ui.widgets.table import TableView
 
@@ -31,6 +28,7 @@ class Picker(Dialog[T]):
         self._typed = Lines()
         self.matches: TableView[T] = _Matches(framed=False, keeps_top=True)
         self.matches.styles.height = min(MOST_ROWS, len(table.items)) + 1
+        self.matches.arranges_at_once = True  # Enter may follow the last letter at once.
         self._table = table
 
     def content(self) -> ComposeResult:
@@ -48,11 +46,3 @@ class Picker(Dialog[T]):
 
     def on_table_view_chosen(self) -> None:
         self.close(self.matches.selected)
-
-
-def command_table(bindings: Sequence[Binding]) -> Table[Binding]:
-    columns: list[Column[Binding]] = [
-        Column("Command", lambda each: each.tooltip, elastic=True),
-        Column("Key", lambda each: Cell(keys_of(each), Tone.ACCENT)),
-    ]
-    return Table(columns, bindings, text=lambda each: f"{each.description} {each.tooltip}")

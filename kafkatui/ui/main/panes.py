@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -9,44 +10,52 @@ from kafkatui.model import units
 from kafkatui.model.appraise import FRESH_LOG_MS
 from kafkatui.model.events import Event
 from kafkatui.model.health import Freshness
-from kafkatui.model.outlook import Status
-from kafkatui.model.problem import Code, Problem
+from kafkatui.model.problem import Problem
 from kafkatui.model.rates import hot_partitions
+from kafkatui.model.replication import Ailment
+from kafkatui.model.short_log import ShortLog, is_short
 from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.model.topology import Selection, TopicPartition, selections_of
+from kafkatui.present import boxes, outlooks
 from kafkatui.present import groups as group_lines
-from kafkatui.present import outlooks, strip
-from kafkatui.present.groups import GroupLine, blind_spots, outlook_note, summed
-from kafkatui.present.losses import total_note, totals
+from kafkatui.present.groups import GroupLine, blind_spots, summed
 from kafkatui.present.panes import partition_columns, retention_title, topic_columns
 from kafkatui.present.replication import AILMENTS
-from kafkatui.present.segments import SegmentLine, how_found, segment_columns, segment_lines
+from kafkatui.present.segments import SegmentLine, segment_columns, segment_lines
 from kafkatui.present.table import Cell, Column, Table, Tone
 from kafkatui.session.scheduler import Focus
 from kafkatui.session.session import Session
 from kafkatui.ui.background import Jobs
+from kafkatui.ui.main import footnotes
+from kafkatui.ui.main.footnotes import problem_note
 from kafkatui.ui.subject import Pane, Subject
-from kafkatui.ui.widgets.prose import laid_out
+from kafkatui.ui.widgets.projection import RecordFeed
 from kafkatui.ui.widgets.table import TableView
 
 WAITING = Cell("Reading…", Tone.DIM)
 NOTHING_CHOSEN = Cell("No topic is selected.", Tone.DIM)
 MOST_LOGS = 32
+COMMITS_PER_MS = 4
+"""Sums are made again after a rest that grows with their number."""
 Drawn = Sequence[Sequence[Cell]]
 
 
 class Panes:
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         self.topics: TableView[TopicView] = TableView(markable=True, id=Pane.TOPICS)
         self.partitions: TableView[PartitionView] = TableView(markable=True, id=Pane.PARTITIONS)
         self.segments: TableView[SegmentLine] = TableView(keeps_top=True, id=Pane.SEGMENTS)
         self.groups: TableView[GroupLine] = TableView(markable=True, id=Pane.GROUPS)
         self.all: list[TableView[Any]] = [self.topics, self.partitions, self.segments, self.groups]
         self.topics.footer_shows_cut_columns = False
-        self.topics.under_rows = self._under_topics
+        self.topics.under_rows = partial(footnotes.of_topics, self.topics)
         self.partitions.under_rows = self._under_partitions
         self.segments.under_rows = self._under_segments
         self.groups.under_rows = self._under_groups
+        self._records = RecordFeed(session, self.segments, self.segments.redraw)
+        self.longest_name = 0
+        self._heights: list[int] = []
+        self._has_opened = False
         self.internal = self.all_groups = self.trouble_only = False
         self.replicas: dict[TopicPartition, int] = {}
         self.snapshot = Snapshot()
@@ -76,7 +85,13 @@ class Panes:
     @property
     def events(self) -> Sequence[Event]:
         """Only those that the groups pane reflects, so that the ticker is never ahead of it."""
-        return self._summed.events if self.all_groups else self.snapshot.events
+        return self._summed.events if self._sums_slowly else self.snapshot.events
+
+    @property
+    def _sums_slowly(self) -> bool:
+        return self.all_groups or (
+            self.topic is not None and self.snapshot.is_wide(self.topic.name)
+        )
 
     @property
     def focused(self) -> Pane:
@@ -113,7 +128,10 @@ class Panes:
                     return str(line.segment.base_offset)
                 return f"{line.log.directory}/{line.key}"
             case Pane.GROUPS if group := self.groups.selected:
-                return group.name if group.committed is None else str(group.committed)
+                view = None if self.all_groups else self.partition
+                reading = view.readings.get(group.name) if view else None
+                committed = reading.committed if reading else None
+                return group.name if committed is None else str(committed)
         return None
 
     def show(self, snapshot: Snapshot, swept: Freshness, selected: Freshness) -> None:
@@ -173,12 +191,8 @@ class Panes:
         if self._changed(
             Pane.TOPICS, snapshot.topics, snapshot.unnoticed, self.internal, self.trouble_only
         ):
-            items = [
-                topic
-                for _, topic in sorted(snapshot.topics.items())
-                if self.internal or not topic.topic.internal or (self.trouble_only and topic.ailing)
-                if not self.trouble_only or snapshot.needs_attention(topic)
-            ]
+            items = self._listed_topics()
+            self.longest_name = max((len(topic.name) for topic in items), default=0)
         empty = Cell(
             "No topics yet, or none that this account may see. Press n to create one.", Tone.DIM
         )
@@ -186,14 +200,59 @@ class Panes:
             empty = Cell("Not connected." if snapshot.problem else "Connecting…", Tone.DIM)
         elif self.trouble_only:
             empty = Cell("No topic is known to be in trouble. Press ! to see all.", Tone.DIM)
-        self.topics.heading = f"1 Topics {len(items):,}"
-        if self.trouble_only:
-            self.topics.heading += " in trouble"
+        which = " in trouble" if self.trouble_only else ""
+        self.topics.heading = f"[1] Topics{which} ({len(items):,})"
         columns = topic_columns(snapshot, self._freshness_of, trends=True)
         self.topics.show(Table(columns, items, lambda each: each.name, empty, _topic_text))
+        self._open_on_trouble()
+
+    def _listed_topics(self) -> list[TopicView]:
+        """Those that need attention first, the worst on top."""
+        snapshot = self.snapshot
+        troubled, calm = [], []
+        for _, topic in sorted(snapshot.topics.items()):
+            is_shown = self.internal or not topic.topic.internal
+            if snapshot.needs_attention(topic) and (is_shown or self.trouble_only):
+                troubled.append(topic)
+            elif is_shown and not self.trouble_only:
+                calm.append(topic)
+        troubled.sort(key=lambda topic: _gravity(snapshot, topic), reverse=True)
+        return troubled + calm
+
+    def _open_on_trouble(self) -> None:
+        """Once, and only while the user has not begun to look at something else."""
+        topics = self.topics
+        if self._has_opened or not topics.rows:
+            return
+        is_in_use = topics.is_moved or topics.how.filter or self.focused is not Pane.TOPICS
+        if not is_in_use and self.snapshot.needs_attention(topics.rows[0]):
+            topics.select(topics.rows[0].name)
+        self._has_opened = bool(is_in_use) or self.snapshot.swept == 1
+
+    def go_to(self, pane: Pane, name: str) -> None:
+        self.trouble_only = False
+        if pane is Pane.GROUPS:
+            self.all_groups = True
+        elif (topic := self.snapshot.topics.get(name)) and topic.topic.internal:
+            self.internal = True
+        table: TableView[Any] = self.groups if pane is Pane.GROUPS else self.topics
+        table.rearrange(table.how._replace(filter=""))
+        self.show_again()
+        table.select(name)
+
+    def wanted_heights(self) -> list[int]:
+        """Of the three on the right. They only grow while a topic stays selected, to hold still."""
+        boxes = footnotes.BOXES_HEIGHT if self._short_log() else 0
+        wanted = [
+            3 + len(self.partitions.rows) + footnotes.STRIP_HEIGHT,
+            4 + max(1, len(self.segments.rows)) + boxes,
+            3 + max(1, len(self.groups.rows)) + footnotes.OUTLOOK_HEIGHT,
+        ]
+        self._heights = list(map(max, wanted, self._heights or wanted))
+        return self._heights
 
     def _show_partitions(self) -> None:
-        topic, title = self.topic, ["2 Partitions"]
+        topic, title = self.topic, ["[2] Partitions"]
         if topic:
             title.append(topic.name)
             if keeps := retention_title(topic, self.now_ms):
@@ -206,16 +265,18 @@ class Panes:
         items = topic.partitions if topic else ()
         table = Table(columns, items, lambda view: view.tp, NOTHING_CHOSEN)
         identity = (topic.name, topic.topic.id) if topic else None
-        self.partitions.show(table, afresh=self._is_other(Pane.PARTITIONS, identity))
+        if afresh := self._is_other(Pane.PARTITIONS, identity):
+            self._heights = []
+        self.partitions.show(table, afresh=afresh)
 
     def _show_segments(self) -> None:
         topic, view, items = self.topic, self.partition, self.segments.table.items
         if self._changed(Pane.SEGMENTS, view):
             items = segment_lines(view) if view else []
-        title, empty = ["3 Segments"], NOTHING_CHOSEN
+        title, empty = ["[3] Segments"], NOTHING_CHOSEN
         if view:
             title.append(str(view.tp))
-            empty = _problem(view.log_problem) if view.log_problem else WAITING
+            empty = problem_note(view.log_problem) if view.log_problem else WAITING
         if view and view.log and view.files is None:
             title.append("no disk")
         elif view and view.log and len(view.partition.replicas) > 1:
@@ -228,8 +289,6 @@ class Panes:
         logs = [view.log] if view and view.log else []
         columns = segment_columns(topic.retention if topic else None, self.now_ms, logs)
         table = Table(columns, items, lambda line: line.key, empty)
-        if empty is not WAITING or items:
-            self.segments.shrink_if_empty(table)
         self.segments.show(table, afresh=self._is_other(Pane.SEGMENTS, view.tp if view else None))
 
     def _show_groups(self) -> None:
@@ -239,8 +298,8 @@ class Panes:
             scope = "whole cluster"
         afresh = self._is_other(Pane.GROUPS, scope)
         items = [] if afresh else self.groups.table.items
-        if self.all_groups:
-            self._sum_all(afresh)
+        if self._sums_slowly:
+            self._sum_in_background(afresh)
         elif (
             self._changed(
                 Pane.GROUPS, topic, view, snapshot.groups, snapshot.unnoticed, self.trouble_only
@@ -251,12 +310,10 @@ class Panes:
             self._summed = snapshot
             readings = topic.readings() if topic else ()
             items = self._wanted(summed(snapshot, readings, view.tp if view else None))
-        title = ["4 Groups", scope, "in trouble" if self.trouble_only else None]
+        title = ["[4] Groups", scope, "in trouble" if self.trouble_only else None]
         self.groups.heading = " · ".join(filter(None, title))
         empty = WAITING if items else self._no_groups()
         table = Table(self._group_columns(), items, lambda line: line.name, empty, _group_text)
-        if empty is not WAITING or items:
-            self.groups.shrink_if_empty(table)
         self.groups.show(table, afresh=afresh)
 
     def _group_columns(self) -> list[Column[GroupLine]]:
@@ -264,25 +321,30 @@ class Panes:
         columns, freshness = group_lines.name_columns(), self._group_freshness
         if not self.all_groups:
             if topic and view and len(topic.partitions) > 1:
-                columns.append(group_lines.commit_column(f"Commit P{view.tp.partition}"))
+                columns.append(group_lines.commit_column(f"Commit P{view.tp.partition}", view))
             else:
                 columns.append(group_lines.commit_column())
         lag, *others = group_lines.lag_columns()
         trend = group_lines.lag_trend_column(self.snapshot)
         return [*columns, lag, trend, *others, *group_lines.outlook_columns(freshness)]
 
-    def _sum_all(self, afresh: bool) -> None:
-        """Over every commit of the cluster, so in the background and not for each snapshot."""
-        snapshot = self.snapshot
-        rested = self.now_ms - self._summed_at > 1000 + len(snapshot.groups) // 3
+    def _sum_in_background(self, afresh: bool) -> None:
+        """Over very many commits, so not for each snapshot."""
+        snapshot, topic = self.snapshot, None if self.all_groups else self.topic
+        tp = self.partition.tp if topic and self.partition else None
+        commits = sum(len(line.readings) for line in self.groups.table.items)
+        rested = self.now_ms - self._summed_at > 1000 + commits // COMMITS_PER_MS
         wanted = rested or _has_new_loss(self._summed, snapshot)
         due = wanted and not self._summing.busy and self._changed(Pane.GROUPS, snapshot)
+
+        def lines() -> list[GroupLine]:
+            if topic:
+                return group_lines.worked_out(self._wanted(summed(snapshot, topic.readings(), tp)))
+            return self._wanted(summed(snapshot, snapshot.readings(), also=snapshot.groups))
+
         if afresh or due or self._summed_trouble_only != self.trouble_only:
             self._summed_at, self._summed_trouble_only = self.now_ms, self.trouble_only
-            self._summing.run(
-                lambda: self._wanted(summed(snapshot, snapshot.readings(), also=snapshot.groups)),
-                lambda lines: self._show_summed(snapshot, lines),
-            )
+            self._summing.run(lines, lambda found: self._show_summed(snapshot, found))
 
     def _show_summed(self, snapshot: Snapshot, lines: list[GroupLine]) -> None:
         self._summed, self._summing_problem = snapshot, None
@@ -290,7 +352,7 @@ class Panes:
 
     def _summing_failed(self, problem: Problem) -> None:
         self._summing_problem = problem
-        self.groups.show(replace(self.groups.table, items=[], empty=_problem(problem)))
+        self.groups.show(replace(self.groups.table, items=[], empty=problem_note(problem)))
 
     def _wanted(self, lines: list[GroupLine]) -> list[GroupLine]:
         if self.trouble_only:
@@ -302,7 +364,7 @@ class Panes:
         if not self.all_groups and not self.topic:
             return NOTHING_CHOSEN
         if self.all_groups and self._summing_problem:
-            return _problem(self._summing_problem)
+            return problem_note(self._summing_problem)
         unseen = not self.all_groups and self.topic and self.topic.partitions[0].at_ms is None
         if not snapshot.groups_listed or unseen or self._summing.busy:
             return WAITING
@@ -314,99 +376,42 @@ class Panes:
             words = "No visible group has a commit on this topic. Press a for the whole cluster."
         return Cell(" ".join([words, *(note.text for note in blind_spots(snapshot))]), Tone.DIM)
 
-    def _under_topics(self, width: int, height: int) -> Drawn:
-        """The selected topic in full, where the pane is too narrow for every column."""
-        topic = self.topic
-        if topic is None or width > 64 or height < 16:
-            return []
-        name = laid_out([Cell(topic.name, Tone.STRONG)], width)[:4]
-        facts = [(each.title, each.cell(topic)) for each in self.topics.table.columns[1:]]
-        lines = [[Cell(f"{title:8}", Tone.DIM), cell] for title, cell in facts]
-        return [[Cell("─" * width, Tone.DIM)], *name, *lines]
-
     def _under_partitions(self, width: int, height: int) -> Drawn:
-        view = self.partition
-        if view and view.problem:
-            return laid_out([_problem(view.problem)], width)[: max(1, min(3, height - 2))]
-        drawn = strip.draw(view, width, self.now_ms) if view and height >= 3 else None
-        if view is None or drawn is None:
-            return []
-        if height >= 7:
-            return [strip.time_axis(view, width, self.now_ms), *drawn]
-        return drawn[: 3 if height >= 6 else 2]
+        return footnotes.of_partitions(self.partitions, self.now_ms, width, height)
+
+    def _short_log(self) -> ShortLog | None:
+        """Records are read only while the user is in this pane."""
+        topic, view = self.topic, self.partition
+        if not (topic and view and self.segments.has_focus and is_short(view)):
+            return None
+        self._records.follow(topic, [view])
+        return self._records.short_logs.logs(topic).get(view.tp)
 
     def _under_segments(self, width: int, height: int) -> Drawn:
-        line = self.segments.selected
-        if line is None or height < 3:
-            return []
-        if not line.segment.files:
-            return self._about_probes(line, width, height)
-        if not self.segments.has_focus:
-            return []
-        stem = f"{line.log.directory}/{line.segment.base_offset:020}"
-        files = "  ".join(
-            f"{file.name[20:]} {units.size(file.size)}" for file in line.segment.files
-        )
-        notes = [Cell(files, Tone.DIM)]
-        if height >= 7:
-            notes.insert(0, Cell(stem if len(stem) <= width else f"…{stem[1 - width :]}", Tone.DIM))
-        return laid_out(notes, width)[: height // 2]
-
-    def _about_probes(self, line: SegmentLine, width: int, height: int) -> Drawn:
-        notes = [Cell(how_found(line.segment), Tone.DIM)] if self.segments.has_focus else []
-        is_roomy = height > len(self.segments.rows)
-        if (problem := line.log.probe_problem) and (is_roomy or not line.segment.exact):
-            notes.append(_problem(problem))
-        return laid_out(notes, width)[: height // 2]
+        topic, view, boxed = self.topic, self.partition, None
+        if topic and view and (log := self._short_log()):
+            compacts = topic.retention is not None and topic.retention.compacts
+            room = height - min(len(self.segments.rows), max(1, height // 3))
+            boxed = boxes.draw(view, log, width, room, compacts=compacts)
+        left = height - len(boxed or ())
+        return [*(boxed or ()), *footnotes.of_segments(self.segments, width, left)]
 
     def _under_groups(self, width: int, height: int) -> Drawn:
-        line = self.groups.selected
-        spare = height - min(len(self.groups.rows), max(2, height // 2))
-        roomy = height - len(self.groups.rows) > 3
-        if line is None or spare < 1 or not (self.groups.has_focus or roomy):
-            return []
-        worst = line.worst
-        outlook = outlook_note(line, self._group_freshness, self.snapshot.horizon_ms)
-        notes = [outlook] if outlook else []
-        notes[:0] = [total_note(each, self.now_ms) for each in totals(line.losses)[:1]]
-        if line.problem and (worst is None or worst.outlook.in_trouble):
-            notes.insert(0, _problem(line.problem))
-        if worst and worst.outlook.in_trouble:
-            if restart := outlooks.on_restart(worst):
-                notes.append(Cell(restart, Tone.DIM))
-            has_left = line.group and line.group.has_left(worst.tp.topic)
-            if worst.outlook.status is Status.LOST and has_left:
-                notes.append(
-                    Cell("Press Enter, then Ctrl+D, to delete those commits.", Tone.ACCENT)
-                )
-            elif worst.outlook.status is Status.SKIPPED:
-                notes.append(Cell("Press r to preview the reset back.", Tone.ACCENT))
-            elif worst.outlook.status is Status.AT_RISK and worst.outlook.reason:
-                notes.append(
-                    Cell(
-                        "Press l for a retention that saves it, or e to export its unread records.",
-                        Tone.DIM,
-                    )
-                )
-        if line.group and line.group.members:
-            members = [f"{each.client_id} on {each.host}" for each in line.group.members]
-            words = f"{units.count(len(members), 'member')}: {units.names(members, 2)}."
-            notes.append(Cell(words, Tone.DIM))
-        # Whole notes only: half a sentence misleads. Enter shows them all.
-        while len(notes) > 1 and len(laid_out(notes, width)) > spare:
-            notes.pop()
-        lines = laid_out(notes, width)
-        return lines if len(lines) <= spare else [[Cell("Enter explains this group.", Tone.DIM)]]
+        horizon_ms = self.snapshot.horizon_ms
+        return footnotes.of_groups(self.groups, self._group_freshness, horizon_ms, width, height)
+
+
+def _gravity(snapshot: Snapshot, topic: TopicView) -> tuple[bool, float, int]:
+    """Offline, then by what is wrong with its groups, and then by what else ails it."""
+    rank = topic.worst.urgency[0] if topic.worst and topic.groups_in_trouble else 0
+    past = 1 if snapshot.unnoticed_on(topic) else 0
+    return topic.ailment is Ailment.OFFLINE, max(rank, past), len(topic.ailing)
 
 
 def _has_new_loss(before: Snapshot, now: Snapshot) -> bool:
     known = before.events[-1] if before.events else None
     new_events = takewhile(lambda event: event is not known, reversed(now.events))
     return any(event.lost for event in new_events)
-
-
-def _problem(problem: Problem) -> Cell:
-    return Cell(problem.message, Tone.DIM if problem.code is Code.NO_DISK else Tone.WARN)
 
 
 def _topic_text(topic: TopicView) -> str:

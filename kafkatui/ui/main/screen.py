@@ -21,12 +21,15 @@ from kafkatui.present.losses import loss_alert
 from kafkatui.present.replication import health_note
 from kafkatui.present.table import Cell, text_table
 from kafkatui.present.width import clip
+from kafkatui.session.scheduler import Focus
 from kafkatui.session.session import Session
 from kafkatui.session.subscription import Subscription
 from kafkatui.ui.background import Jobs
-from kafkatui.ui.main.banner import Banner
 from kafkatui.ui.main.panes import Panes
+from kafkatui.ui.main.sizes import shared, topics_width
+from kafkatui.ui.main.welcome import Welcome
 from kafkatui.ui.screens.view import View
+from kafkatui.ui.subject import Pane
 from kafkatui.ui.widgets.prose import Notes
 
 SETTLE_S = 0.08
@@ -43,8 +46,6 @@ def _key(key: str, action: str, name: str, tooltip: str, *, show: bool = False) 
 class MainScreen(View):
     TITLE = "Main screen"
     AUTO_FOCUS = "#topics"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         _key("r", "open('reset')", "reset", "Reset a group's offsets", show=True),
         _key("w", "open('why')", "why", "Why: what goes next, and why old data stays", show=True),
@@ -72,6 +73,10 @@ class MainScreen(View):
         _key("b", "replica", "Replica", "Show another broker's segments"),
         _key("number_sign", "count", "Count", "Count the partition's records in its files"),
         _key("C", "open('compaction')", "Compaction", "Compaction view of a partition or segment"),
+        _key(
+            "v", "open('picture')", "Picture", "View the topic large; a short log shows each record"
+        ),
+        _key("O", "open('restart')", "On restart", "What the group would get on a restart"),
         _key("W", "open('timeline')", "Timeline", "Timeline of the topic's writes"),
         _key("L", "open('losses')", "Losses", "Losses of the last 30 days"),
         _key("Y", "open('report')", "Report", "Show and copy a report on the group or cluster"),
@@ -96,8 +101,8 @@ class MainScreen(View):
 
     def __init__(self, session: Session, subscription: Subscription) -> None:
         super().__init__()
-        self.panes = Panes()
-        self.banner = Banner(session.settings, subscription)
+        self.panes = Panes(session)
+        self.welcome = Welcome()
         self.alerts = Notes(classes="fit")
         self.zoomed = False
         self.frame = Horizontal(id="panes")
@@ -112,8 +117,8 @@ class MainScreen(View):
         self._losses_noted: tuple[object, list[Cell]] = None, []
 
     def content(self) -> ComposeResult:
-        yield self.banner
         yield self.alerts
+        yield self.welcome
         with self.frame:
             yield self.panes.topics
             with self._right:
@@ -126,7 +131,7 @@ class MainScreen(View):
         else:
             swept, selected = subscription.swept_freshness(), subscription.selected_freshness()
             self.panes.show(snapshot, swept, selected)
-        self.banner.redraw()
+        self.offer_connections(snapshot.cluster_id is None and snapshot.problem is not None)
         failures = failure_notes(snapshot)[:MOST_ALERTS]
         self.alerts.show(
             [
@@ -142,6 +147,33 @@ class MainScreen(View):
         self._look()
         self._read_journal(snapshot.cluster_id)
         super().tick()
+
+    def offer_connections(self, offered: bool) -> None:
+        if offered != self.welcome.display:
+            self.welcome.display, self.frame.display = offered, not offered
+            if offered:
+                self.welcome.offer()
+            self.action_pane(0)
+
+    def go_to(self, pane: Pane, name: str) -> None:
+        self.panes.go_to(pane, name)
+        self.action_pane(3 if pane is Pane.GROUPS else 0)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._share_room)
+
+    def _share_room(self) -> None:
+        topics, *others = self.panes.all
+        if self.zoomed:
+            for pane in self.panes.all:
+                pane.styles.width = pane.styles.height = "1fr"
+            return
+        topics.styles.width = topics_width(self.size.width, self.panes.longest_name)
+        if height := self.frame.size.height:
+            heights = shared(height, self.panes.wanted_heights())
+            # The last takes what is left, also until the next call, if the frame changes.
+            for pane, own in zip(others[:-1], heights, strict=False):
+                pane.styles.height = own
 
     def news(self) -> Cell:
         events, topic = self.panes.events, self.panes.topic
@@ -218,7 +250,11 @@ class MainScreen(View):
 
     def _look(self) -> None:
         if not self._settling:
-            self.subscription.look_at(self.panes.focus())
+            self.subscription.look_at(self.wanted_focus())
+            self._share_room()
+
+    def wanted_focus(self) -> Focus:
+        return self.panes.focus()
 
     def on_table_view_chosen(self) -> None:
         panes = self.panes
@@ -245,7 +281,8 @@ class MainScreen(View):
             pane.display = not self.zoomed or pane is chosen
         self._right.display = not (self.zoomed and index == 0)
         self.frame.set_class(self.zoomed, "zoomed")
-        self.set_focus(chosen)
+        self.set_focus(self.welcome if self.welcome.display else chosen)
+        self._share_room()
 
     @property
     def _index(self) -> int:
@@ -282,9 +319,8 @@ class MainScreen(View):
     def action_poll(self) -> None:
         self.subscription.pause(False)
 
-    def action_copy(self) -> None:
-        if text := self.panes.text_to_copy():
-            self.copy(text, f"'{text}'")
+    def text_to_copy(self) -> str | None:
+        return self.panes.text_to_copy()
 
     def action_replica(self) -> None:
         from kafkatui.ui.dialogs.picker import Picker

@@ -7,6 +7,7 @@ from textual.binding import Binding, BindingType
 from kafkatui.model import units
 from kafkatui.model.audit import OUTAGE_MS, UNUSED_MS
 from kafkatui.model.findings import Audit, Finding, Ignored, Rule
+from kafkatui.model.topology import TopicPartition
 from kafkatui.present import audit as words
 from kafkatui.present.table import Cell, Tone
 from kafkatui.session.audit import audit
@@ -66,6 +67,12 @@ class AuditScreen(TableScreen[Finding]):
 
     def on_table_view_chosen(self) -> None:
         self.action_remedy()
+
+    def partition(self) -> TopicPartition | None:
+        finding = self.list.selected
+        if finding is None or not finding.topics:
+            return None
+        return TopicPartition(finding.topics[0], finding.faults[0].figures.get("partition", 0))
 
     def action_remedy(self) -> None:
         if (finding := self.list.selected) is None:

@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 
 from kafkatui.model.replication import Ailment
 from kafkatui.model.snapshot import Snapshot
+from kafkatui.model.topology import TopicPartition
 from kafkatui.present.brokers import broker_table, cluster_notes, harmed_partitions, restart_note
 from kafkatui.present.replication import (
     AILMENTS,
@@ -103,3 +104,6 @@ class AilingScreen(TableScreen[AilingPartition]):
     def notes(self) -> list[Cell]:
         line = self.list.selected
         return [Cell(f"{line.partition.tp}: {MEANINGS[line.ailment]}")] if line else []
+
+    def partition(self) -> TopicPartition | None:
+        return line.partition.tp if (line := self.list.selected) else None

@@ -31,6 +31,7 @@ class CompactionScreen(TableScreen[JudgedOffset]):
             )
         which = f" · segment {self._segment.base_offset:,}" if self._segment else ""
         super().__init__(f"Compaction · {self._tp}{which}")
+        self.about = self._tp
         self._notes: list[Cell] = []
         self._child: Child[Analysis] | None = None
 

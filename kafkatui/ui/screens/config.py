@@ -7,7 +7,7 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 
 from kafkatui.model.config import Config, Origin, Setting
-from kafkatui.model.topology import Selection
+from kafkatui.model.topology import Selection, TopicPartition
 from kafkatui.model.traps import Trap
 from kafkatui.present import catalogue
 from kafkatui.present.table import Cell, Tone
@@ -77,6 +77,12 @@ class ConfigScreen(TableScreen[Setting]):
 
     def on_table_view_chosen(self) -> None:
         self.action_change()
+
+    def partition(self) -> TopicPartition | None:
+        return TopicPartition(self._topic, 0)
+
+    def text_to_copy(self) -> str | None:
+        return f"{own.name}={own.value or ''}" if (own := self.list.selected) else None
 
     def action_change(self) -> None:
         if setting := self.list.selected:

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 
 from kafkatui.model.disks import LogDir
 from kafkatui.model.problem import Code, Failure
-from kafkatui.model.topology import Selection
+from kafkatui.model.topology import Selection, TopicPartition
 from kafkatui.present.disks import DiskLine, disk_table, summary
 from kafkatui.present.table import Cell, Tone
 from kafkatui.session.disks import DiskMeter, DiskUse
@@ -71,6 +71,15 @@ class DisksScreen(TableScreen[DiskLine]):
             self._show()
         else:
             self.action_free()
+
+    def partition(self) -> TopicPartition | None:
+        line = self.list.selected
+        if line is None or line.topic is None:
+            return None
+        return max(line.replicas, key=lambda replica: replica.size).tp
+
+    def text_to_copy(self) -> str | None:
+        return (line.topic or line.directory.path) if (line := self.list.selected) else None
 
     def action_free(self) -> None:
         if (line := self.list.selected) and line.topic is None:

@@ -2,6 +2,7 @@
 
 from kafkatui.model import units
 from kafkatui.model.events import Event
+from kafkatui.model.topology import TopicPartition
 from kafkatui.present.events import event_cell
 from kafkatui.present.table import Cell, Column, Table, Tone
 from kafkatui.ui.screens.table_screen import TableScreen
@@ -24,6 +25,10 @@ class EventsScreen(TableScreen[Event]):
     def tick(self) -> None:
         self.list.show(Table(_COLUMNS, self.subscription.snapshot.events[::-1], empty=_NONE_YET))
         super().tick()
+
+    def partition(self) -> TopicPartition | None:
+        event = self.list.selected
+        return TopicPartition(event.topic, event.partition or 0) if event and event.topic else None
 
     def notes(self) -> list[Cell]:
         return [event_cell(event)] if (event := self.list.selected) else []

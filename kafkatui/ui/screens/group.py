@@ -6,7 +6,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from kafkatui.model.topology import Selection
+from kafkatui.model.topology import Selection, TopicPartition
 from kafkatui.present import groups as group_lines
 from kafkatui.present import outlooks
 from kafkatui.present.group_summary import group_summary
@@ -15,6 +15,7 @@ from kafkatui.present.table import Cell, Table, Tone
 from kafkatui.ui.screens.group_past import GroupPast
 from kafkatui.ui.screens.records import RecordsScreen
 from kafkatui.ui.screens.report import ReportScreen
+from kafkatui.ui.screens.restart import RestartScreen
 from kafkatui.ui.screens.table_screen import TableScreen
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.wizards.config import save_wizard
@@ -27,6 +28,7 @@ class GroupScreen(TableScreen[GroupLine]):
     TITLE = "Group"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r", "reset", "reset", tooltip="Reset its offsets"),
+        Binding("O", "restart", "on restart", tooltip="What it gets under each auto.offset.reset"),
         Binding("l", "save", "lengthen retention", tooltip="Lengthen retention to save it"),
         Binding("e", "export", "export", tooltip="Export what it has yet to read"),
         Binding("m", "records", "records", tooltip="Browse from its commit"),
@@ -52,13 +54,8 @@ class GroupScreen(TableScreen[GroupLine]):
     def tick(self) -> None:
         subscription, name = self.subscription, self._group
         snapshot, freshness = subscription.snapshot, subscription.swept_freshness()
-        subscription.look_at(replace(subscription.focus, groups=(name,)))
-        own = [
-            view.readings[name]
-            for topic in snapshot.topics_of([name]) & snapshot.topics.keys()
-            for view in snapshot.topics[topic].partitions
-            if name in view.readings
-        ]
+        self.follow_group(name)
+        own = snapshot.readings_of(name)
         if group := snapshot.groups.get(name):
             members = "?" if group.members is None else len(group.members)
             self.past.heading = (
@@ -90,6 +87,12 @@ class GroupScreen(TableScreen[GroupLine]):
         if line.group:
             notes += group_lines.holder_notes(line.group, reading.tp)
         return notes
+
+    def partition(self) -> TopicPartition | None:
+        return line.tp if (line := self.list.selected) else None
+
+    def action_restart(self) -> None:
+        self.app.push_screen(RestartScreen(self._group))
 
     def action_report(self) -> None:
         self.app.push_screen(ReportScreen(self._group))

@@ -6,6 +6,7 @@ from textual.binding import Binding, BindingType
 
 from kafkatui.changes.entry import JournalEntry
 from kafkatui.changes.journal import History, Journal
+from kafkatui.model.topology import TopicPartition
 from kafkatui.present.changes.journal import history_table
 from kafkatui.present.table import Cell, Tone
 from kafkatui.ui.screens.table_screen import TableScreen
@@ -39,6 +40,13 @@ class HistoryScreen(TableScreen[JournalEntry]):
 
     def on_table_view_chosen(self) -> None:
         self.action_undo()
+
+    def partition(self) -> TopicPartition | None:
+        entry = self.list.selected
+        return TopicPartition(min(entry.topic_ids), 0) if entry and entry.topic_ids else None
+
+    def text_to_copy(self) -> str | None:
+        return entry.id if (entry := self.list.selected) else None
 
     def action_undo(self) -> None:
         if entry := self.list.selected:

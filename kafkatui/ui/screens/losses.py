@@ -7,6 +7,7 @@ from textual.binding import Binding, BindingType
 
 from kafkatui.model import units
 from kafkatui.model.losses import Loss
+from kafkatui.model.topology import TopicPartition
 from kafkatui.present.losses import loss_note, loss_table
 from kafkatui.present.table import Cell, Tone
 from kafkatui.ui.screens.report import ReportScreen
@@ -35,6 +36,9 @@ class LossesScreen(TableScreen[Loss]):
         if problem := self.subscription.snapshot.memory_problem:
             notes.append(Cell(problem.message, Tone.WARN))
         return notes
+
+    def partition(self) -> TopicPartition | None:
+        return loss.tp if (loss := self.list.selected) else None
 
     def action_dismiss_one(self) -> None:
         self._dismiss([loss] if (loss := self.list.selected) else [])

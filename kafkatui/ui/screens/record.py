@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 
 from kafkatui.model import units
 from kafkatui.model.records import Record
+from kafkatui.model.topology import TopicPartition
 from kafkatui.present.readable import LONGEST_SHOWN, Readable
 from kafkatui.present.record_detail import TITLE_WIDTH, Limit
 from kafkatui.present.records import why_raw
@@ -44,6 +45,7 @@ class RecordScreen(View):
         self._topic, self._shown, self._record = topic, shown, record
         title = f"Record · {topic}-{record.partition} · offset {record.offset:,}"
         when = "(none)" if record.timestamp_ms is None else units.instant_both(record.timestamp_ms)
+        self.about = TopicPartition(topic, record.partition)
         self.view = RecordView(title, IN_FULL)
         self.view.lead = [[Cell("Time".ljust(TITLE_WIDTH), Tone.STRONG), Cell(when, Tone.DIM)]]
         self.view.shown, self.view.hit_index = shown, hit_index

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 
+from kafkatui.model.topology import TopicPartition
 from kafkatui.present.readable import Readable
 from kafkatui.present.record_detail import Limit
 from kafkatui.present.record_table import record_columns
@@ -96,6 +97,10 @@ class RecordList(TableScreen[Readable]):
 
     def action_scroll(self, direction: int) -> None:
         self.preview.action_move(direction * max(1, self.preview.room // 2))
+
+    def partition(self) -> TopicPartition | None:
+        shown = self.list.selected
+        return TopicPartition(self.topic, shown.record.partition if shown else 0)
 
     def action_copy(self) -> None:
         if shown := self.list.selected:

@@ -44,7 +44,7 @@ class SegmentScreen(TableScreen[BatchLine]):
             message = "Looking inside a segment needs its file. Press m for its records."
             raise Failure(Code.NO_DISK, message)
         super().__init__(f"Segment · {line.view.tp} · {line.segment.files[0].name}")
-        self._subject, self._line = subject, line
+        self._subject, self._line, self.about = subject, line, line.view.tp
         self._damage: list[Cell] = []
         self._verdict: Cell | None = None
         self._length = line.segment.size

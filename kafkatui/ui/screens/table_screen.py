@@ -28,6 +28,12 @@ class TableScreen(View, Generic[T]):
     def notes(self) -> Sequence[Cell]:
         return []
 
+    def text_to_copy(self) -> str | None:
+        """The selected row."""
+        if (item := self.list.selected) is None:
+            return None
+        return "  ".join(column.cell(item).text.strip() for column in self.list.table.columns)
+
     def _under(self, width: int, height: int) -> Sequence[Sequence[Cell]]:
         lines, room = laid_out(self.notes(), width), height // 2
         if len(lines) > room:

@@ -72,6 +72,7 @@ class TimelineScreen(View):
             self._selection = subject.partition.tp.selection
         elif subject.pane is Pane.GROUPS:
             subject = replace(subject, pane=Pane.TOPICS)
+        self.about = subject.partition.tp
         self._subject = replace(subject, selections=(self._selection,))
         self._span = 0
         self.chart = TimelineChart(f"Timeline · {self._selection}")

@@ -1,5 +1,6 @@
 """What goes next on one partition, and why its oldest record is still there."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -35,7 +36,12 @@ class WhyScreen(View):
 
     def tick(self) -> None:
         """The words follow the snapshot; the broker is asked again when the log changes shape."""
-        session = self.session
+        session, focus = self.session, self.subscription.focus
+        if self._tp not in focus.logs:
+            own = (self._tp,)
+            self.subscription.look_at(
+                replace(focus, detailed=(self._tp.topic,), logs=own, listed=own)
+            )
         snapshot, now = self.subscription.snapshot, session.now()
         view, topic = snapshot.partition(self._tp), snapshot.topics.get(self._tp.topic)
         about = _asked_about(view, topic) if view and topic else ()
@@ -62,6 +68,13 @@ class WhyScreen(View):
     def fail(self, problem: Problem) -> None:
         self._case = None
         self.prose.show([Cell(problem.message, Tone.BAD)])
+
+    def action_why(self) -> None:
+        """It is on screen already."""
+
+    def text_to_copy(self) -> str | None:
+        notes = (block.text for block in self.prose.blocks if isinstance(block, Cell))
+        return "\n".join([str(self._tp), *notes])
 
     def action_config(self) -> None:
         self.app.push_screen(ConfigScreen(self._tp.topic))

@@ -1,7 +1,9 @@
 """The line of keys at the foot of a screen, and keys as people write them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
+from textual import events
 from textual.binding import Binding, BindingType
 from textual.keys import key_to_character
 
@@ -38,8 +40,14 @@ def keys_of(binding: Binding) -> str:
     return " ".join(key_name(key) for key in binding.key.split(","))
 
 
+def _width(binding: Binding) -> int:
+    return len(key_name(binding.key)) + len(binding.description) + 3
+
+
 class KeyBar(Lines):
     """Shows as many keys as fit, and always how to find the rest."""
+
+    _shown: Sequence[Binding] = ()
 
     def draw(self, width: int, height: int) -> list[Line]:
         active = [each.binding for each in self.screen.active_bindings.values()]
@@ -50,15 +58,19 @@ class KeyBar(Lines):
         filters = [each for each in shown if each.key == "slash"]
         others = [each for each in shown if each not in always and each not in filters]
 
-        def size(bindings: list[Binding]) -> int:
-            return sum(len(key_name(each.key)) + len(each.description) + 3 for each in bindings)
-
         # The filter key is dropped last, because every list has it.
         for droppable in (others, filters):
-            while droppable and size(others + filters + always) > width:
+            while droppable and sum(map(_width, others + filters + always)) > width:
                 droppable.pop()
-        cells = []
-        for each in others + filters + always:
+        self._shown, cells = others + filters + always, []
+        for each in self._shown:
             cells.append(Cell(f" {key_name(each.key)} ", Tone.ACCENT))
             cells.append(Cell(f"{each.description} ", Tone.DIM))
         return [fitted(cells, width)]
+
+    def on_click(self, event: events.Click) -> None:
+        ends = accumulate(map(_width, self._shown))
+        for binding, end in zip(self._shown, ends, strict=True):
+            if event.x < end:
+                self.app.post_message(events.Key(binding.key, key_to_character(binding.key)))
+                return

@@ -1,6 +1,7 @@
 """The one table. It renders only the rows in view, whatever their number."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import accumulate
 from typing import ClassVar, Generic, TypeVar
 
 from textual import events
@@ -8,10 +9,11 @@ from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.message import Message
 
+from kafkatui.present.abbreviations import Abbreviations, abbreviations
 from kafkatui.present.gate import visible
 from kafkatui.present.layout import GAP, fit
-from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Table, Tone
-from kafkatui.present.width import clip, clip_middle, pad, width_of
+from kafkatui.present.table import NOTHING, UNKNOWN, Cell, Column, Table, Tone
+from kafkatui.present.width import clip, pad, width_of
 from kafkatui.ui.background import Jobs
 from kafkatui.ui.widgets.arrange import Arrangement, arranged
 from kafkatui.ui.widgets.lines import Line, StyledText, fitted
@@ -21,6 +23,8 @@ from kafkatui.ui.widgets.prose import laid_out
 T = TypeVar("T")
 ARRANGE_AT_ONCE = 2500
 """Longer lists are filtered and sorted in the background."""
+MOST_COMPARED = 5000
+"""In a longer list, a long name is told only from those in view."""
 UnderRows = Callable[[int, int], Sequence[Sequence[Cell]]]
 """Lines to go under the rows, given the width and the height to share with them."""
 
@@ -73,6 +77,9 @@ class TableView(Panel, Generic[T]):
         self._markable, self._keeps_top = markable, keeps_top
         self._wanted: dict[str, int] = {}
         self._titles: list[str] = []
+        self._widths: list[int] = []
+        self._names: dict[str, Abbreviations] = {}
+        self.arranges_at_once = False
         self._jobs = Jobs(self, lambda _: None)
         self._follow: Hashable = None
         """The key of the selected row."""
@@ -81,6 +88,11 @@ class TableView(Panel, Generic[T]):
     @property
     def selected(self) -> T | None:
         return self.rows[self.cursor] if self.rows else None
+
+    @property
+    def is_moved(self) -> bool:
+        """The selection has been put somewhere on purpose."""
+        return self._moved
 
     @property
     def in_view(self) -> Sequence[T]:
@@ -96,6 +108,7 @@ class TableView(Panel, Generic[T]):
         if same and not afresh:
             self.redraw()
         else:
+            self._names = {}
             self._arrange(at_once=afresh, patient=True)
 
     def select(self, key: Hashable) -> None:
@@ -110,7 +123,8 @@ class TableView(Panel, Generic[T]):
 
     def _arrange(self, *, at_once: bool = False, patient: bool = False) -> None:
         table, how = self.table, self.how
-        if at_once or len(table.items) <= ARRANGE_AT_ONCE or not (how.filter or how.sort):
+        is_quick = len(table.items) <= ARRANGE_AT_ONCE or not (how.filter or how.sort)
+        if at_once or is_quick or self.arranges_at_once:
             self._jobs.drop()
             self._take(arranged(table, how))
         elif not (patient and self._jobs.busy):
@@ -160,6 +174,7 @@ class TableView(Panel, Generic[T]):
         wanted = [self._wanted[column.title] for column in columns]
         widths = fit(columns, wanted, width - len(margin))
         self._titles = [columns[index].title for index in widths]
+        self._widths = list(widths.values())
         lines = [self._line(margin, grid[0], widths, width)]
         shows_cursor = self.framed or self.has_focus
         for index, (item, row) in enumerate(zip(shown, grid[1:], strict=True), self.top):
@@ -188,8 +203,8 @@ class TableView(Panel, Generic[T]):
             column, (text, tone), size = self.table.columns[index], cells[index], min(size, left)
             if size == 1 and column.signed:
                 text = "" if item is None else text[:1]
-            elif index == 0:
-                text = clip_middle(text, size)
+            elif column.elastic and item is not None and width_of(text) > size:
+                text = self._abbreviated(column, text, size)
             else:
                 text = clip(text, size)
             gap = min(GAP, left - size)
@@ -201,6 +216,15 @@ class TableView(Panel, Generic[T]):
                 line.append(StyledText(padded, tone, cursor))
             left -= size + gap
         return [*line, StyledText(" " * left, Tone.PLAIN, cursor)]
+
+    def _abbreviated(self, column: Column[T], text: str, width: int) -> str:
+        """A name keeps what tells it from the others. A sentence keeps its start."""
+        if " " in text.lstrip(" ▸▾") or column.prose:
+            return clip(text, width)
+        if column.title not in self._names:
+            items = self.table.items if len(self.table.items) <= MOST_COMPARED else self.in_view
+            self._names[column.title] = abbreviations(tuple(column.cell(i).text for i in items))
+        return self._names[column.title].of(text, width)
 
     def footing(self) -> str:
         parts = []
@@ -229,15 +253,7 @@ class TableView(Panel, Generic[T]):
         return shown
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        if self.has_class("-empty"):
-            return len(laid_out([self.table.empty], max(1, width - 4))) + 2
         return len(self.rows) + (3 if self.framed else 1)
-
-    def shrink_if_empty(self, table: Table[T]) -> None:
-        """Call it before showing the table. A pane with no rows needs room for one note only."""
-        self.set_class(not table.items, "-empty")
-        if not table.items and table.empty != self.table.empty:
-            self.refresh(layout=True)
 
     def action_move(self, by: int) -> None:
         target = max(0, min(self.cursor + by, len(self.rows) - 1))
@@ -263,9 +279,11 @@ class TableView(Panel, Generic[T]):
     def action_sort(self) -> None:
         titles: list[str | None] = [*self._titles, None]
         current = titles.index(self.how.sort) if self.how.sort in titles else -1
-        title = titles[(current + 1) % len(titles)]
+        self._sort_by(titles[(current + 1) % len(titles)])
+
+    def _sort_by(self, title: str | None) -> None:
         # For all but names, the largest or worst is what one looks for.
-        self.rearrange(self.how._replace(sort=title, descending=title != titles[0]))
+        self.rearrange(self.how._replace(sort=title, descending=[title] != self._titles[:1]))
 
     def action_reverse(self) -> None:
         title = self.how.sort or next(iter(self._titles), None)
@@ -305,7 +323,17 @@ class TableView(Panel, Generic[T]):
 
     def on_click(self, event: events.Click) -> None:
         row = event.y - (2 if self.framed else 1)
-        if 0 <= row < len(self.in_view):
+        if row == -1:
+            self._click_heading(event.x - (2 if self.framed else 0) - (2 if self.marks else 0))
+        elif 0 <= row < len(self.in_view):
             self.action_move(self.top + row - self.cursor)
             if event.chain == 2:
                 self.action_choose()
+
+    def _click_heading(self, x: int) -> None:
+        ends = accumulate(width + GAP for width in self._widths)
+        title = next((t for t, end in zip(self._titles, ends, strict=True) if x < end), None)
+        if title is not None and title == self.how.sort:
+            self.action_reverse()
+        elif title is not None:
+            self._sort_by(title)

@@ -130,7 +130,7 @@ class ExportDialog(Dialog[None]):
 
     def on_resize(self) -> None:
         """Many gaps and partitions that are left out must not push the button off the screen."""
-        self.notes.styles.max_height = max(1, self.size.height - 4)
+        self.notes.styles.max_height = max(1, self.size.height - 5)
 
     def action_scroll(self, by: int) -> None:
         self.notes.action_move(by)

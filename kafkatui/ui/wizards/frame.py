@@ -13,8 +13,9 @@ from kafkatui.changes.entry import ChangeKind, JournalEntry
 from kafkatui.changes.guard import Guard, ended_as_asked
 from kafkatui.changes.outcome import Outcome, Refused
 from kafkatui.changes.plans.plan import Breach, Plan
-from kafkatui.changes.steps import refreshed
+from kafkatui.changes.steps import refreshed, settled
 from kafkatui.model import units
+from kafkatui.model.habit import COMMIT_INTERVAL_MS
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.topology import Selection, merged
 from kafkatui.present.changes import journal, plans
@@ -30,6 +31,7 @@ from kafkatui.ui.wizards.confirmation import Confirmation
 from kafkatui.ui.wizards.export import ExportDialog
 
 RECHECK_S = 1.0
+SETTLE_MS = COMMIT_INTERVAL_MS
 PREVIEW, BACK, RESCUE, RESTORE, APPLY = "Preview", "Back", "Rescue first", "Restore now", "Apply"
 DETAILS = "Details"
 
@@ -114,7 +116,7 @@ class Wizard(Dialog[None]):
 
     def _share_height(self) -> None:
         """The notes come first, but the table keeps a few rows, and the buttons always show."""
-        room = self.size.height - (5 if self._confirmation.display else 4)
+        room = self.size.height - (6 if self._confirmation.display else 5)
         width = min(self.size.width, WIDEST) - 4
         if self._lead.display:
             lead = min(room // 2, self._lead.get_content_height(self.size, self.size, width))
@@ -287,7 +289,10 @@ class Wizard(Dialog[None]):
         self._enter(WizardStage.APPLYING, [working])
         self.offer()
         self.set_focus(None)
-        self._jobs.run(lambda: apply(self._session, plan, plans.summary), self._applied)
+        session = self._session
+        self._jobs.run(
+            lambda: apply(session, settled(session, plan, SETTLE_MS), plans.summary), self._applied
+        )
 
     def _applied(self, outcome: Outcome) -> None:
         refused = [each for each in outcome.results if isinstance(each, Refused)]

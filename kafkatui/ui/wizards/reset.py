@@ -26,8 +26,6 @@ from kafkatui.ui.wizards.export import file_name
 from kafkatui.ui.wizards.fields import chosen, read_group, read_point, read_selections, time_fields
 from kafkatui.ui.wizards.frame import Wizard
 
-SETTLE_MS = 600
-"""Short, because the open preview goes on watching for a moving commit."""
 _CHOICES = {
     "earliest": "The first offset that can still be read. The group reads everything again.",
     "latest": "The end of the log. The group skips all that it has not read.",
@@ -63,7 +61,7 @@ def reset_wizard(subject: Subject) -> Wizard:
             blame(topics, Code.UNKNOWN_TOPIC, Code.REFUSED),
             blame("source", Code.UNKNOWN_GROUP),
         ):
-            return plan_group_resets(session, requests, SETTLE_MS)
+            return plan_group_resets(session, requests, 0)
 
     fields = _fields(group, " ".join(map(str, selections)), subject.moment_ms)
 
@@ -190,7 +188,7 @@ def record_wizard(
             save_skipped=Path(os.path.expanduser(path)).absolute(),
         )
         with blame("group", Code.USAGE), blame("save", Code.REFUSED, Code.BAD_INPUT):
-            return plan_of(session, plan_resets(session, [request], SETTLE_MS))
+            return plan_of(session, plan_resets(session, [request]))
 
     title = f"{'Skip past' if past else 'Replay from'} offset {record.offset:,} of {where}"
     return Wizard(session, title, fields, plan)

@@ -31,7 +31,6 @@ from kafkatui.ui.widgets.refusal import BrokerError, blame, read, refusal, requi
 from kafkatui.ui.wizards import fields as shared
 from kafkatui.ui.wizards.fields import chosen
 from kafkatui.ui.wizards.frame import Wizard
-from kafkatui.ui.wizards.reset import SETTLE_MS
 
 SLOWEST = "slowest group"
 _TRIM_POINTS = {
@@ -204,6 +203,6 @@ def delete_topics_wizard(session: Session, topics: Sequence[str]) -> Wizard:
 def undo_wizard(session: Session, entry_id: str | None) -> Wizard:
     def plan(_: Values) -> Plan | Guard:
         entry = find_entry(session, entry_id)
-        return running_guard(entry.id) or plan_undo(session, entry, SETTLE_MS)
+        return running_guard(entry.id) or plan_undo(session, entry)
 
     return Wizard(session, "Undo", [], plan)

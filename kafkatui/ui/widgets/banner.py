@@ -2,6 +2,7 @@
 
 import operator
 from itertools import islice
+from typing import Protocol
 
 from rich.style import Style
 from textual.containers import Horizontal
@@ -9,13 +10,13 @@ from textual.containers import Horizontal
 from kafkatui.model import units
 from kafkatui.model.brokers import ClusterHealth, cluster_health
 from kafkatui.model.snapshot import Snapshot
-from kafkatui.present.health import read_at_ms
+from kafkatui.present.health import read_at_ms, staleness
 from kafkatui.present.replication import AILMENTS
 from kafkatui.present.table import Cell, Tone, marked
 from kafkatui.present.width import clip_middle
+from kafkatui.session.session import Session
 from kafkatui.session.subscription import Subscription
 from kafkatui.settings.settings import Settings
-from kafkatui.ui.screens.view import stale_note
 from kafkatui.ui.theme import banner_style
 from kafkatui.ui.widgets.lines import Line, Lines, StyledText, spread
 
@@ -23,15 +24,24 @@ LONGEST_NAME = 26
 WIDTH_FOR_DISK, WIDTH_FOR_TOPICS, WIDTH_FOR_BOTH = 82, 92, 92
 
 
+class Connected(Protocol):
+    """The app, as a screen sees it."""
+
+    session: Session
+    subscription: Subscription
+
+
 class Banner(Horizontal):
     """The clock is a widget of its own, since a widget's line is always sent whole."""
 
-    def __init__(self, settings: Settings, subscription: Subscription) -> None:
+    def __init__(self, connected: Connected) -> None:
+        settings, subscription = connected.session.settings, connected.subscription
         self._summary, self._clock = (
             _Overview(settings, subscription),
             _Clock(settings, subscription),
         )
         super().__init__(self._summary, self._clock)
+        self._clock.tick()
 
     def health(self, snapshot: Snapshot) -> ClusterHealth:
         return self._summary.health(snapshot)
@@ -119,3 +129,8 @@ class _Clock(_Tinted):
         at_ms = read_at_ms(subscription.snapshot, subscription.focus.selected) or 0
         words, tone = stale_note(subscription) or Cell(f"updated {units.clock(at_ms)}", Tone.DIM)
         self.say(Cell(f" {words} ", tone))
+
+
+def stale_note(subscription: Subscription) -> Cell | None:
+    freshness, selected = subscription.selected_freshness(), subscription.focus.selected
+    return staleness(subscription.snapshot, selected, freshness, paused=subscription.paused)
