@@ -1,9 +1,11 @@
 """The app and `groups` on the large cluster, beside kaskade and Kafka's own tool."""
 
+import os
 import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 
 import psutil
@@ -18,7 +20,7 @@ RUNS = 5
 STEADY_S = 60
 KEYS = 150
 NAMES = r"topic-0001"
-OUR_LAG = r"group-00000 +Empty +(\S+ +)?1 +10 "
+OUR_LAG = r"group-00000 +(Empty +)?(\S+ +){0,2}10 "
 THEIR_LAG = r"topic-0000 +5 +1 +1 +1 +0 +≈15 +≈10"
 
 
@@ -39,6 +41,9 @@ def launch(command, *patterns):
         with Terminal(command) as screen:
             time.sleep(3)  # Emulating the terminal meanwhile would take a core from the app.
             runs.append([first_seen(screen, pattern) for pattern in patterns])
+    print(
+        f"Each launch to lag, in s: {', '.join(f'{run[-1]:.2f}' for run in runs)}", file=sys.stderr
+    )
     return [statistics.median(column) for column in zip(*runs, strict=True)]
 
 
@@ -110,10 +115,11 @@ def listings(kafka):
     ]
 
 
-def whole_cluster(kafka):
-    for command in (["audit"], ["free", "--size", "30%"], ["free", "--size", "30%", "--no-disk"]):
+def whole_cluster(kafka, runs=RUNS):
+    free = ["free", "--size", "30%"]
+    for command in (["audit"], free, [*free, "--no-disk"], ["check"]):
         times = []
-        for _ in range(RUNS):
+        for _ in range(runs):
             started = time.perf_counter()
             kafka.cli(*command, process=True)
             times.append(time.perf_counter() - started)
@@ -150,7 +156,8 @@ def row(label, names, lag, share, sent, memory, keys):
 
 
 def main():
-    with large_cluster() as (kafka, far):
+    with tempfile.TemporaryDirectory() as state, large_cluster() as (kafka, far):
+        os.environ["XDG_STATE_HOME"] = state
         print("| App | Topic names | With lag | CPU | To terminal | Memory | Key, 95% |")
         print("|---|--:|--:|--:|--:|--:|--:|")
         row("kafkatui", *ours(kafka.address))
@@ -162,6 +169,7 @@ def main():
         rates = [requests_per_second(kafka, no_disk=each) for each in (False, True)]
         add_groups(kafka, 1000, 10_000)
         row("kafkatui, 10,000 groups", *ours(kafka.address))
+        whole_cluster(kafka, runs=1)
         print(
             f"\ngroups --json {own:.2f} s, ConsumerGroupCommand {tool:.2f} s, floor {floor:.2f} s"
         )

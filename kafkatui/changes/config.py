@@ -31,7 +31,7 @@ from kafkatui.settings.topic_values import unknown_key
 def plan_config(session: Session, request: ConfigRequest) -> ConfigStep:
     if not request.values:
         raise Failure(Code.USAGE, "Name a setting to change, such as retention.ms=7d.")
-    look = look_at_topic(session, Selection(request.topic), members=True)
+    look = look_at_topic(session, Selection(request.topic), members=True, skims=True)
     config = configs.topic_config(session.brokers, request.topic)
     if isinstance(request.purpose, RestoresSettings):
         config = with_journalled(config, request.purpose.changes)

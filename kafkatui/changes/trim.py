@@ -19,7 +19,7 @@ def plan_trim(
     session: Session, request: TrimRequest, previewed: TrimStep | None = None
 ) -> TrimStep:
     to = request.to
-    look = look_at_topic(session, request.selection, members=True)
+    look = look_at_topic(session, request.selection, members=True, skims=True)
     if previewed:
         return trim_step(request, look.snapshot, {}, previewed.targets)
     answers: Answers = {}

@@ -38,7 +38,7 @@ def _with_local_copies(session: Session, what_if: WhatIf, on_disk: Retention) ->
             reaches[view.tp] = Reach(bounds.get(view.tp, 0), local=True)
     look, effects = probe_further(session, look, reaches), []
     for known, view in zip(what_if.effects, look.topic.partitions, strict=True):
-        effect = known._replace(view=view)
+        effect = replace(known, view=view)
         if view.tp in reaches:
             effect = with_local_copies(effect, on_disk, now_ms + view.schedule.skew_ms)
         effects.append(effect)

@@ -176,10 +176,14 @@ def why(topic: Selection, within: int, details: bool, as_json: bool) -> int:
     from kafkatui.present import strip
     from kafkatui.present.why import explain, why_row
     from kafkatui.present.why_summary import MOST_IN_FULL, most_pressing, topic_summary
-    from kafkatui.session.topics import cases_of
+    from kafkatui.session.topics import cases_of, in_full
 
     session = connect(within)
-    cases = [c for each in all_topics(session, topic) for c in cases_of(session, each, sample=True)]
+    cases = [
+        c
+        for each in all_topics(session, topic)
+        for c in cases_of(session, each, sample=True, skims=not (details or as_json))
+    ]
     if as_json:
         output.json_array(why_row(case) for case in cases)
     else:
@@ -188,7 +192,7 @@ def why(topic: Selection, within: int, details: bool, as_json: bool) -> int:
             output.notes(topic_summary(cases))
             output.say("This is the most pressing one. Add --details for all.", Tone.DIM)
             shown = [most_pressing(cases)]
-        for case in shown:
+        for case in (in_full(session, each) for each in shown):
             output.say(str(case.view.tp), Tone.ACCENT)
             width = min(100, output.width(sys.stdout))
             if axis := strip.time_axis(case.view, width, case.now_ms):

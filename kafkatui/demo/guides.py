@@ -52,7 +52,9 @@ def _standing(scene: Scene) -> str:
 
 def _listed(scene: Scene, partition: int = 0) -> str:
     records = scene.records(partition)
-    return ", ".join(f"{brief(r.key).text}={brief(r.value).text} at {r.offset}" for r in records)
+    return ", ".join(
+        f"{brief(r.key).text}={brief(r.value or b'null').text} at {r.offset}" for r in records
+    )
 
 
 def _let_age(scene: Scene, ms: int) -> None:

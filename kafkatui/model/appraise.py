@@ -27,6 +27,8 @@ def appraise(
     now_ms: int,
     horizon_ms: int,
     commits_kept_ms: int | None = None,
+    *,
+    skims: bool = False,
 ) -> PartitionView:
     if view.log and now_ms - view.log_at_ms > KEEP_LOG_MS:
         view = view._replace(log=None)
@@ -36,6 +38,8 @@ def appraise(
         return view
     skew_ms = view.schedule.skew_ms
     size = size_under(view, retention)
+    if skims and _is_plainly_safe(view, retention):
+        return view
     without_files = Evidence(
         now_ms + skew_ms, horizon_ms, retention, view.writes, skew_ms, view.bound, size
     )
@@ -99,6 +103,21 @@ def appraise(
 
     writes_per_s = view.writes.per_second
     return view._replace(readings=Readings({name: judged(r) for name, r in view.readings.items()}))
+
+
+def _is_plainly_safe(view: PartitionView, retention: Retention | None) -> bool:
+    """Every commit is in the log, and the cheap facts rule out a loss within the horizon."""
+    if retention is None or view.range is None or view.problem:
+        return False
+    earliest, latest = view.range
+    commits = []
+    for each in view.readings.values():
+        if each.committed is None or each.problem or each.skip or each.share:
+            return False
+        commits.append(each.committed)
+    slowest = Position(min(commits), view.range)
+    is_in_log = earliest <= slowest.committed and max(commits) <= latest
+    return is_in_log and not is_exposed(slowest, retention, size_under(view, retention), view.bound)
 
 
 def _with_expiry(found: Outlook, position: Position, expires_ms: int) -> Outlook:

@@ -25,8 +25,11 @@ class Certainty(StrEnum):
     UNKNOWN = "unknown"
 
 
+_MOST_CERTAIN_FIRST = tuple(Certainty)
+
+
 def least_certain(*certainties: Certainty) -> Certainty:
-    return max(certainties, key=list(Certainty).index, default=Certainty.EXACT)
+    return max(certainties, key=_MOST_CERTAIN_FIRST.index, default=Certainty.EXACT)
 
 
 class Fate(NamedTuple):

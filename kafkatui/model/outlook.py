@@ -150,7 +150,7 @@ def assess(
         timed = time_limit and position.readable > 0
         if evidence.skew_ms and timed and verdict.status is not Status.UNKNOWN:
             verdict = verdict._replace(certainty=Certainty.ESTIMATE)
-    if verdict.at_ms is not None:
+    if verdict.at_ms is not None and evidence.skew_ms:
         verdict = verdict._replace(at_ms=verdict.at_ms - evidence.skew_ms)
     return verdict._replace(trend=None if position.lag < 0 else trend, behind_ms=behind)
 
@@ -243,15 +243,12 @@ def _foresee(
     elif trend is Trend.KEEPING_UP:
         # Over a short window the commit interval makes any measured rate lumpy.
         reads = max(reads, evidence.writes.per_second or 0.0, position.lag / PATIENCE_MS * 1000)
-    by_segments, bare = None, evidence
-    if evidence.fates:
-        by_segments = _by_segments(position, evidence, trend, reads)
-        bare = evidence._replace(segments=(), fates=())
+    by_segments = _by_segments(position, evidence, trend, reads) if evidence.fates else None
     if by_segments:
         verdicts = [by_segments]
         if rests_on_estimated_sizes(evidence.segments, retention):
             # Estimated sizes must not clear a group that the partition's size puts at risk.
-            verdicts += [_by_size(position, bare, trend, reads)]
+            verdicts += [_by_size(position, _without_segments(evidence), trend, reads)]
         if trend is Trend.FALLING_BACK and verdicts[0].status is Status.SAFE:
             # The segments that will overtake it may not have been written yet.
             verdicts += [_by_age(position, evidence, trend, reads, behind)]
@@ -260,10 +257,13 @@ def _foresee(
             # Without a write rate the fates know nothing of when the size limit is reached.
             verdicts += [_by_size(position, evidence, trend, reads)]
     else:
+        bare = _without_segments(evidence)
         verdicts = [
             _by_age(position, bare, trend, reads, behind),
             _by_size(position, bare, trend, reads),
         ]
+    if len(verdicts) == 1 and verdicts[0].status is Status.SAFE:
+        return verdicts[0]
     worst = max(verdicts, key=lambda verdict: (SEVERITY[verdict.status], -(verdict.at_ms or 0)))
     if worst.status is Status.SAFE:
         # Report the weaker certainty: one estimate makes the verdict an estimate.
@@ -273,6 +273,10 @@ def _foresee(
     if trend is Trend.MEASURING:
         return Outlook.unknown(Caveat.PACE_UNMEASURED)
     return worst
+
+
+def _without_segments(evidence: Evidence) -> Evidence:
+    return evidence._replace(segments=(), fates=()) if evidence.fates else evidence
 
 
 def _by_segments(

@@ -101,6 +101,8 @@ class Depth:
 
     detailed: bool = False
     """Treat every topic of the scope as detailed."""
+    skims: bool = False
+    """See `Snapshot.skims`. What it finds of a wide topic is neither shared nor remembered."""
     sparing: bool = False
     """Fetch few records, and read no more of a segment than dates it."""
     most_logs: int | None = None

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import itemgetter
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -133,8 +134,8 @@ class Readings(dict[str, Reading]):
         return readings if isinstance(readings, Readings) else cls(readings)
 
     @cached_property
-    def worst(self) -> Reading | None:
-        return max(self.values(), key=lambda each: each.urgency, default=None)
+    def worst(self) -> tuple[Urgency, Reading]:
+        return max(((each.urgency, each) for each in self.values()), key=itemgetter(0))
 
     @cached_property
     def in_trouble(self) -> tuple[str, ...]:
@@ -349,7 +350,7 @@ class TopicView:
     @cached_property
     def worst(self) -> Reading | None:
         each = (Readings.of(view.readings).worst for view in self.partitions if view.readings)
-        return max(filter(None, each), key=lambda reading: reading.urgency, default=None)
+        return max(each, key=itemgetter(0), default=(None, None))[1]
 
     @cached_property
     def groups_in_trouble(self) -> frozenset[str]:
@@ -391,6 +392,9 @@ class TopicView:
         found: dict[Ailment, list[Partition]] = {}
         least_in_sync = self.least_in_sync
         for partition in self.topic.partitions:
+            _, leader, replicas, in_sync = partition
+            if leader is not None and len(in_sync) == len(replicas) >= (least_in_sync or 0):
+                continue
             for ailment in ailments_of(partition, least_in_sync):
                 found.setdefault(ailment, []).append(partition)
         return {ailment: found[ailment] for ailment in Ailment if ailment in found} if found else {}
@@ -411,6 +415,8 @@ class Snapshot:
 
     horizon_ms: int = HOUR
     """How far ahead the outlooks look."""
+    skims: bool = False
+    """On a wide topic, a group that is plainly in no danger gets no outlook. That saves seconds."""
     cluster_id: str | None = None
     answered_ms: int | None = None
     """When a broker last answered a request for topics."""

@@ -14,17 +14,18 @@ def with_local_copies(effect: Effect, on_disk: Retention, now_ms: int) -> Effect
     """Adds what the next check takes from a tiered partition's disk under these limits."""
     view, log = effect.view, effect.view.leader_log
     if log is None or view.range is None or effect.earliest_after is None:
-        return effect._replace(bytes_freed=None)
+        return replace(effect, bytes_freed=None)
     moment, _ = view.schedule.window(now_ms, now_ms)
     count = len(check(log.local, on_disk, view.range, moment))
     deciding = log.local[: count + 1]
     if not all(is_judged(each, on_disk) for each in deciding):
-        return effect._replace(bytes_freed=None)
+        return replace(effect, bytes_freed=None)
     latest, after = view.range.latest, effect.earliest_after
     copies = [each for each in log.local[:count] if each.end(latest) > after]
     size = size_of(copies)
     is_estimate = any(each.sized is not Sized.EXACT or not each.exact for each in deciding)
-    return effect._replace(
+    return replace(
+        effect,
         local_copies=copies,
         bytes_freed=None
         if size is None or effect.bytes_freed is None
@@ -48,11 +49,12 @@ def untiered_effect(
     )
     effect = retention_effect(left, retention, now_ms, bound)
     if effect.earliest_at_most == left.earliest and effect.certainty is Certainty.BOUND:
-        effect = effect._replace(certainty=Certainty.EXACT)  # The bound says that no more goes.
+        effect = replace(effect, certainty=Certainty.EXACT)  # The bound says that no more goes.
     uploaded = [each for each in log.live if each.tier is not Tier.LOCAL] if log else []
     remote = with_sizes(effect, uploaded)
     only_remote = [each for each in remote.gone if each.tier is Tier.REMOTE]
-    return effect._replace(
+    return replace(
+        effect,
         view=view,
         gone=[*only_remote, *effect.gone],
         remote_bytes_freed=remote.remote_bytes_freed if log else None,

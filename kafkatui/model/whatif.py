@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from kafkatui.model.config import Retention
@@ -11,7 +13,8 @@ from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.model.topology import OffsetRange, Range
 
 
-class Effect(NamedTuple):
+@dataclass(frozen=True)
+class Effect:
     view: PartitionView
     certainty: Certainty
     earliest_after: int | None = None
@@ -36,7 +39,7 @@ class Effect(NamedTuple):
             return None
         return OffsetRange(self.view.partition, earliest, after)
 
-    @property
+    @cached_property
     def losses(self) -> Mapping[str, int]:
         """Unread offsets that each group can read now and then cannot, at the worst."""
         at, after = self.view.range, self.earliest_at_most
@@ -135,7 +138,7 @@ def retention_effect(
             return bounded
         at_most = max(bounded.earliest_at_most, at_most)
         effect = Effect(view, Certainty.ESTIMATE, after, at_most, may_go=live[count:most])
-        return with_sizes(effect, live[:count])._replace(sizes_estimated=True)
+        return replace(with_sizes(effect, live[:count]), sizes_estimated=True)
     sure = most == count and not view.schedule.skew_ms
     # Timestamps matter only to the time limit, and an empty segment has none.
     dated = [each for each in live[: count + 1] if not each.empty and retention.ms is not None]
@@ -155,7 +158,8 @@ def is_judged(segment: Segment, retention: Retention) -> bool:
 def with_sizes(effect: Effect, gone: Sequence[Segment]) -> Effect:
     local = [each for each in gone if each.tier is not Tier.REMOTE]
     remote = [each for each in gone if each.tier is not Tier.LOCAL]
-    return effect._replace(
+    return replace(
+        effect,
         gone=[each for each in gone if each.state is not SegmentState.UNPROBED],
         bytes_freed=size_of(local),
         remote_bytes_freed=size_of(remote),
@@ -209,7 +213,7 @@ def trim_effect(view: PartitionView, at: Range, offset: int) -> Effect:
         return effect
     effect = with_sizes(effect, log.live[:count])
     may_hide = not cut.exact and cut.base_offset < after
-    return effect._replace(sizes_estimated=effect.sizes_estimated or may_hide)
+    return replace(effect, sizes_estimated=effect.sizes_estimated or may_hide)
 
 
 def age_to_keep(live: Sequence[Segment], offset: int, now_ms: int) -> int | None:

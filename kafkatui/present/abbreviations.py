@@ -53,7 +53,8 @@ class Abbreviations:
         if width_of(_joined(parts, kept)) > width:
             return _with_shorter_words(parts, kept, width) or self._around_difference(name, width)
         for at in reversed(dropped):
-            if width_of(_joined(parts, kept | {at})) <= width:
+            is_beside_one = at - 2 in kept or at + 2 in kept
+            if is_beside_one and width_of(_joined(parts, kept | {at})) <= width:
                 kept.add(at)
         return _joined(parts, kept)
 

@@ -236,7 +236,7 @@ def commit_column(title: str = "Committed", on: PartitionView | None = None) -> 
 
 def lag_columns() -> list[Column[GroupLine]]:
     return [
-        _total_column("Lag", lambda sums: sums.lag, rank=1),
+        _total_column("Lag", lambda sums: sums.lag, rank=0),
         _total_column("Readable", lambda sums: sums.readable, rank=5),
         _total_column("Lost", lambda sums: sums.lost, rank=2, is_loss=True),
     ]

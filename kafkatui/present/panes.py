@@ -1,6 +1,7 @@
 """The columns for topics, partitions and segments, and their JSON rows."""
 
 from collections.abc import Callable, Container
+from dataclasses import replace
 
 from kafkatui.model import units
 from kafkatui.model.config import Retention
@@ -84,12 +85,20 @@ def topic_columns(
     def urgency(topic: TopicView) -> Urgency | None:
         return topic.worst.urgency if topic.worst else None
 
+    parts: Column[TopicView] = figure("Parts", lambda topic: len(topic.partitions))
     return [
         Column("Topic", name, lambda topic: topic.name, elastic=True),
-        figure("Parts", lambda topic: len(topic.partitions), rank=3),
+        replace(parts, rank=3, spare=True),
         Column("Keeps", keeps, time_limit, rank=1),
         Column("Size", size, lambda topic: topic.size, right=True, rank=2),
-        Column("Groups", groups, lambda topic: len(topic.groups) or None, right=True, rank=4),
+        Column(
+            "Groups",
+            groups,
+            lambda topic: len(topic.groups) or None,
+            right=True,
+            rank=4,
+            spare=True,
+        ),
         *([Column("Writes", writes, rank=5, spare=True)] if trends else []),
         Column("Status", status, urgency, signed=True),
     ]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from kafkatui.model import units
 from kafkatui.model.config import Retention
+from kafkatui.model.forecast import Certainty, Fate
 from kafkatui.model.short_log import ShortLog, is_short
 from kafkatui.model.snapshot import PartitionView, TopicView
 from kafkatui.model.topology import TopicPartition
@@ -38,6 +39,15 @@ class Projected(NamedTuple):
     views: Sequence[PartitionView]
     logs: Mapping[TopicPartition, ShortLog]
     now_ms: int
+
+    def at_rest(self) -> "Projected":
+        """For a topic whose writes are known to have stopped: no date rests on their rate."""
+
+        def still(view: PartitionView) -> PartitionView:
+            own = (Fate(f.reason, Certainty.UNKNOWN) if f.projected else f for f in view.fates)
+            return view._replace(fates=tuple(own))
+
+        return self._replace(views=[still(view) for view in self.views])
 
 
 def head(shown: Projected) -> Drawn:

@@ -126,6 +126,7 @@ def segment_columns(
             lambda line: line.segment.largest_ms,
             right=True,
             rank=3,
+            spare=True,
         ),
         Column("State", lambda line: Cell(line.segment.state, tone(line)), rank=4),
     ]

@@ -1,12 +1,11 @@
 """`why` for a topic with too many partitions to explain one by one."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from kafkatui.model import units
+from kafkatui.model.appraise import UNSEEN
 from kafkatui.model.explanation import PartitionCase
 from kafkatui.model.outlook import Status
-from kafkatui.model.snapshot import Readings
 from kafkatui.present import fates
 from kafkatui.present.table import Cell, Tone
 
@@ -18,8 +17,7 @@ def most_pressing(cases: Sequence[PartitionCase]) -> PartitionCase:
     """That of the worst-off group, or else that with the oldest record."""
 
     def urgency(case: PartitionCase) -> tuple[float, int]:
-        worst = Readings.of(case.view.readings).worst
-        rank = worst.urgency[0] if worst and worst.in_trouble else 0
+        rank = max((r.urgency[0] for r in case.view.readings.values() if r.in_trouble), default=0)
         return rank, -(case.oldest_ms or case.now_ms)
 
     return max(cases, key=urgency)
@@ -35,7 +33,10 @@ def topic_summary(cases: Sequence[PartitionCase]) -> list[Cell]:
         notes.append(
             Cell(f"The first segment that is known to go is of {tp}, {fates.when(fate, now_ms)}.")
         )
-    statuses = Counter((r.outlook.status, r.group) for v in views for r in v.readings.values())
+    readings = (reading for view in views for reading in view.readings.values())
+    statuses = {
+        (r.outlook.status, r.group) for r in readings if r.outlook is not UNSEEN or r.problem
+    }
     for status, words in _TROUBLE.items():
         if groups := sorted(group for own, group in statuses if own is status):
             notes.append(Cell(f"These groups {words}: {units.names(groups)}.", Tone.BAD))

@@ -11,7 +11,7 @@ from kafkatui.collect.sources import Sources
 from kafkatui.model.config import TemporarySettings
 from kafkatui.model.facts import Fact, TemporaryChangesSeen
 from kafkatui.model.losses import Loss
-from kafkatui.model.scope import Depth, Scope
+from kafkatui.model.scope import Depth, Scope, Topics
 from kafkatui.model.snapshot import Snapshot
 from kafkatui.model.topology import Selection
 from kafkatui.model.units import HOUR
@@ -61,12 +61,14 @@ class Session:
             earlier = (
                 shared.snapshot if shared else Snapshot(self.horizon_ms, temporary=self._temporary)
             )
-        own = Store(earlier)
+        own = Store(replace(earlier, skims=depth.skims))
         for fact in look(self.sources, scope, depth, lambda: own.snapshot):
             own.add(fact)
-            if shared:
+            if shared and not _is_skimmed(own.snapshot, scope):
                 shared.add(fact)
-        return self._remembered(own) if depth.offsets and not shared else own.snapshot
+        if depth.offsets and not shared and not _is_skimmed(own.snapshot, scope):
+            return self._remembered(own)
+        return own.snapshot
 
     def look_aside(self, scope: Scope, depth: Depth, earlier: Snapshot | None = None) -> Snapshot:
         """A wide and shallow look. It stays out of the subscription, which knows more."""
@@ -136,3 +138,9 @@ class Session:
     def close(self) -> None:
         self.brokers.close()
         self.memory.close()
+
+
+def _is_skimmed(snapshot: Snapshot, scope: Scope) -> bool:
+    if not snapshot.skims or isinstance(scope.topics, Topics):
+        return False
+    return any(snapshot.is_wide(each.topic) for each in scope.topics)

@@ -46,6 +46,7 @@ def look_at_topic(
     replica: int | None = None,
     sample: bool = False,
     probing: Probing = Probing.NONE,
+    skims: bool = False,
 ) -> TopicLook:
     """Everything about some partitions of one topic.
 
@@ -61,7 +62,7 @@ def look_at_topic(
         if probing is Probing.ALL:
             scope = replace(scope, listed=set(tps))
     probes = probing is not Probing.NONE
-    depth = replace(EVERYTHING, members=members, counting=counting, probes=probes)
+    depth = replace(EVERYTHING, members=members, counting=counting, probes=probes, skims=skims)
     snapshot = session.look(scope, depth)
     retention = snapshot.select(selection).retention
     if sample and retention and retention.bytes is not None:
@@ -79,19 +80,29 @@ def probe_further(
     if not lacking:
         return look
     scope = Scope(selections_of(lacking), probed=reaches, must_exist=False)
-    depth = Depth(topology=False, files=Files.ALL, probes=True)
+    depth = Depth(topology=False, files=Files.ALL, probes=True, skims=look.snapshot.skims)
     snapshot = session.look(scope, depth, look.snapshot)
     chosen = tuple(view.tp.partition for view in look.topic.partitions)
     return TopicLook(snapshot, snapshot.select(Selection(look.topic.name, chosen)))
 
 
 def cases_of(
-    session: Session, selection: Selection, *, sample: bool = False
+    session: Session, selection: Selection, *, sample: bool = False, skims: bool = False
 ) -> list[PartitionCase]:
     snapshot, topic = look_at_topic(
-        session, selection, members=True, sample=sample, probing=Probing.NEXT
+        session, selection, members=True, sample=sample, probing=Probing.NEXT, skims=skims
     )
     return details.cases(session.sources, snapshot, topic)
+
+
+def in_full(session: Session, case: PartitionCase) -> PartitionCase:
+    """Judges every group of one partition that was only skimmed."""
+    tp = case.view.tp
+    if not (case.snapshot.skims and case.snapshot.is_wide(tp.topic)):
+        return case
+    depth = replace(EVERYTHING, topology=False, probes=True)
+    snapshot = session.look_aside(Scope([tp.selection]), depth, replace(case.snapshot, skims=False))
+    return case._replace(snapshot=snapshot, view=snapshot.partition(tp) or case.view)
 
 
 def settings_and_traps(session: Session, selection: Selection) -> tuple[Config, list[Trap]]:

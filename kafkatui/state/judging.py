@@ -14,9 +14,10 @@ def judged(view: PartitionView, topic: TopicView, snapshot: Snapshot, now_ms: in
     if not topic.configured and not view.overtaken:
         return view
     kept_ms = snapshot.commits_kept_ms if view.readings else None
+    skims = snapshot.skims and snapshot.is_wide(topic.name)
 
     def under(view: PartitionView, retention: Retention | None, horizon_ms: int) -> PartitionView:
-        return appraise(view, retention, snapshot.groups, now_ms, horizon_ms, kept_ms)
+        return appraise(view, retention, snapshot.groups, now_ms, horizon_ms, kept_ms, skims=skims)
 
     change, during = snapshot.temporary.get(topic.name), topic.retention
     if change and during and change.topic_id == topic.topic.id and change.until_ms > now_ms:

@@ -57,6 +57,7 @@ class GuideScreen(DemoScreen):
     ) -> None:
         super().__init__(session, subscription, projector=True)
         self.guide, self._auto = guide, auto
+        self.keys.leading = ("step", "step_back", "start_over", "project")
         self.scene = Scene(session.settings, guide.topic, guide.group)
         self.caption = Caption(classes="fit")
         self.slides = [Slide(0, Moment.ASKED)]
@@ -81,7 +82,10 @@ class GuideScreen(DemoScreen):
         if self._back:
             return self.slide.picture
         topic = self.subscription.snapshot.topics.get(self.guide.topic)
-        return self.projection.picture_of(topic) if topic else None
+        if topic is None:
+            return None
+        shown = self.projection.picture_of(topic)
+        return shown if self._acting.busy else shown.at_rest()
 
     def tick(self) -> None:
         super().tick()

@@ -23,6 +23,7 @@ class DemoScreen(MainScreen):
     def __init__(self, session: Session, subscription: Subscription, *, projector: bool) -> None:
         super().__init__(session, subscription)
         self.projection = Projection(session, self.tick)
+        self.keys.leading = ("project",)
         self._project(projector)
 
     def content(self) -> ComposeResult:

@@ -49,7 +49,7 @@ LESSONS = {
         (r"holds (?P<size>\S+ KiB)", "{size} of 160.0 KiB"),
         (r"(?P<size>\S+ KiB) remain", "{size} of 160.0 KiB"),
         (r"(?P<lost>[1-9][\d,]*) lost and (?P<left>\S+)", r"{lost} lost \+ {left} readable"),
-        (r"took 0 more.* (?P<lost>\S+) lost", "= {lost} lost"),
+        (r"took 0 more.* (?P<lost>\S+) lost", r"check in 0:0\d Size.*= {lost} lost"),
     ],
 }
 
@@ -88,7 +88,7 @@ async def test_a_lesson_can_be_followed_from_its_pictures(running, name, tmp_pat
             await eventually(
                 lambda w=wanted: re.search(w, flat(screen.projection)), lambda: person.text
             )
-            await person.see(r"Rule .*Clock .* (in|within) 0:0.*(deleted|gone).*\$ kafka-")
+            await person.see(r"Rule .*Clock .* (in|within) 0:0.*(deleted|gone).*\$ kafka-.*→ next")
             assert "more line" not in person.text, person.text
             person.app.save_screenshot(f"{name}-{number + 1}.svg", str(tmp_path))
             seen.append(wanted)

@@ -11,11 +11,11 @@ from kafkatui.present import outlooks, strip
 from kafkatui.present.groups import GroupLine, outlook_note
 from kafkatui.present.losses import total_note, totals
 from kafkatui.present.segments import SegmentLine, how_found
-from kafkatui.present.table import Cell, Tone
+from kafkatui.present.table import NOTHING, Cell, Tone
 from kafkatui.ui.widgets.prose import laid_out
 from kafkatui.ui.widgets.table import TableView
 
-STRIP_HEIGHT, BOXES_HEIGHT, OUTLOOK_HEIGHT = 4, 6, 4
+TOPIC_HEIGHT, STRIP_HEIGHT, BOXES_HEIGHT, OUTLOOK_HEIGHT = 6, 4, 6, 4
 Drawn = Sequence[Sequence[Cell]]
 
 
@@ -30,8 +30,16 @@ def of_topics(topics: TableView[TopicView], width: int, height: int) -> Drawn:
         return []
     name = laid_out([Cell(topic.name, Tone.STRONG)], width)[:4]
     facts = [(each.title, each.cell(topic)) for each in topics.table.columns[1:]]
-    lines = [[Cell(f"{title:8}", Tone.DIM), cell] for title, cell in facts]
-    return [[Cell("─" * width, Tone.DIM)], *name, *lines]
+    lines: list[list[Cell]] = [[]]
+    for title, cell in facts:
+        if cell.text and cell != NOTHING:
+            entry = [Cell(f"{title} ", Tone.DIM), cell]
+            if lines[-1] and sum(len(each.text) for each in lines[-1] + entry) + 2 > width:
+                lines.append([])
+            lines[-1] += [Cell("  "), *entry] if lines[-1] else entry
+    # Mostly of one height, so that the list above it holds still.
+    drawn: list[Sequence[Cell]] = [[Cell("─" * width, Tone.DIM)], *name, *lines]
+    return drawn + [[]] * (TOPIC_HEIGHT - len(drawn))
 
 
 def of_partitions(

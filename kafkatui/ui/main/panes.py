@@ -35,8 +35,8 @@ from kafkatui.ui.widgets.table import TableView
 WAITING = Cell("Reading…", Tone.DIM)
 NOTHING_CHOSEN = Cell("No topic is selected.", Tone.DIM)
 MOST_LOGS = 32
-COMMITS_PER_MS = 4
-"""Sums are made again after a rest that grows with their number."""
+COMMITS_PER_MS, HOT_MS_EACH = 3, 10
+"""Sums and hot partitions are worked out again after a rest that grows with their number."""
 Drawn = Sequence[Sequence[Cell]]
 
 
@@ -66,7 +66,7 @@ class Panes:
         self._summing = Jobs(self.groups, self._summing_failed)
         self._summing_problem: Problem | None = None
         self._summed = self.snapshot
-        self._summed_at = 0
+        self._summed_at = self._hot_at = 0
         self._hot: set[TopicPartition] = set()
         self._summed_trouble_only = False
 
@@ -246,7 +246,7 @@ class Panes:
         wanted = [
             3 + len(self.partitions.rows) + footnotes.STRIP_HEIGHT,
             4 + max(1, len(self.segments.rows)) + boxes,
-            3 + max(1, len(self.groups.rows)) + footnotes.OUTLOOK_HEIGHT,
+            3 + len(self.groups.rows) + (footnotes.OUTLOOK_HEIGHT if self.groups.rows else 1),
         ]
         self._heights = list(map(max, wanted, self._heights or wanted))
         return self._heights
@@ -258,14 +258,16 @@ class Panes:
             if keeps := retention_title(topic, self.now_ms):
                 title.append(keeps)
         self.partitions.heading = " · ".join(title)
-        if self._changed(Pane.PARTITIONS, topic):
-            self._hot = hot_partitions(topic) if topic else set()
+        identity = (topic.name, topic.topic.id) if topic else None
+        afresh = self._is_other(Pane.PARTITIONS, identity)
+        rested = self.now_ms - self._hot_at > HOT_MS_EACH * len(self.partitions.rows)
+        if afresh or (rested and self._changed(Pane.PARTITIONS, topic)):
+            self._hot, self._hot_at = hot_partitions(topic) if topic else set(), self.now_ms
         retention = topic.retention if topic else None
         columns = partition_columns(retention, self._topic_freshness, hot=self._hot)
         items = topic.partitions if topic else ()
         table = Table(columns, items, lambda view: view.tp, NOTHING_CHOSEN)
-        identity = (topic.name, topic.topic.id) if topic else None
-        if afresh := self._is_other(Pane.PARTITIONS, identity):
+        if afresh:
             self._heights = []
         self.partitions.show(table, afresh=afresh)
 

@@ -47,6 +47,8 @@ def _width(binding: Binding) -> int:
 class KeyBar(Lines):
     """Shows as many keys as fit, and always how to find the rest."""
 
+    leading: Sequence[str] = ()
+    """The actions that come first, and so stay longest."""
     _shown: Sequence[Binding] = ()
 
     def draw(self, width: int, height: int) -> list[Line]:
@@ -54,6 +56,7 @@ class KeyBar(Lines):
         # Of several keys for one action, the first is shown, at the position of the last.
         by_action = {each.action: each for each in reversed(active) if each.show}
         shown = list(reversed(by_action.values()))
+        shown.sort(key=lambda each: [*self.leading, each.action].index(each.action))
         always = [each for each in shown if each.key in ("question_mark", "escape")]
         filters = [each for each in shown if each.key == "slash"]
         others = [each for each in shown if each not in always and each not in filters]
