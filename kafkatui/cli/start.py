@@ -1,6 +1,7 @@
 """Starting the app, on a cluster or on the demo's broker, and shell completion."""
 
 import contextlib
+import gc
 import os
 import sys
 
@@ -52,12 +53,13 @@ def _plain(ascii_only: bool) -> bool:
 def open_app(ascii_only: bool, theme: str | None, refresh_ms: int, within_ms: int) -> int:
     chosen = settings()
     _need_terminal()
+    gc.disable()  # Until the first frame: what is made before it lives for ever.
     from kafkatui.session.session import Session
 
     session = Session(chosen, within_ms)
     subscription = session.subscribe(max(0.2, refresh_ms / 1000))
     # Started first, so that the network works while Textual loads.
-    subscription.start()
+    subscription.start(awaits_viewer=True)
     from kafkatui.ui.app import KafkaTui
     from kafkatui.ui.terminal import run_app
 

@@ -17,6 +17,8 @@ from kafkatui.model.topology import Range
 FRESH_LOG_MS = 10_000
 KEEP_LOG_MS = 90_000
 SHARP_PHASE_MS, ROUGHEST_PHASE_MS = 300, 3_000
+FEW_READINGS = 2
+"""For so few, keeping what follows from them costs more memory than it saves time."""
 UNSEEN = Outlook.unknown()
 
 
@@ -102,7 +104,8 @@ def appraise(
         )
 
     writes_per_s = view.writes.per_second
-    return view._replace(readings=Readings({name: judged(r) for name, r in view.readings.items()}))
+    readings = {name: judged(each) for name, each in view.readings.items()}
+    return view._replace(readings=Readings(readings) if len(readings) > FEW_READINGS else readings)
 
 
 def _is_plainly_safe(view: PartitionView, retention: Retention | None) -> bool:

@@ -75,7 +75,7 @@ class ClusterHealth(NamedTuple):
 def cluster_health(snapshot: Snapshot) -> ClusterHealth:
     counts: Counter[Ailment] = Counter()
     known = {*snapshot.brokers, *snapshot.broker_problems}
-    for topic in snapshot.topics.values():
+    for topic in snapshot.troubled:
         for ailment, partitions in topic.ailing.items():
             counts[ailment] += len(partitions)
             known.update(broker for each in partitions for broker in each.replicas)

@@ -95,13 +95,16 @@ class Audit(NamedTuple):
     """How many of each were looked at, without Kafka's own topics."""
 
     def ranked(self, ignored: Sequence[Ignored]) -> Ranked:
-        kept = [found for each in self.faults if (found := _without(each, ignored))]
+        kept = [left for each in self.faults if (left := _without(each, ignored))]
         alike: dict[tuple[Severity, Rule], list[Fault]] = {}
         for fault in sorted(kept, key=_rank):
             alike.setdefault((fault.severity, fault.rule), []).append(fault)
         entries = []
-        for (_, rule), faults in alike.items():
+        for (_, rule), found in alike.items():
             among = self.groups if rule is Rule.UNUSED_GROUP else self.topics
+            # Kafka's own topics are not counted, and their faults are not to hide among others.
+            entries += [Finding([each]) for each in found if (each.topic or "").startswith("__")]
+            faults = [each for each in found if not (each.topic or "").startswith("__")]
             if len(faults) >= LEAST_FOLDED and 2 * len(faults) > among:
                 entries.append(Finding(faults))
             else:

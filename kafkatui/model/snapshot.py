@@ -399,6 +399,10 @@ class TopicView:
                 found.setdefault(ailment, []).append(partition)
         return {ailment: found[ailment] for ailment in Ailment if ailment in found} if found else {}
 
+    @cached_property
+    def is_troubled(self) -> bool:
+        return bool(self.ailing or self.groups_in_trouble)
+
     @property
     def ailment(self) -> Ailment | None:
         """The worst."""
@@ -513,8 +517,19 @@ class Snapshot:
         """Too large to be read and judged whole at each refresh."""
         return self.weight(name) > MOST_WEIGHT
 
-    def needs_attention(self, topic: TopicView) -> bool:
-        return bool(topic.ailing or topic.groups_in_trouble or self.unnoticed_on(topic))
+    @cached_property
+    def troubled(self) -> list[TopicView]:
+        """The topics with an ailing partition or a group in trouble."""
+        return [topic for topic in self.topics.values() if topic.is_troubled]
+
+    @cached_property
+    def needing_attention(self) -> frozenset[str]:
+        """Their names, and those of the topics with a loss that nobody has dismissed."""
+        past = {
+            loss.tp.topic for own in self.unnoticed.values() for loss in own
+        } & self.topics.keys()
+        names = (name for name in past if self.unnoticed_on(self.topics[name]))
+        return frozenset(topic.name for topic in self.troubled).union(names)
 
     def timing(self, broker: int | None) -> Timing:
         if broker is None:

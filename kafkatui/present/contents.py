@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec import Struct
+
 from kafkatui.disk.batches import Damage
 from kafkatui.disk.indexes import Aborted, OffsetEntry, TimeEntry
 from kafkatui.model import units
@@ -29,33 +31,59 @@ def kind_words(line: BatchLine) -> str:
             return "transactional"
 
 
-def batch_row(line: BatchLine) -> Json:
-    batch = line.batch
-    has_producer = batch.producer_id >= 0
-    return {
-        "type": "batch",
-        "base_offset": None if batch.opaque else batch.base_offset,
-        "last_offset": batch.last_offset,
-        "count": None if batch.opaque else batch.record_count,
-        "codec": batch.codec,
-        "crc_ok": line.crc_ok,
-        "crc": batch.crc,
-        "position": batch.position,
-        "size_bytes": batch.size,
-        "magic": batch.magic,
-        "max_timestamp_ms": None if batch.max_timestamp == -1 else batch.max_timestamp,
-        "log_append_time": batch.log_append_time,
-        "leader_epoch": batch.leader_epoch if batch.leader_epoch >= 0 else None,
-        "producer_id": batch.producer_id if has_producer else None,
-        "producer_epoch": batch.producer_epoch if has_producer else None,
-        "base_sequence": batch.base_sequence if batch.base_sequence >= 0 else None,
-        "transactional": batch.transactional,
-        "control": batch.control,
-        "marker": line.marker,
+class BatchRow(Struct, gc=False):
+    """As JSON. A large segment has so many that a dict for each would take a fifth of the time."""
+
+    type: str
+    base_offset: int | None
+    last_offset: int
+    count: int | None
+    codec: str
+    crc_ok: bool
+    crc: int
+    position: int
+    size_bytes: int
+    magic: int
+    max_timestamp_ms: int | None
+    log_append_time: bool
+    leader_epoch: int | None
+    producer_id: int | None
+    producer_epoch: int | None
+    base_sequence: int | None
+    transactional: bool
+    control: bool
+    marker: str | None
+    aborted: bool | None
+    delete_horizon_ms: int | None
+
+
+def batch_row(line: BatchLine) -> BatchRow:
+    batch, crc_ok, kind, marker = line
+    has_producer, is_opaque = batch.producer_id >= 0, batch.opaque
+    return BatchRow(
+        "batch",
+        None if is_opaque else batch.base_offset,
+        batch.last_offset,
+        None if is_opaque else batch.record_count,
+        batch.codec,
+        crc_ok,
+        batch.crc,
+        batch.position,
+        batch.size,
+        batch.magic,
+        None if batch.max_timestamp == -1 else batch.max_timestamp,
+        batch.log_append_time,
+        batch.leader_epoch if batch.leader_epoch >= 0 else None,
+        batch.producer_id if has_producer else None,
+        batch.producer_epoch if has_producer else None,
+        batch.base_sequence if batch.base_sequence >= 0 else None,
+        batch.transactional,
+        batch.control,
+        marker,
         # Without an index entry it may have been committed, be open, or have lost its index.
-        "aborted": None if line.kind is BatchKind.TRANSACTIONAL else line.aborted,
-        "delete_horizon_ms": batch.delete_horizon_ms,
-    }
+        None if kind is BatchKind.TRANSACTIONAL else kind is BatchKind.ABORTED,
+        batch.delete_horizon_ms,
+    )
 
 
 def plain_line(line: BatchLine) -> str:

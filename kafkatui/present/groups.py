@@ -174,13 +174,10 @@ def _unnoticed(snapshot: Snapshot, group: str, readings: Sequence[Reading]) -> S
     return [loss for loss in losses if loss.tp.topic in topics]
 
 
-def worked_out(lines: list[GroupLine]) -> list[GroupLine]:
-    """The same lines, for which drawing then costs no more than looking their figures up."""
+def work_out(line: GroupLine) -> object:
+    """Afterwards, sorting and drawing it cost no more than looking its figures up."""
     columns = [*lag_columns(), *outlook_columns(Freshness(0))]
-    for line in lines:
-        for column in columns:
-            column.cell(line)
-    return lines
+    return line.urgency, line.topics, [column.cell(line) for column in columns]
 
 
 def least_headroom_first(lines: Iterable[GroupLine], now_ms: int) -> list[GroupLine]:

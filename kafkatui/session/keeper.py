@@ -16,6 +16,7 @@ from kafkatui.session.store import Store
 TREND_MS = HOUR
 TRENDS_S = 10.0
 MOST_TRENDS = 150
+SLOWEST_S = 5.0
 COMMIT_LOG_S, COMMIT_LOG_AGAIN_S = 5.0, 1800.0
 """How soon the log is read for a group that stands still, and when for the same group again."""
 
@@ -59,7 +60,7 @@ class Keeper:
         if ledger.losses is not snapshot.losses or ledger.problem != snapshot.memory_problem:
             self._store.add(ledger)
         self._recall_trends(snapshot)
-        return self._refresh_s
+        return max(self._refresh_s, min(SLOWEST_S, len(snapshot.topics) / 400))
 
     def _recall_trends(self, snapshot: Snapshot) -> None:
         wanted, known = _on_screen(snapshot, self._focus()), snapshot.trends

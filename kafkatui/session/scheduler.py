@@ -25,6 +25,7 @@ SLICE_PARTITIONS = 250
 MOST_EXPOSED_LOGS = 64
 MOST_FOCUS_PARTITIONS = 1000
 MOST_TIMED = 16
+PIECE_WEIGHT = 300
 
 _GLANCE = Depth(topology=False, offsets=True, hurried=True)
 _REPEATED = replace(
@@ -93,6 +94,8 @@ class Scheduler:
         monotonic: Callable[[], float] = time.monotonic,
     ) -> None:
         self.focus = Focus()
+        self.awaits_viewer = False
+        """A screen is starting. Until it says what it shows, only what it will open on is read."""
         self.jobs: Mapping[Lane, Callable[[], float]] = {
             Lane.TOPICS: self._refresh_topics,
             Lane.GROUPS: self._refresh_groups,
@@ -112,6 +115,9 @@ class Scheduler:
 
     def look_at(self, focus: Focus) -> None:
         before, self.focus = self.focus, focus
+        if self.awaits_viewer:
+            self.awaits_viewer = False
+            self._runner.wake(Lane.SWEEP)
         selection_moved = (focus.detailed, focus.groups) != (before.detailed, before.groups)
         scrolled = self._is_wide(focus.selected) and focus.logs != before.logs
         if selection_moved or scrolled or not set(focus.topics) <= set(before.topics):
@@ -142,7 +148,18 @@ class Scheduler:
         if not isinstance(fact, OffsetsSeen):
             return [fact]
         parts = fact.by_topic()
-        return [parts[name] for name in sorted(parts, key=lambda n: n not in self.focus.detailed)]
+        names = sorted(parts, key=lambda name: name not in self.focus.detailed)
+        return [piece for name in names for piece in self._pieces(name, parts[name])]
+
+    def _pieces(self, name: str, fact: OffsetsSeen) -> list[OffsetsSeen]:
+        if not self._is_wide(name):
+            return [fact]
+        found = list(fact.partitions.items())
+        step = max(1, PIECE_WEIGHT // (1 + len(self._snapshot.topic_groups.get(name, ()))))
+        return [
+            replace(fact, partitions=dict(found[at : at + step]))
+            for at in range(0, len(found), step)
+        ]
 
     def _is_wide(self, name: str | None) -> bool:
         return name is not None and self._snapshot.is_wide(name)
@@ -298,6 +315,13 @@ class Scheduler:
         """Every topic that is not on screen, in turn. The first round goes as fast as is polite."""
         if not self._snapshot.groups_listed:
             return RETRY_S
+        if self.awaits_viewer:
+            listed = (
+                name for name, each in self._snapshot.topics.items() if not each.topic.internal
+            )
+            if first := min(listed, default=None):
+                self._look(self._scope([first]), _GLANCE)
+            return SWEEP_S
         if self._next_slice >= len(self._slices):
             self._slices, self._next_slice = _sliced(self._snapshot), 0
             self._round_started = self._monotonic()

@@ -55,7 +55,8 @@ class Subscription:
         """Called from the lanes' threads, and under the store's lock, so it must not wait."""
         self._store.on_event = listener
 
-    def start(self) -> None:
+    def start(self, *, awaits_viewer: bool = False) -> None:
+        self._scheduler.awaits_viewer = awaits_viewer
         for lane, job in self.jobs.items():
             self._threads.start(lane, job)
 
@@ -76,6 +77,10 @@ class Subscription:
         if focus.detailed != self.focus.detailed:
             self._selected_at_ms = self._now()
         self._scheduler.look_at(focus)
+
+    def yield_to_keys(self) -> None:
+        """For other background work, between its parts."""
+        self._threads.yield_to_keys()
 
     def key_pressed(self) -> None:
         self._threads.key_at = time.monotonic()

@@ -32,9 +32,9 @@ from kafkatui.ui.widgets.lines import Lines
 
 FRAME_S = 0.2
 """The shortest time between two snapshots drawn."""
-IDLE_FRAME_S = 0.5
-"""The same while the user only watches. One refresh is several facts, and one frame shows all."""
+TICK_S = 1.0
 IDLE_AFTER_S = 5
+"""While the user only watches, the clock's tick alone draws, unless refreshes come quicker."""
 COLLECT_S = 120
 _log = logging.getLogger(__name__)
 
@@ -84,9 +84,10 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
             job_control.take_over_signals(self)
         self.subscription.on_change(self._wake)
         self.push_screen(self.main_screen())
-        self.set_interval(1, self._tick)
+        self.set_interval(TICK_S, self._tick)
         # The modules and the first screen live for ever; no collection need walk them again.
         self.call_after_refresh(gc.freeze)
+        self.call_after_refresh(gc.enable)
         # Closed screens are cycles, which the collector's high thresholds would leave for hours.
         self.set_interval(COLLECT_S, lambda: gc.collect())
 
@@ -109,14 +110,13 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
 
     def _wake(self) -> None:
         """Called from the subscription's threads."""
-        if not self._woken:
+        is_idle = time.monotonic() - self._used > IDLE_AFTER_S
+        if not self._woken and not (is_idle and self.subscription.refresh_s > TICK_S):
             self._woken = True
             self.call_later(self._tick_soon)
 
     def _tick_soon(self) -> None:
-        now = time.monotonic()
-        frame_s = IDLE_FRAME_S if now - self._used > IDLE_AFTER_S else FRAME_S
-        self.set_timer(max(0.005, self._ticked + frame_s - now), self._tick)
+        self.set_timer(max(0.005, self._ticked + FRAME_S - time.monotonic()), self._tick)
 
     def _tick(self) -> None:
         self._woken, self._ticked = False, time.monotonic()

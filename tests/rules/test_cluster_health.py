@@ -68,6 +68,8 @@ def test_a_finding_of_most_topics_is_said_once_and_the_worst_comes_first():
     faults = [Fault(Rule.ONE_REPLICA, Severity.WARNING, f"t{n}") for n in range(5)]
     faults.append(Fault(Rule.STATE_TOPIC, Severity.CRITICAL, "_schemas"))
     assert [len(each.topics) for each in Audit(faults, 6, 0).ranked([]).entries] == [1, 5]
+    own = Fault(Rule.ONE_REPLICA, Severity.WARNING, "__consumer_offsets")
+    assert [len(e.topics) for e in Audit([*faults, own], 6, 0).ranked([]).entries] == [1, 1, 5]
     assert len(Audit(faults, 60, 0).ranked([]).entries) == 6
 
 

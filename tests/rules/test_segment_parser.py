@@ -262,7 +262,7 @@ def test_an_abort_is_found_in_the_index_of_a_later_segment(tmp_path):
     lines = [line for line, _ in contents.lines(file)]
     kinds = ["transactional", "commit marker", "aborted", "transactional", "data"]
     assert [kind_words(line) for line in lines] == kinds
-    assert [batch_row(line)["aborted"] for line in lines] == [
+    assert [batch_row(line).aborted for line in lines] == [
         None,
         False,
         True,

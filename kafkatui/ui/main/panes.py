@@ -1,6 +1,6 @@
 """The four panes, filled from a snapshot and from what is selected in the pane before."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -41,7 +41,8 @@ Drawn = Sequence[Sequence[Cell]]
 
 
 class Panes:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, yield_to_keys: Callable[[], None]) -> None:
+        self._yield_to_keys = yield_to_keys
         self.topics: TableView[TopicView] = TableView(markable=True, id=Pane.TOPICS)
         self.partitions: TableView[PartitionView] = TableView(markable=True, id=Pane.PARTITIONS)
         self.segments: TableView[SegmentLine] = TableView(keeps_top=True, id=Pane.SEGMENTS)
@@ -53,6 +54,8 @@ class Panes:
         self.segments.under_rows = self._under_segments
         self.groups.under_rows = self._under_groups
         self._records = RecordFeed(session, self.segments, self.segments.redraw)
+        self._named: dict[str, bool] = {}
+        """All topics in the order of their names, each with whether it is Kafka's own."""
         self.longest_name = 0
         self._heights: list[int] = []
         self._has_opened = False
@@ -192,7 +195,6 @@ class Panes:
             Pane.TOPICS, snapshot.topics, snapshot.unnoticed, self.internal, self.trouble_only
         ):
             items = self._listed_topics()
-            self.longest_name = max((len(topic.name) for topic in items), default=0)
         empty = Cell(
             "No topics yet, or none that this account may see. Press n to create one.", Tone.DIM
         )
@@ -208,16 +210,19 @@ class Panes:
 
     def _listed_topics(self) -> list[TopicView]:
         """Those that need attention first, the worst on top."""
-        snapshot = self.snapshot
-        troubled, calm = [], []
-        for _, topic in sorted(snapshot.topics.items()):
-            is_shown = self.internal or not topic.topic.internal
-            if snapshot.needs_attention(topic) and (is_shown or self.trouble_only):
-                troubled.append(topic)
-            elif is_shown and not self.trouble_only:
-                calm.append(topic)
+        snapshot, topics = self.snapshot, self.snapshot.topics
+        if topics.keys() != self._named.keys():
+            self._named = {name: topics[name].topic.internal for name in sorted(topics)}
+            shown = (name for name, is_internal in self._named.items() if not is_internal)
+            self.longest_name = max(map(len, shown), default=0)
+        pressing = snapshot.needing_attention
+        troubled = [topics[name] for name in sorted(pressing)]
         troubled.sort(key=lambda topic: _gravity(snapshot, topic), reverse=True)
-        return troubled + calm
+        if self.trouble_only:
+            return troubled
+        hidden = set() if self.internal else {name for name, own in self._named.items() if own}
+        calm = [topics[name] for name in self._named if name not in pressing and name not in hidden]
+        return [topic for topic in troubled if topic.name not in hidden] + calm
 
     def _open_on_trouble(self) -> None:
         """Once, and only while the user has not begun to look at something else."""
@@ -225,7 +230,7 @@ class Panes:
         if self._has_opened or not topics.rows:
             return
         is_in_use = topics.is_moved or topics.how.filter or self.focused is not Pane.TOPICS
-        if not is_in_use and self.snapshot.needs_attention(topics.rows[0]):
+        if not is_in_use and topics.rows[0].name in self.snapshot.needing_attention:
             topics.select(topics.rows[0].name)
         self._has_opened = bool(is_in_use) or self.snapshot.swept == 1
 
@@ -340,9 +345,13 @@ class Panes:
         due = wanted and not self._summing.busy and self._changed(Pane.GROUPS, snapshot)
 
         def lines() -> list[GroupLine]:
-            if topic:
-                return group_lines.worked_out(self._wanted(summed(snapshot, topic.readings(), tp)))
-            return self._wanted(summed(snapshot, snapshot.readings(), also=snapshot.groups))
+            if topic is None:
+                return self._wanted(summed(snapshot, snapshot.readings(), also=snapshot.groups))
+            found = summed(snapshot, topic.readings(), tp)
+            for line in found:
+                self._yield_to_keys()
+                group_lines.work_out(line)
+            return self._wanted(found)
 
         if afresh or due or self._summed_trouble_only != self.trouble_only:
             self._summed_at, self._summed_trouble_only = self.now_ms, self.trouble_only

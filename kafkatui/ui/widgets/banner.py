@@ -104,7 +104,7 @@ class _Overview(_Tinted):
 
     def _trouble(self, snapshot: Snapshot, width: int) -> list[Cell]:
         if self._counted[0] is not snapshot.topics:
-            hit = [own for topic in snapshot.topics.values() if (own := topic.groups_in_trouble)]
+            hit = [own for topic in snapshot.troubled if (own := topic.groups_in_trouble)]
             self._counted = snapshot.topics, len(hit), len(frozenset().union(*hit))
         _, topics, groups = self._counted
         cells = []
