@@ -63,6 +63,17 @@ def records(screen):
     )
 
 
+def lesson(directory):
+    with Terminal([*KAFKATUI, "demo", "compaction"], (100, 26), {"TZ": "UTC"}, directory) as screen:
+        screen.see("exists and is empty")
+        for answer in ("Two are superseded", "holes remain", "compacted separately"):
+            screen.press("right", "right")
+            screen.see(answer)
+        still(screen, "lesson", (["right", "right"], "is a tombstone"))
+        screen.press("q")
+        screen.process.wait(30)
+
+
 def main():
     os.environ.pop("NO_COLOR", None)
     with (
@@ -88,6 +99,7 @@ def main():
         records(screen)
         screen.press("q")
         screen.process.wait(30)
+        lesson(directory)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from kafkatui.changes.plans.config import (
 )
 from kafkatui.model import units
 from kafkatui.model.config import Retention
-from kafkatui.model.problem import Code, Failure
+from kafkatui.model.problem import Code, Failure, inapplicable
 from kafkatui.model.snapshot import PartitionView, Reading, Snapshot, TopicView
 from kafkatui.model.topology import Selection
 from kafkatui.model.whatif import age_to_keep, round_up
@@ -29,7 +29,8 @@ def shortest_safe(session: Session, name: str, temporary: Temporary | None) -> C
     now_ms = session.now()
     if topic.retention is None or not topic.retention.deletes:
         cause = topic.config_problem.message if topic.config_problem else "Its policy lacks delete."
-        raise Failure(Code.REFUSED, f"retention.ms cannot free space in '{name}'. {cause}")
+        message = f"retention.ms cannot free space in '{name}'. {cause}"
+        raise inapplicable(message) if topic.retention else Failure(Code.REFUSED, message)
     _refuse_without_evidence(snapshot, topic, topic.retention)
     ages = [
         _age(view, each, now_ms) for view in topic.partitions for each in view.readings.values()
@@ -41,8 +42,7 @@ def shortest_safe(session: Session, name: str, temporary: Temporary | None) -> C
     margin_ms = max(default_timeout_ms(topic), lasts_ms or 0) + DECIDING_MS
     limit_ms = round_up(max((age or 0 for age in ages), default=0) + margin_ms)
     if topic.retention.ms is not None and limit_ms >= topic.retention.ms:
-        raise Failure(
-            Code.REFUSED,
+        raise inapplicable(
             f"No shorter retention is safe: '{name}' would need {units.duration(limit_ms)} for "
             f"{units.count(len(topic.groups), 'visible group')}, and it keeps "
             f"{units.duration(topic.retention.ms)}.",
@@ -68,9 +68,10 @@ def _refuse_without_evidence(snapshot: Snapshot, topic: TopicView, retention: Re
         cause = f"{units.names(joined)} reads '{name}' without commits, so its place is not known."
     elif snapshot.groups_failed:
         cause = f"Some groups could not be read, so kafkatui cannot know who needs '{name}'."
+        raise Failure(Code.REFUSED, f"{cause} {by_hand}")
     else:
         return
-    raise Failure(Code.REFUSED, f"{cause} {by_hand}")
+    raise inapplicable(f"{cause} {by_hand}")
 
 
 def to_save(session: Session, name: str, group: str, temporary: Temporary | None) -> ConfigRequest:
@@ -80,7 +81,7 @@ def to_save(session: Session, name: str, group: str, temporary: Temporary | None
     retention = topic.retention
     if not views or retention is None or retention.unlimited:
         message = f"No retention limit of '{name}' is known to threaten '{group}'."
-        raise Failure(Code.REFUSED, message)
+        raise inapplicable(message) if retention and views else Failure(Code.REFUSED, message)
     values = {}
     if retention.ms is not None:
         ages = [_age(view, view.readings[group], now_ms) for view in views]
@@ -91,7 +92,7 @@ def to_save(session: Session, name: str, group: str, temporary: Temporary | None
         values["retention.bytes"] = str(max(_room(view, retention.bytes) for view in views))
     if not values:
         words = f"'{name}' already keeps records a day longer than '{group}' is behind."
-        raise Failure(Code.REFUSED, f"{words} No retention brings back what is deleted.")
+        raise inapplicable(f"{words} No retention brings back what is deleted.")
     return ConfigRequest(name, values, temporary, SavesGroup(group))
 
 

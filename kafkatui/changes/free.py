@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from kafkatui.changes.pending import unsettled
 from kafkatui.changes.plans.free import FreePlan, FreeRequest, Inventory, chosen_cuts, trim_steps
-from kafkatui.changes.plans.trim import why_blind
+from kafkatui.changes.plans.trim import refuse_unseen_readers
 from kafkatui.cluster import log_dirs
 from kafkatui.model.freeing import Exclusion, exclusions, holders, needed_from, stock_of
 from kafkatui.model.globs import is_glob, matching_topics
@@ -47,9 +47,7 @@ def free_plan(
 def _inventory(session: Session, request: FreeRequest) -> Inventory:
     snapshot = session.look_aside(Scope(Topics.ALL, Groups.ALL), _OVERVIEW)
     broker = _broker(snapshot, request.broker)
-    if snapshot.groups_failed or snapshot.unplaced_groups:
-        message = f"What the groups have read cannot be known. {why_blind(snapshot)}"
-        raise Failure(Code.REFUSED, message)
+    refuse_unseen_readers(snapshot)
     reports = log_dirs.report(session.brokers, broker, None)
     sizes = {tp: size for each in reports for tp, size in each.sizes.items()}
     in_scope, named = _chosen(snapshot, request)

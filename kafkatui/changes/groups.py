@@ -26,7 +26,7 @@ from kafkatui.model.decoded import DecodedRecord
 from kafkatui.model.globs import is_glob
 from kafkatui.model.groups import SHARE
 from kafkatui.model.points import Answers, AtCommit, AtOffsets
-from kafkatui.model.problem import Code, Failure, require
+from kafkatui.model.problem import Code, Failure, inapplicable, require
 from kafkatui.model.reset import Move
 from kafkatui.model.topology import (
     OffsetRange,
@@ -109,13 +109,13 @@ def _selections(session: Session, request: ResetRequest, standing: Standing) -> 
         read = _commits_to_copy(session, target.point.group, request.group)
     selections = _matched(session, request.group, request.selections, read) or selections_of(read)
     if not selections and standing.group.of_known_type:
-        raise Failure(Code.REFUSED, f"'{request.group}' has no commits yet. Name a topic.")
+        raise inapplicable(f"'{request.group}' has no commits yet. Name a topic.")
     return selections
 
 
 def _commits_to_copy(session: Session, source: str, group: str) -> Collection[TopicPartition]:
     if source == group:
-        raise Failure(Code.REFUSED, f"'{group}' is the group to copy from. Name another.")
+        raise inapplicable(f"'{group}' is the group to copy from. Name another.")
     if not (found := commits.standing(session, source).commits):
         raise Failure(Code.UNKNOWN_GROUP, f"'{source}' has no commits to copy.")
     return found
@@ -133,7 +133,7 @@ def _matched(
         found += own
     if patterns and not found:
         message = f"'{group}' has no commit on a topic that matches {patterns[0].topic}."
-        raise Failure(Code.REFUSED, message)
+        raise inapplicable(message)
     return found
 
 

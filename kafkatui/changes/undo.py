@@ -187,7 +187,7 @@ def _refuse_without_way_back(journal: Journal, entry: JournalEntry) -> None:
     if entry.state is EntryState.FAILED:
         raise Failure(Code.REFUSED, f"{entry.id} ({entry.summary}) wrote nothing.")
     if entry.undoes and _was_temporary(journal, entry.undoes):
-        message = f"{entry.id} ended a temporary change, which undo would bring back for good."
+        message = f"{entry.id} ended a temporary change, which undo would bring back permanently."
         raise Failure(Code.REFUSED, f"{message} To make it again, use set-config.")
     if entry.kind in _FINAL:
         raise Failure(Code.REFUSED, f"{entry.summary}: {_FINAL[entry.kind]}")

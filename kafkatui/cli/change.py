@@ -81,9 +81,11 @@ def changing(planner: Command) -> Command:
             raise click.UsageError("Give --execute or --dry-run, not both.")
         if arguments.get("export") and as_json:
             raise click.UsageError("Give --export or --json, not both.")
-        # A preview is drawn at once. Only a dry run that was told to wait does so first.
+        # A preview is drawn at once. A dry run waits first only if told to, or for `blocked`.
         settle_ms, source = 0, click.get_current_context().get_parameter_source("settle")
-        if "settle" in arguments and (execute or source is ParameterSource.DEFAULT):
+        if "settle" in arguments and (
+            execute or (source is ParameterSource.DEFAULT and not as_json)
+        ):
             settle_ms, arguments["settle"] = arguments["settle"], 0
         session, plan, csv = planner(**arguments)
         from kafkatui.cli import executing

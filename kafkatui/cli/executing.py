@@ -75,7 +75,7 @@ class _Run:
         output.say("This was a dry run. Add --execute to make the change.", Tone.STRONG, sys.stderr)
         if self._as_json:
             output.json_array(self._rows(None))
-        return 0
+        return 1 if self._plan.unplanned else 0
 
     def for_real(self, yes: bool, settle_ms: int = 0) -> int:
         self._show()
@@ -155,7 +155,9 @@ class _Run:
             problems = plans.problems_by_partition(outcome) if outcome else {}
             return self._with_blocker(None, free_rows(plan, problems))
         results = outcome.results if outcome else [NotNeeded(step) for step in plan.steps]
-        return [row for result in results for row in self._rows_of(result)]
+        rows = [row for result in results for row in self._rows_of(result)]
+        key = "group" if plan.steps[0].kind.of_groups else "topic"
+        return rows + [{key: name, **error_of(why)} for name, why in plan.unplanned.items()]
 
     def _rows_of(self, result: StepResult) -> list[Json]:
         rows = plans.step_result(result).rows

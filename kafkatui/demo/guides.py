@@ -285,7 +285,7 @@ def _rest(scene: Scene) -> str:
     scene.wait(lambda: wall_clock() > checked_ms + 500, "the next check")
     more = scene.position().lost - before
     return (
-        f"The next check took {more:,} more. Only writes bring a size limit on. {_standing(scene)}"
+        f"The next check took {more:,} more. A size limit needs writes to act. {_standing(scene)}"
     )
 
 

@@ -41,7 +41,9 @@ def appraise(
     skew_ms = view.schedule.skew_ms
     size = size_under(view, retention)
     if skims and _is_plainly_safe(view, retention):
-        return view
+        expiries = (_expiry_ms(each, groups, commits_kept_ms) for each in view.readings.values())
+        if all(at_ms is None or at_ms > now_ms + horizon_ms for at_ms in expiries):
+            return view
     without_files = Evidence(
         now_ms + skew_ms, horizon_ms, retention, view.writes, skew_ms, view.bound, size
     )
@@ -94,11 +96,14 @@ def appraise(
         found, left = outlook(reading, position, evidence, group), UNKNOWN_HEADROOM
         if found.trend is not None and found.caveat is not Caveat.MAY_BE_UNFINISHED:
             left = headroom(position, evidence, reading.unread, found.trend)
-        expires_ms = None
-        if reading.habit and group and commits_kept_ms:
-            expires_ms = expiry_ms(reading.habit, group, view.tp.topic, commits_kept_ms)
-            if expires_ms is not None and expires_ms <= now_ms + horizon_ms and not group.live:
-                found = _with_expiry(found, position, expires_ms)
+        expires_ms = _expiry_ms(reading, groups, commits_kept_ms)
+        if (
+            group
+            and not group.live
+            and expires_ms is not None
+            and expires_ms <= now_ms + horizon_ms
+        ):
+            found = _with_expiry(found, position, expires_ms)
         return reading._replace(
             outlook=found, headroom=left, writes_per_s=writes_per_s, expires_ms=expires_ms
         )
@@ -121,6 +126,13 @@ def _is_plainly_safe(view: PartitionView, retention: Retention | None) -> bool:
     slowest = Position(min(commits), view.range)
     is_in_log = earliest <= slowest.committed and max(commits) <= latest
     return is_in_log and not is_exposed(slowest, retention, size_under(view, retention), view.bound)
+
+
+def _expiry_ms(reading: Reading, groups: Mapping[str, Group], kept_ms: int | None) -> int | None:
+    group = groups.get(reading.group)
+    if reading.habit and group and kept_ms:
+        return expiry_ms(reading.habit, group, reading.tp.topic, kept_ms)
+    return None
 
 
 def _with_expiry(found: Outlook, position: Position, expires_ms: int) -> Outlook:

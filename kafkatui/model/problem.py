@@ -49,6 +49,11 @@ class Problem:
     """Kafka's error code, if a broker answered with one."""
 
 
+@dataclass(frozen=True, slots=True)
+class Inapplicable(Problem):
+    """A refusal by what was seen, and not for lack of sight. Among many subjects it is no fault."""
+
+
 class Failure(Exception):
     """A problem that ends the work at hand. Its message is fit to show as it is."""
 
@@ -64,6 +69,10 @@ class Failure(Exception):
         failure = cls(problem.code, problem.message)
         failure.problem = problem
         return failure
+
+
+def inapplicable(message: str) -> Failure:
+    return Failure.of(Inapplicable(Code.REFUSED, message))
 
 
 def problem_of(error: BaseException) -> Problem:

@@ -208,8 +208,8 @@ def _circumstances(reading: Reading, group: Group | None, now_ms: int) -> Iterat
         target = f"--group {shell_word(group.name)} --topic {topic}"
         first = ", stop the group, and then" if group.is_share else ""
         yield (
-            f"The group is running, but no member subscribes to {topic}. If it has left the topic "
-            f"for good{first}: kafkatui delete-offsets {target}"
+            f"The group is running, but no member subscribes to {topic}. If it no longer needs the "
+            f"topic{first}: kafkatui delete-offsets {target}"
         )
 
 

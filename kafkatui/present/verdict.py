@@ -41,7 +41,7 @@ def headline(found: Findings) -> str:
         unseen |= {each.group for each in found.losses}
         names = units.names(sorted(unseen)) or units.names(found.health_unknown)
         names = names or "groups that are not listed"
-        return f"UNKNOWN: cannot vouch for {names}"
+        return f"UNKNOWN: cannot judge {names}"
     # A group without commits has not been judged, so the claim leaves it out.
     judged, snapshot = len(groups_that_are(Status.SAFE)), verdict.snapshot
     if not judged:

@@ -163,7 +163,7 @@ def _next_segment(
         when = fates.when(fate, case.broker_now)
         yield Cell(f"{what}, by {fates.CAUSES[fate.reason]}, {when}{local}.", Tone.STRONG)
         if segment.next_offset is None:
-            yield "That is the active segment, so each new write puts the date off."
+            yield "That is the active segment, so each new write makes the date later."
         if fate.projected:
             yield f"That assumes that writes go on at {units.size(view.bytes_per_s or 0)}/s."
     if not segment.files:
@@ -337,7 +337,7 @@ def _by_segments(
         )
     else:
         yield (
-            f"The newest record of its segment is {units.age(newest)} old, short of retention.ms. "
+            f"The newest record of its segment is {units.age(newest)} old, less than retention.ms. "
             + _sooner(case)
         )
 
@@ -345,10 +345,10 @@ def _by_segments(
 def _offer_segment_ms(case: PartitionCase, limit: int) -> str:
     now, offer = case.retention.segment_ms, max(1000, limit // 4 // 1000 * 1000)
     if offer >= now:
-        return f"segment.ms is {units.duration(now)}, which new segments already keep to."
+        return f"segment.ms is {units.duration(now)}, and new segments already follow it."
     return (
-        f"segment.ms is {units.duration(now)}; set to {units.duration(offer)}, it would let later "
-        "records go nearer their time."
+        f"segment.ms is {units.duration(now)}; set to {units.duration(offer)}, it would let Kafka "
+        "delete new records sooner."
     )
 
 

@@ -80,7 +80,7 @@ def test_a_member_that_has_committed_nothing_has_read_nothing_for_sure(kafka):
         assert (row["committed"], row["readable"], row["status"]) == (None, 2, "safe")
         kafka.configure(topic, {"retention.ms": 3 * HOUR + HOUR // 2})
         said = kafka.cli("check", joined, code=3).out
-        assert f"cannot vouch for {joined}" in said and "is running and has no commit" in said
+        assert f"cannot judge {joined}" in said and "is running and has no commit" in said
         assert joined in kafka.cli("why", topic).out
 
 

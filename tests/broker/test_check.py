@@ -83,7 +83,7 @@ def test_a_stuck_group_is_named_with_its_member_and_host(kafka):
         unmeasured = kafka.cli("check", group, "--sample", "0s", code=3).out
         assert "Add --sample" in kafka.cli("groups", group).err
         (row,) = kafka.cli("check", group, "--sample", "7s", "--json", code=1).rows
-    assert unmeasured.startswith(f"UNKNOWN: cannot vouch for {group}")
+    assert unmeasured.startswith(f"UNKNOWN: cannot judge {group}")
     assert (row["trend"], row["offsets"], row["client_id"]) == ("stuck", 7, "worker-7")
     assert f"member worker-7 on {row['host']} holds it" in row["message"]
     assert "127.0.0.1" in row["host"]

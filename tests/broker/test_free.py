@@ -1,6 +1,7 @@
 """`free` on one broker: what it takes, what it leaves out, and what stops it."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -8,7 +9,9 @@ from kafkatui.changes.apply import apply
 from kafkatui.changes.free import plan_free
 from kafkatui.changes.outcome import Refused, Written
 from kafkatui.changes.plans.free import FreeRequest
+from kafkatui.changes.plans.trim import trim_step
 from kafkatui.model.amount import Amount
+from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.present.changes.plans import summary
 from tests.rig.app import open_app
 from tests.rig.changing import HOUR, aged, earliest, journal, log_sizes, run_printed
@@ -108,7 +111,11 @@ async def test_a_row_is_unticked_and_the_rest_is_rescued_first(kafka, tmp_path):
     async with open_app(kafka.address, (80, 24)) as person:
         await person.see("1 broker")
         await person.press("F")
-        await person.preview(size="100%")
+        await person.fill(size="100%", topics=f"{topics[0]}:0")
+        await person.press("enter")
+        await person.see("whole topics, without partitions")
+        await person.press("backspace")
+        await person.preview()
         wizard = person.app.screen
         await person.press("shift+tab", "space")
         await person.see(f"4 segments of 2 topics.*{topics[0]} no")
@@ -122,3 +129,11 @@ async def test_a_row_is_unticked_and_the_rest_is_rescued_first(kafka, tmp_path):
     assert [earliest(kafka, topic) for topic in topics] == [[0], [2], [2]]
     heads = [json.loads(file.read_text().splitlines()[0]) for file in tmp_path.glob("*.jsonl")]
     assert sorted(head["topic"] for head in heads) == topics[1:]
+
+
+def test_a_group_that_cannot_be_read_at_the_last_check_stops_it(kafka):
+    read_topic(kafka, [3, 2, 1], 3)
+    (step,) = plan_free(kafka.session(), FreeRequest(None, Amount(percent=100))).steps
+    blind = replace(step.what_if.snapshot, group_problems={"g": Problem(Code.TIMEOUT, "silent")})
+    with pytest.raises(Failure, match="What the groups have read cannot be known"):
+        trim_step(step.request, blind, {}, step.targets)

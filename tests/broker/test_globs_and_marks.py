@@ -131,3 +131,35 @@ async def test_marked_topics_and_groups_are_changed_together(kafka):
         await person.preview(to="latest")
         await person.apply("2 topics")
     assert [entry["subjects"] for entry in journal()] == [groups, groups, names, names]
+
+
+def test_what_was_named_or_could_not_be_planned_is_no_success(kafka):
+    glob, names = family(kafka, 2)
+    kafka.configure(names[0], {"cleanup.policy": "compact"})
+    rows = kafka.cli("trim", *names, "--to-latest", "--json", code=1).rows
+    assert [(row["topic"], row.get("error")) for row in rows] == [
+        (names[1], None),
+        (names[0], "refused"),
+    ]
+    assert len(kafka.cli("trim", glob, "--to-latest", "--json").rows) == 1
+
+
+def test_topics_that_are_checked_at_different_intervals_are_not_cut_together(kafka):
+    glob, names = family(kafka, 2)
+    kafka.configure(names[0], {"cleanup.policy": "compact,delete"})
+    said = kafka.cli("set-config", glob, "retention.ms=1ms", "--until-deleted", code=1)
+    assert "Change them separately" in said.err
+
+
+async def test_marks_count_neither_on_one_groups_screen_nor_once_their_rows_are_gone(kafka):
+    _, (name,) = family(kafka, 1)
+    marked, other = sorted(kafka.commit(name, {0: 1}) for _ in range(2))
+    async with open_app(kafka.address) as person:
+        await person.choose("1", name)
+        groups = person.panes.groups
+        await eventually(lambda: [line.name for line in groups.rows] == [marked, other])
+        await person.press("4", "g", "space", "enter", "r")
+        await eventually(lambda: person.app.screen.form.values.get("group") == other)
+        await person.press("escape", "escape")
+        kafka.admin.delete_consumer_groups([marked])[marked].result()
+        await eventually(lambda: not groups.marks, "the mark to go")

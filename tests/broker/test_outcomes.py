@@ -235,7 +235,7 @@ def test_the_command_asks_again_when_the_plan_has_got_worse(kafka):
         os.write(far, f"{topic}\n".encode())
         read_until(far, "Journal entry")
     os.close(far)
-    assert "3 offsets go" in first and "503 offsets go" in second and command.returncode == 0
+    assert "3 offsets are" in first and "503 offsets are" in second and command.returncode == 0
 
 
 def read_until(descriptor, words):
@@ -284,7 +284,7 @@ def test_a_second_undo_never_brings_a_temporary_value_back(proxied):
     assert states() == ["applied", "unknown"]
     kafka.cli("undo", "--execute")
     assert states() == ["restored", "unknown", "applied"]
-    assert "would bring back for good" in kafka.cli("undo", "--execute", code=1).err
+    assert "would bring back permanently" in kafka.cli("undo", "--execute", code=1).err
     assert kafka.overrides(topic) == KEPT
 
 

@@ -134,7 +134,7 @@ def test_each_what_if_comes_true(store, disk):
     assert "cannot be temporary" in temporary.err
     row, preview = change(*TURN_OFF)
     assert (row["earliest_after"], row["certainty"], row["lost"]) == (40, "exact", {group: 20})
-    assert "At once, 20 offsets go for good" in preview
+    assert "At once, 20 offsets are deleted permanently" in preview
     until(lambda: store.range(topic) == (40, 60), "the remote records to go")
 
 

@@ -107,7 +107,7 @@ def test_an_invalid_setting_changes_nothing(kafka, pair, code, said):
 def test_retention_has_no_effect_under_compact(kafka):
     topic = aged(kafka, AGES, {"cleanup.policy": "compact"})
     said = kafka.cli("set-config", topic, "retention.ms=1h", "--execute").out
-    assert "no effect under cleanup.policy=compact" in said and "for good" not in said
+    assert "no effect under cleanup.policy=compact" in said and "permanently" not in said
     assert kafka.overrides(topic) == {
         **KEPT,
         "cleanup.policy": "compact",
@@ -267,7 +267,9 @@ def test_trim_to_an_offset_and_a_time(kafka):
     kafka.cli("trim", topic, "--to-datetime", "3h", "--execute")
     assert earliest(kafka, topic, 2) == [3, 3]
     assert "ALL of it goes" in kafka.cli("trim", topic, "--to-datetime", "1m").out
-    assert "1 offset goes for good" in kafka.cli("trim", f"{topic}:1", "--to-offset", 4).out
+    assert (
+        "1 offset is deleted permanently" in kafka.cli("trim", f"{topic}:1", "--to-offset", 4).out
+    )
     assert "latest is 6" in kafka.cli("trim", topic, "--to-offset", 7, "--execute", code=1).err
     assert "cannot come back" in kafka.cli("undo", "--execute", code=1).err
     assert earliest(kafka, topic, 2) == [3, 3]

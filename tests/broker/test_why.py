@@ -20,7 +20,7 @@ def test_it_says_what_goes_next_and_who_loses_by_it(kafka):
     row = why(kafka, topic)
     assert row["next"].startswith("Offsets 0–9 (690 B), by retention.ms, in 2")
     assert row["groups"].startswith(f"{group} on {topic}-0 loses 6 in 2")
-    assert "23 h old, short of retention.ms" in row["oldest"]
+    assert "23 h old, less than retention.ms" in row["oldest"]
     probed = why(kafka, topic, "--no-disk")
     assert probed["next"].startswith("Offsets 0–9 (690 B), by retention.ms, in 2")
     assert probed["groups"].startswith(f"{group} on {topic}-0 loses 6 in 2")

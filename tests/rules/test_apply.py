@@ -18,6 +18,7 @@ from kafkatui.model.reset import Target
 from kafkatui.model.topology import Range
 from kafkatui.present.changes import plans
 from kafkatui.present.changes.journal import history_row
+from kafkatui.present.table import text_table
 from kafkatui.settings.settings import Settings
 from tests.rig.logs import NOW, PARTITION, TP
 
@@ -214,3 +215,11 @@ def test_an_undo_with_nothing_to_write_still_closes_its_entry(cluster):
     assert cluster.apply(reset("a", only_out_of_range=True), undoes=entry.id).entry is None
     (closed,) = cluster.entries
     assert closed.state == "restored" and not closed.may_yet_land(NOW)
+
+
+def test_tables_with_different_columns_are_joined_by_their_titles():
+    plain = text_table(["Frees", "Loses"], [["1", "a"]])
+    tiered = text_table(["Frees", "Remote", "Loses"], [["2", "9", "b"]])
+    table = plans._joined([reset("x"), reset("y")], [plain, tiered])
+    cells = [{c.title: c.cell(item).text for c in table.columns[2:]} for item in table.items]
+    assert cells == [{"Loses": "a", "Remote": "–"}, {"Loses": "b", "Remote": "9"}]

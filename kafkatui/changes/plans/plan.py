@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import ClassVar, NamedTuple, Self
 
 from kafkatui.changes.entry import Change, ChangeKind, JournalEntry
-from kafkatui.model.problem import Code, Problem
+from kafkatui.model.problem import Code, Inapplicable, Problem
 from kafkatui.model.snapshot import Reading
 from kafkatui.model.topology import OffsetRange, TopicPartition
 from kafkatui.model.whatif import WhatIf
@@ -116,9 +116,12 @@ class Plan:
 
     @property
     def is_whole(self) -> bool:
-        """Whatever it passes over is something that the change does not apply to."""
-        codes = {problem.code for problem in self.passed_over.values()}
-        return not self.left_out and codes <= {Code.REFUSED}
+        return not self.left_out and not self.unplanned
+
+    @property
+    def unplanned(self) -> dict[str, Problem]:
+        """Those that it passes over by a fault."""
+        return {n: why for n, why in self.passed_over.items() if not isinstance(why, Inapplicable)}
 
     @property
     def ready(self) -> list[Step]:

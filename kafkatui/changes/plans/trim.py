@@ -9,7 +9,7 @@ from kafkatui.changes.plans.plan import Breach, Objection, Step, further_loss
 from kafkatui.model import units
 from kafkatui.model.freeing import needed_from
 from kafkatui.model.points import Answers, AtOffset, AtTime, Latest, offset_or_latest
-from kafkatui.model.problem import Code, Failure, Problem
+from kafkatui.model.problem import Code, Failure, Problem, inapplicable
 from kafkatui.model.snapshot import PartitionView, Snapshot, TopicView
 from kafkatui.model.topology import OffsetRange, Range, Selection, TopicPartition
 from kafkatui.model.whatif import WhatIf, trim_effect
@@ -87,9 +87,11 @@ def trim_step(
     topic = snapshot.select(request.selection)
     if topic.retention and topic.retention.compacts and not topic.retention.deletes:
         message = f"'{topic.name}' is compacted, and Kafka trims only where the policy has delete."
-        raise Failure(Code.REFUSED, message)
+        raise inapplicable(message)
     if isinstance(request.to, SlowestGroup) and snapshot.blind:
-        raise Failure(Code.REFUSED, f"The slowest group cannot be known. {why_blind(snapshot)}")
+        raise Failure(Code.REFUSED, f"The slowest group cannot be known. {_why_blind(snapshot)}")
+    if isinstance(request.to, ReadSegments):
+        refuse_unseen_readers(snapshot)
     ranges = {view.tp: _range(view) for view in topic.partitions}
     if previewed is not None:
         targets = previewed
@@ -104,7 +106,14 @@ def trim_step(
     return TrimStep(request, targets, WhatIf(snapshot, topic, effects))
 
 
-def why_blind(snapshot: Snapshot) -> str:
+def refuse_unseen_readers(snapshot: Snapshot) -> None:
+    """Groups that this account may never see are only warned of."""
+    if snapshot.groups_failed or snapshot.unplaced_groups:
+        message = f"What the groups have read cannot be known. {_why_blind(snapshot)}"
+        raise Failure(Code.REFUSED, message)
+
+
+def _why_blind(snapshot: Snapshot) -> str:
     if snapshot.listing_problem:
         return snapshot.listing_problem.message
     unread = [*snapshot.group_problems, *snapshot.unplaced_groups]
@@ -126,5 +135,5 @@ def _refuse_unwritten(offset: int, ranges: Mapping[TopicPartition, Range]) -> No
 
 def _slowest_commits(snapshot: Snapshot, topic: TopicView) -> dict[TopicPartition, int]:
     if not snapshot.readers_of([topic.name]):
-        raise Failure(Code.REFUSED, f"No group has a commit on '{topic.name}'.")
+        raise inapplicable(f"No group has a commit on '{topic.name}'.")
     return {view.tp: min(needed_from(snapshot, view).values()) for view in topic.partitions}

@@ -105,7 +105,7 @@ def _notes(step: ConfigStep) -> Iterator[Cell]:
 def _purpose(step: ConfigStep) -> Iterator[Cell]:
     match step.request.purpose:
         case ShortestSafe(limit_ms, margin_ms):
-            effect = "spares what is written meanwhile"
+            effect = "keeps what is written meanwhile"
             if step.topic.groups:
                 effect = f"costs {among(len(step.topic.groups), step.what_if.snapshot)} nothing"
             else:
@@ -113,7 +113,7 @@ def _purpose(step: ConfigStep) -> Iterator[Cell]:
                 yield Cell(words, Tone.WARN)
             words = (
                 f"{units.duration(limit_ms)} is the shortest retention that {effect} over the "
-                f"next {units.age(margin_ms)}. Unread records go on ageing, so make it temporary."
+                f"next {units.age(margin_ms)}. Unread records get older, so make it temporary."
             )
             if step.retention_after.bytes is not None:
                 words += " retention.bytes goes on deleting as before."

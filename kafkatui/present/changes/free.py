@@ -91,7 +91,7 @@ def _notes(plan: FreePlan, taken: Sequence[Cut]) -> Iterator[Cell]:
             words = f"Included because you named it ({_EXCLUSIONS[doubt]}): {units.names(own)}."
             yield Cell(f"{words} kafkatui cannot know who needs those records.", Tone.BAD)
     if taken:
-        words = "Every replica loses these records, for good. No setting changes."
+        words = "Every replica loses these records permanently. No setting changes."
         yield Cell(f"{words} The space returns within {_wait(snapshot, taken)}.", Tone.WARN)
     if plan.is_estimate:
         words = "Sizes with ~ are estimates: they come from probes, or from the leader's segments."

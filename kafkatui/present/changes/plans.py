@@ -20,7 +20,7 @@ from kafkatui.present.changes import config, free, groups, produce, topics, trim
 from kafkatui.present.changes.folded import MOST_ROWS, folded_notes, folded_table
 from kafkatui.present.changes.preview import Preview, Result
 from kafkatui.present.changes.verdicts import verdict
-from kafkatui.present.table import Cell, Column, Table, Tone, marked, text_table
+from kafkatui.present.table import NOTHING, Cell, Column, Table, Tone, marked, text_table
 from kafkatui.settings.settings import Settings
 
 LONGEST_COMMANDS = 600
@@ -106,14 +106,19 @@ def _joined(steps: Sequence[Step], tables: Sequence[Table[Any] | None]) -> Table
     if not present:
         return None
 
-    def shifted(column: Column[Any]) -> Column[tuple[str, Any]]:
-        title, right, elastic = column.title, column.right, column.elastic
-        return Column(title, lambda row: column.show(row[1]), right=right, elastic=elastic)
+    def joined(like: Column[Any]) -> Column[tuple[str, Table[Any], Any]]:
+        def show(row: tuple[str, Table[Any], Any]) -> Cell | str:
+            _, table, item = row
+            return next((c.show(item) for c in table.columns if c.title == like.title), NOTHING)
 
+        return Column(like.title, show, right=like.right, elastic=like.elastic)
+
+    # A tiered topic has other columns than a plain one.
+    columns = {column.title: column for _, table in present for column in table.columns}
     title = "Group" if steps[0].kind.of_groups else "Topic"
-    subject: Column[tuple[str, Any]] = Column(title, lambda row: row[0], elastic=True)
-    rows = [(step.subject, item) for step, table in present for item in table.items]
-    return Table([subject, *map(shifted, present[0][1].columns)], rows)
+    subject: Column[tuple[str, Table[Any], Any]] = Column(title, lambda row: row[0], elastic=True)
+    rows = [(step.subject, table, item) for step, table in present for item in table.items]
+    return Table([subject, *map(joined, columns.values())], rows)
 
 
 def _title(steps: Sequence[Step]) -> str:

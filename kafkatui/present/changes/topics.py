@@ -66,7 +66,7 @@ def _deletion_notes(step: DeleteTopicStep) -> Iterator[Cell]:
         sizes.append(f"{amount} in remote storage alone")
     if sizes:
         stored += f" ({', and '.join(sizes)})"
-    yield Tally(f"Its settings and {stored} go for good.", Tone.BAD)
+    yield Tally(f"Its settings and {stored} are deleted permanently.", Tone.BAD)
     if committers := step.snapshot.readers_of([topic.name]):
         yield Cell(f"So do the commits of {units.names(sorted(committers))}.", Tone.BAD)
     if step.live_readers:

@@ -99,7 +99,7 @@ def picture_of(what_if: WhatIf) -> Picture | None:
 
 def trim_notes(what_if: WhatIf) -> Iterator[Cell]:
     if what_if.at_stake:
-        yield Tally(f"At once, {_what_goes(what_if)} for good.", Tone.WARN)
+        yield Tally(f"At once, {_what_goes(what_if)} permanently.", Tone.WARN)
         is_sure = not any(effect.sizes_estimated for effect in what_if.effects)
         if what_if.bytes_freed == what_if.remote_bytes_freed == 0 and is_sure:
             words = (
@@ -125,7 +125,7 @@ def retention_notes(what_if: WhatIf, before: Retention, after: Retention) -> Ite
         if any(each.tier is Tier.LOCAL for effect in what_if.effects for each in effect.gone):
             when = "Once all are uploaded"
     if what_if.at_stake:
-        yield Tally(f"{when}, {_what_goes(what_if)} for good.", Tone.WARN)
+        yield Tally(f"{when}, {_what_goes(what_if)} permanently.", Tone.WARN)
         yield _space(what_if, after)
     elif known and (before.tiered or after.tiered):
         yield Tally(f"{when}, no record is deleted.", Tone.GOOD)
@@ -138,7 +138,7 @@ def retention_notes(what_if: WhatIf, before: Retention, after: Retention) -> Ite
     if unsure and (after.ends_tiering(before) or not after.has_limits_of(before)):
         words = (
             "Without the leader's exact segments this is a bound: less may go, since only whole "
-            "segments do. Records with no timestamp escape it."
+            "segments do. It does not cover records without a timestamp."
         )
         yield Cell(words, Tone.DIM)
         if cause := next(filter(None, (each.view.segments_problem for each in unsure)), None):
@@ -176,7 +176,7 @@ def _local_copies(what_if: WhatIf, retention: Retention) -> Iterator[Cell]:
 
 
 def _what_goes(what_if: WhatIf) -> str:
-    words = units.count(what_if.offsets_at_stake, "offset goes", "offsets go")
+    words = units.count(what_if.offsets_at_stake, "offset is deleted", "offsets are deleted")
     if what_if.certainty is Certainty.UNKNOWN:
         return f"on the partitions that could be seen, up to {words}"
     return words if what_if.certainty is Certainty.EXACT else f"up to {words}"

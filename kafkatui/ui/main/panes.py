@@ -109,14 +109,14 @@ class Panes:
                 topic = self.snapshot.topics.get(worst.tp.topic)
                 view = self.snapshot.partition(worst.tp)
         segment = self.segments.selected
-        marked = tuple(sorted(map(str, self.groups.marks)))
+        marked = tuple(sorted(self.snapshot.groups.keys() & self.groups.marks))
         return Subject(session, topic, view, segment, line, self.focused, tuple(selections), marked)
 
     def _selections(self) -> list[Selection]:
         if marked := [view.tp for view in self.partitions.rows if view.tp in self.partitions.marks]:
             return selections_of(marked)
-        if self.topics.marks:
-            return [Selection(name) for name in sorted(map(str, self.topics.marks))]
+        if names := self.snapshot.topics.keys() & self.topics.marks:
+            return [Selection(name) for name in sorted(names)]
         return [Selection(self.topic.name)] if self.topic else []
 
     def text_to_copy(self) -> str | None:

@@ -1,5 +1,6 @@
 """The audit's findings, each a key away from the preview of its remedy."""
 
+import re
 from typing import ClassVar, cast
 
 from textual.binding import Binding, BindingType
@@ -90,10 +91,12 @@ class AuditScreen(TableScreen[Finding]):
         if self._audit is None or (finding := self.list.selected) is None:
             return
         names = finding.topics or finding.groups
-        rule = Ignored(finding.rule, names[0].replace(" ", "?") if len(names) == 1 else "*")
+        rule = Ignored(finding.rule, re.sub(r"[\s\[]", "?", names[0]) if len(names) == 1 else "*")
         self._kept[_IGNORED] = f"{self._kept.get(_IGNORED, '')} {rule}".strip()
         self._take(self._audit)
-        self.say(f"Ignored until you quit. For good, add {rule} to the profile's audit_ignore.")
+        self.say(
+            f"Ignored until you quit. To keep it so, add {rule} to the profile's audit_ignore."
+        )
 
     def action_options(self) -> None:
         def accept(values: Values) -> None:

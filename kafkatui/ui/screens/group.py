@@ -43,7 +43,7 @@ class GroupScreen(TableScreen[GroupLine]):
     ]
 
     def __init__(self, subject: Subject) -> None:
-        self._subject, self._group = subject, subject.group
+        self._subject, self._group = replace(subject, marked_groups=()), subject.group
         super().__init__("Partitions")
         self.past = GroupPast(subject.session, self._group)
 

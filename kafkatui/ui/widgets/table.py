@@ -109,6 +109,8 @@ class TableView(Panel, Generic[T]):
             self.redraw()
         else:
             self._names = {}
+            if self.marks and table.items:  # A mark that cannot be seen must not be acted on.
+                self.marks &= set(map(table.key, table.items))
             self._arrange(at_once=afresh, patient=True)
 
     def select(self, key: Hashable) -> None:

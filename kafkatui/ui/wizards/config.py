@@ -17,11 +17,11 @@ from kafkatui.settings import parse, topic_values
 from kafkatui.ui.subject import Subject
 from kafkatui.ui.widgets.form import Field, Values
 from kafkatui.ui.widgets.refusal import BrokerError, FieldProblem, blame, read, required
-from kafkatui.ui.wizards.fields import chosen, read_assignments, read_selections
+from kafkatui.ui.wizards.fields import chosen, read_assignments, read_topics
 from kafkatui.ui.wizards.frame import Wizard
 
 SET, REMOVE = "set", "remove override"
-FOR_GOOD, FOR_A_TIME, UNTIL_DELETED = "for good", "for a time", "until deleted"
+FOR_GOOD, FOR_A_TIME, UNTIL_DELETED = "permanently", "for a time", "until deleted"
 _ACTIONS = {
     SET: "The topic gets its own value.",
     REMOVE: "The topic goes back to the broker's value, or the default.",
@@ -81,7 +81,7 @@ def setting_wizard(
         more, temporary = read(values, "more", read_assignments), _temporary(values)
 
         required(values, "topics", "Name a topic.")
-        named = [each.topic for each in read(values, "topics", read_selections)]
+        named = read(values, "topics", read_topics)
 
         def plan_with(changes: Mapping[str, str | None], key_field: str, value_field: str) -> Plan:
             with (

@@ -56,6 +56,13 @@ def read_selections(text: str) -> list[Selection]:
     return [parse.pattern(word.strip(",")) for word in text.split()]
 
 
+def read_topics(text: str) -> list[str]:
+    selections = read_selections(text)
+    if any(each.partitions is not None for each in selections):
+        raise Failure(Code.USAGE, "This takes whole topics, without partitions.")
+    return [each.topic for each in selections]
+
+
 def read_one_selection(text: str) -> Selection:
     if len(found := read_selections(text)) != 1:
         raise Failure(Code.USAGE, "Name one topic, like orders or orders:0,2.")

@@ -10,7 +10,7 @@ from kafkatui.session.session import Session
 from kafkatui.settings import parse
 from kafkatui.ui.widgets.form import Field, Values
 from kafkatui.ui.widgets.refusal import blame, read
-from kafkatui.ui.wizards.fields import read_selections
+from kafkatui.ui.wizards.fields import read_topics
 from kafkatui.ui.wizards.frame import Wizard
 
 _LEFT_OUT = "Empty leaves out unread, keep-forever and compacted topics."
@@ -35,7 +35,7 @@ class FreeWizard(Wizard):
     def _plan_for(self, values: Values) -> FreePlan:
         amount = read(values, "size", parse.amount)
         broker = read(values, "broker", parse.integer)
-        only = [each.topic for each in read(values, "topics", read_selections)]
+        only = read(values, "topics", read_topics)
         with blame("topics", Code.UNKNOWN_TOPIC), blame("broker", Code.BAD_INPUT):
             return plan_free(self._session, FreeRequest(broker, amount, only))
 
