@@ -87,6 +87,8 @@ def changing(planner: Command) -> Command:
             execute or (source is ParameterSource.DEFAULT and not as_json)
         ):
             settle_ms, arguments["settle"] = arguments["settle"], 0
+        if arguments.get("settle"):
+            output.progress("Checking that no consumer is committing…")
         session, plan, csv = planner(**arguments)
         from kafkatui.cli import executing
 

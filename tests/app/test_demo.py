@@ -89,7 +89,7 @@ async def test_a_lesson_can_be_followed_from_its_pictures(running, name, tmp_pat
                 lambda w=wanted: re.search(w, flat(screen.projection)), lambda: person.text
             )
             await person.see(r"Rule .*Clock .* (in|within) 0:0.*(deleted|gone).*\$ kafka-.*→ next")
-            assert "more line" not in person.text, person.text
+            await person.see("more line", gone=True)
             person.app.save_screenshot(f"{name}-{number + 1}.svg", str(tmp_path))
             seen.append(wanted)
         await person.press("left", "left")

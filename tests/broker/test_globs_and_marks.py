@@ -41,7 +41,7 @@ def test_a_trim_passes_over_a_topic_that_kafka_cannot_trim_and_sums_the_losses(k
     group = kafka.commit(names[1], {0: 1})
     kafka.commit(names[2], {0: 2}, group)
     said = kafka.cli("trim", glob, "--to-offset", "4", "--execute")
-    assert f"from 2 topics. Unread among them: 5, by {group}." in said.out.splitlines()[1]
+    assert f"from 2 topics. Not yet read by {group} (5)." in said.out.splitlines()[1]
     assert f"Left out: {names[0]}. It is compacted" in said.err
     assert [earliest(kafka, name) for name in names] == [[0], [4], [4]]
 

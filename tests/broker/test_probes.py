@@ -262,8 +262,8 @@ async def test_the_pane_shows_probed_segments_or_gives_its_room_away(kafka):
         await person.choose("1", topic)
         await person.see("no disk.*0–9 690 B 5 h closed retention.ms in 1[89] h")
         await person.see("No visible group")
-        await eventually(lambda: person.panes.groups.size.height == 3, "the groups to shrink")
+        await eventually(lambda: person.panes.segments.size.height == 7, "three rows and a note")
     async with open_app(kafka.address, no_disk=True, no_probe=True) as person:
         await person.choose("1", topic)
         await person.see("Probing is turned off")
-        await eventually(lambda: person.panes.partitions.size.height > 24, "the room to go")
+        await eventually(lambda: person.panes.segments.size.height == 5, "the room to go")

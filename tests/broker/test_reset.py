@@ -241,7 +241,9 @@ def test_a_moving_commit_counts_as_a_live_group(kafka, world):
 
         with repeating(commit, 1):
             line = ("reset", "--group", group, "--all-topics", "--to-earliest")
-            assert "would be overwritten" in kafka.cli(*line).err
+            assert "Before the write, it is watched" in kafka.cli(*line).out
+            assert "would be overwritten" in kafka.cli(*line, "--settle", "1min").err
+            assert {row["blocked"] for row in kafka.cli(*line, "--json").rows} == {"group_active"}
             assert "commit is moving" in kafka.cli(*line, "--execute", code=1).err
             assert "commit is moving" in kafka.cli("delete-group", group, "--execute", code=1).err
     assert journal() == []

@@ -60,8 +60,10 @@ def _of_resets(steps: Sequence[ResetStep]) -> Cell:
 def _of_settings(steps: Sequence[ConfigStep]) -> Cell:
     changed = [step for step in steps if not step.already_set]
     lead = f"Changes {units.count(len(changed), 'topic')}. "
+    if len(steps) == 1 and (steps[0].changes_limits or steps[0].may_destroy_any):
+        lead = ""
     if any(step.may_destroy_any for step in steps):
-        return Cell(f"{lead}That can delete any number of records: see below.", Tone.BAD)
+        return Cell(f"{lead}This can delete any number of records: see below.", Tone.BAD)
     limited = [step.what_if for step in steps if step.changes_limits]
     if not limited:
         return Cell(lead.strip(), Tone.STRONG)
@@ -94,10 +96,8 @@ def _of_deletions(what_ifs: Sequence[WhatIf], when: str) -> Cell:
         words += f" from {units.count(len(hit), 'topic')}"
     words += f"{when}."
     if losses:
-        who = units.names((name for name, _ in losses.most_common()), 2)
-        return Cell(
-            f"{words} Unread among them: {most}{losses.total():,}, by {who}.{unknown}", Tone.BAD
-        )
+        who = units.names((f"{name} ({most}{count:,})" for name, count in losses.most_common()), 2)
+        return Cell(f"{words} Not yet read by {who}.{unknown}", Tone.BAD)
     if len(what_ifs) > 1 and not unknown and (groups := {g for w in hit for g in w.topic.groups}):
         words += f" No unread record is lost by {among(len(groups), hit[0].snapshot)} on them."
     return Cell(words + unknown, Tone.WARN)
