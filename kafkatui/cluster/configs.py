@@ -1,5 +1,6 @@
 """Topic and broker settings, with where each value comes from."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -91,7 +92,7 @@ def _values(result: Any, kind: str) -> dict[str, str] | Problem:
         subject = f"The settings of {kind} '{result.resource_name}'"
         return broker_problem(result.error_code, subject, result.error_message)
     return {
-        each.name: each.value
+        sys.intern(each.name): sys.intern(each.value)
         for each in result.configs
         if each.value is not None and not each.is_sensitive
     }

@@ -4,6 +4,7 @@ import base64
 import difflib
 import sys
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from kafkatui.cluster.brokers import Brokers
@@ -173,14 +174,20 @@ def _replica_holders(topics: Iterable[Topic]) -> set[int]:
     return {broker for partition in partitions for broker in partition.replicas}
 
 
+@lru_cache(maxsize=4096)
+def _shared(brokers: tuple[int, ...]) -> tuple[int, ...]:
+    """Thousands of partitions have the same few lists of brokers."""
+    return brokers
+
+
 def _topic(found: Any) -> Topic:
     name = sys.intern(found.name)
     partitions = sorted(
         Partition(
             TopicPartition(name, each.partition_index),
             None if each.leader_id < 0 else each.leader_id,
-            tuple(each.replica_nodes),
-            tuple(each.isr_nodes),
+            _shared(tuple(each.replica_nodes)),
+            _shared(tuple(each.isr_nodes)),
         )
         for each in found.partitions
     )

@@ -58,6 +58,12 @@ class _Look:
             yield from brokers.settings(
                 sources, self._brokers, known(), leaders, hurried=depth.hurried
             )
+        if depth.offsets and scope.groups is Groups.ALL and known().commits_kept_ms is None:
+            # A commit that is gone is judged by how long brokers keep commits.
+            answering = sorted(known().brokers.keys() - known().broker_problems.keys())
+            yield from brokers.settings(
+                sources, self._brokers, known(), answering[:1], hurried=depth.hurried
+            )
         if depth.clocks:
             if metadata.COMMITS_TOPIC not in known().topics:
                 yield from topics.topology(sources, self._known(), [metadata.COMMITS_TOPIC])

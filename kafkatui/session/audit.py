@@ -57,6 +57,12 @@ def _dated(session: Session, snapshot: Snapshot, limits: rules.AuditLimits) -> r
     ]
     newest |= offsets.at_times(brokers, dict.fromkeys(unasked, limits.now_ms + rules.FUTURE_MS))
 
+    # And where none is recent, the newest is at least that old.
+    recent_ms = max(0, limits.now_ms - limits.unused_ms)
+    for tp, each in answered(offsets.at_times(brokers, dict.fromkeys(unasked, recent_ms))).items():
+        if each.offset is None:
+            newest[tp] = each._replace(timestamp_ms=recent_ms)
+
     kept_from = {}
     for tp, view in stored.items():
         retention = snapshot.topics[tp.topic].retention

@@ -105,7 +105,7 @@ def test_both_clients_and_the_guardian_log_in(msk, written, tmp_path, form, opti
     assert signers == {"ROLE" if options else "FIRST"}
     journal = [path for path in Path(os.environ["XDG_STATE_HOME"]).rglob("*") if path.is_file()]
     assert journal
-    for text in (*said, *(path.read_text() for path in (log, *journal))):
+    for text in (*said, *(path.read_text("latin-1") for path in (log, *journal))):
         assert SECRET not in text and "aHR0cHM6" not in text  # How each token starts.
 
 

@@ -8,6 +8,7 @@ from kafkatui.model.units import HOUR
 from kafkatui.session.memory.file import memory_path
 from tests.conftest import lone_broker
 from tests.rig import prometheus
+from tests.rig.kafka import repeating
 from tests.rig.serving import serving
 from tests.rig.waiting import until
 from tests.rig.watching import aged
@@ -138,7 +139,9 @@ def test_an_expiry_is_forecast_and_recorded():
         topic, group = stopped_group(kafka)
         (row,) = kafka.cli("check", group, "--json", code=1).rows
         assert "expires" in row["message"] and row["offsets"] == 35
-        until(lambda: kafka.committed(group, topic) == [None], "the expiry", 120)
+        # Unwatched for the whole minute, it could have read on first, and the loss is a bound.
+        with repeating(lambda: kafka.cli("losses", process=True, code=None), 10):
+            until(lambda: kafka.committed(group, topic) == [None], "the expiry", 120)
         expired = losses(kafka, group)["expired"]
         assert (expired["start_offset"], expired["end_offset"]) == (5, 40)
         assert 0 <= expired["at_ms"] - row["expires_at_ms"] < 15_000
