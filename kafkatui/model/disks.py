@@ -31,6 +31,8 @@ class Level(NamedTuple):
     """Bytes a second."""
     size: int | None
     """The most that it holds before retention deletes. None if nothing holds it."""
+    by_cleaner: bool = False
+    """Only compaction holds it. That level depends on its keys, so `size` is the present one."""
 
 
 class Replica(NamedTuple):
@@ -42,7 +44,7 @@ class Replica(NamedTuple):
     growth: float | None = None
     """Bytes a second, net of deletions."""
     level: Level | None = None
-    """None until it has been measured twice."""
+    """None until it has been measured twice, and while its retention is unknown."""
 
     @property
     def tp(self) -> TopicPartition:
@@ -80,6 +82,16 @@ class LogDir:
         return sum(level.writes for level in levels if level and level.size is None)
 
     @property
+    def compacted_growth(self) -> float:
+        """Bytes a second, of the replicas that only compaction holds."""
+        levels = (replica.level for replica in self.replicas)
+        return sum(level.writes for level in levels if level and level.by_cleaner)
+
+    @property
+    def is_written(self) -> bool:
+        return any(replica.level and replica.level.writes for replica in self.replicas)
+
+    @property
     def full_in_ms(self) -> int | None:
         """Each replica grows until it has reached its level. None if the disk holds them all."""
         if self.free is None:
@@ -98,7 +110,7 @@ class LogDir:
         return None
 
 
-def level_of(replica: Replica, retention: Retention | None, age_ms: int | None) -> Level:
+def level_of(replica: Replica, retention: Retention | None, age_ms: int | None) -> Level | None:
     """Of a replica whose growth is known. `age_ms` is that of its oldest record."""
     writes = max(0.0, replica.growth or 0.0)
     if replica.growth and replica.growth < 0 and age_ms:
@@ -106,7 +118,11 @@ def level_of(replica: Replica, retention: Retention | None, age_ms: int | None) 
         writes = replica.size * 1000 / age_ms
     if not writes or replica.role is Role.METADATA:  # Snapshots keep the KRaft log short.
         return Level(0.0, replica.size)
-    if retention is None or retention.on_disk.unlimited:
+    if retention is None:
+        return None
+    if retention.on_disk.unlimited and retention.compacts:
+        return Level(writes, replica.size, by_cleaner=True)
+    if retention.on_disk.unlimited:
         return Level(writes, None)
     limits, sizes = retention.on_disk, []
     segment = min(limits.segment_bytes, writes * limits.segment_ms / 1000)

@@ -46,6 +46,8 @@ class Loss(NamedTuple):
     dismissed: bool = False
     reset_ms: int | None = None
     """When a change of our own dealt with it."""
+    grown_ms: int | None = None
+    """When it was last seen to have grown."""
 
     @property
     def offsets(self) -> int:
@@ -225,7 +227,8 @@ def merged(known: Loss, again: Loss) -> Loss:
     end, last_ms = max(known.end, again.end), again.last_ms
     if again.end <= known.end and known.last_ms is not None:
         last_ms = min(known.last_ms, again.last_ms or known.last_ms)
-    is_news = again.end > known.end or known.ended_ms is not None
+    has_grown = again.end > known.end
+    is_news = has_grown or known.ended_ms is not None
     return known._replace(
         end=end,
         certainty=again.certainty if again.is_sure else known.certainty,
@@ -235,4 +238,5 @@ def merged(known: Loss, again: Loss) -> Loss:
         ended_ms=again.ended_ms,
         dismissed=known.dismissed and not is_news,
         reset_ms=None,
+        grown_ms=max(known.at_ms, again.at_ms) if has_grown else known.grown_ms,
     )

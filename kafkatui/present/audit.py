@@ -46,9 +46,9 @@ def audit_headline(found: Ranked) -> Cell:
     if not found.entries:
         return Cell(f"No findings in {scope}.{ignored}", Tone.GOOD)
     counts = Counter(entry.severity for entry in found.entries)
-    kinds = ", ".join(f"{count:,} {severity}" for severity, count in counts.items())
+    kinds = ", ".join(f"{severity} {count:,}" for severity, count in counts.items())
     total = units.count(len(found.entries), "finding")
-    return Cell(f"{total} in {scope}: {kinds}.{ignored}", Tone.STRONG)
+    return Cell(f"{total} in {scope} ({kinds}).{ignored}", Tone.STRONG)
 
 
 def subject_of(finding: Finding) -> str:

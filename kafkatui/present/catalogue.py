@@ -72,7 +72,7 @@ def explanation(setting: Setting) -> str:
 
 def origin(setting: Setting) -> str:
     if setting.source is Origin.BROKER:
-        return f"broker: {setting.source_key}"
+        return "broker" if setting.source_key == setting.name else f"broker: {setting.source_key}"
     return "topic override" if setting.source is Origin.TOPIC else "default"
 
 

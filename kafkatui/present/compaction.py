@@ -48,6 +48,8 @@ def compaction_table(found: Analysis) -> Table[JudgedOffset]:
 
 def compaction_notes(found: Analysis) -> list[Cell]:
     totals = found.totals
+    if not any(totals.values()):
+        return []
     counts = (
         f"{totals[Survival.LATEST]:,} latest, {totals[Survival.SUPERSEDED]:,} superseded, "
         f"{units.count(totals[Survival.TOMBSTONE], 'tombstone')}, "

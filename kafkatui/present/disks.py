@@ -1,7 +1,7 @@
 """Log directories and what fills them."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -71,16 +71,30 @@ def summary(directory: LogDir) -> Cell:
         tone = Tone.WARN if directory.free < directory.total * _LOW else tone
     else:
         parts.append("free space unknown: that needs Kafka 3.3")
-    if (full_in := directory.full_in_ms) is not None:
-        parts.append(f"full in ~{units.age(full_in)} at the present writes")
-        tone = Tone.WARN if full_in < units.DAY else tone
-    elif directory.endless_growth:
-        parts.append(f"growing at {growth(directory.endless_growth)} without a limit")
-    elif (level := directory.level) is not None and level > directory.used:
-        parts.append(f"retention holds it at ~{units.size(level)}")
-    elif level is not None and directory.replicas:
-        parts.append("not growing")
+    for part in _prospects(directory):
+        parts.append(part.text)
+        tone = Tone.WARN if part.tone is Tone.WARN else tone
     return Cell(f"{where}: {', '.join(parts)}", tone)
+
+
+def _prospects(directory: LogDir) -> Iterator[Cell]:
+    level, compacted = directory.level, directory.compacted_growth
+    if (full_in := directory.full_in_ms) is not None:
+        tone = Tone.WARN if full_in < units.DAY else Tone.PLAIN
+        yield Cell(f"full in ~{units.age(full_in)} at the present writes", tone)
+    elif directory.endless_growth:
+        yield Cell(f"growing at {growth(directory.endless_growth)} without a limit")
+    elif level is not None and directory.is_written:
+        yield Cell(f"retention holds it at ~{units.size(level)}")
+    elif level is not None and directory.replicas:
+        yield Cell("its topics are not growing")
+    if compacted:
+        words = f"and compacted logs add {units.size(compacted)}/s until they are cleaned"
+        if directory.free is not None and directory.free / compacted * 1000 < units.DAY:
+            left = units.age(int(directory.free / compacted * 1000))
+            yield Cell(f"{words}, which would fill it in ~{left}", Tone.WARN)
+        else:
+            yield Cell(words)
 
 
 def disk_table(dirs: Sequence[LogDir], is_open: Callable[[DiskLine], bool]) -> Table[DiskLine]:
@@ -120,6 +134,8 @@ def _level(line: DiskLine) -> Cell:
     part = line.part
     if part.endless_growth:
         return Cell("no limit", Tone.WARN)
+    if part.compacted_growth and line.topic is not None:
+        return Cell("compacted", Tone.DIM)
     if part.level is None or part.level <= part.used:
         return NOTHING
     return Cell(f"~{units.size(part.level)}")

@@ -12,7 +12,17 @@ _BAD = (EventKind.SKIPPED, EventKind.BROKER_DOWN, EventKind.OFFLINE, EventKind.U
 
 
 def event_cell(event: Event) -> Cell:
-    where = event.topic if event.partition is None else f"{event.topic}-{event.partition}"
+    where, (words, tone) = event_place(event), event_words(event)
+    return Cell(f"{where}: {words}" if where else words, tone)
+
+
+def event_place(event: Event) -> str:
+    if event.partition is None:
+        return event.topic or ""
+    return f"{event.topic}-{event.partition}"
+
+
+def event_words(event: Event) -> Cell:
     words, tone = _words(event), Tone.PLAIN
     if event.lost and event.kind is not EventKind.OVERTAKEN:
         words += "; " + units.names(f"{name} lost {count:,}" for name, count in event.lost.items())
@@ -22,7 +32,7 @@ def event_cell(event: Event) -> Cell:
         tone = Tone.WARN
     elif event.kind in ROUTINE:
         tone = Tone.DIM
-    return Cell(f"{where}: {words}" if where else words, tone)
+    return Cell(words, tone)
 
 
 def _words(event: Event) -> str:

@@ -64,7 +64,7 @@ def written(losses: Sequence[Loss], date: Dating) -> str | None:
 
 def happened(losses: Sequence[Loss], date: Dating) -> str:
     afters = [loss.after_ms for loss in losses if loss.after_ms is not None]
-    by = date(max(loss.at_ms for loss in losses))
+    by = date(max(loss.grown_ms or loss.at_ms for loss in losses))
     if len(afters) < len(losses):
         return f"before {by}"
     return f"at {by}" if date(min(afters)) == by else f"between {date(min(afters))} and {by}"
@@ -171,6 +171,7 @@ def loss_row(loss: Loss) -> Json:
         "last_timestamp_ms": loss.last_ms,
         "after_ms": loss.after_ms,
         "at_ms": loss.at_ms,
+        "grown_ms": loss.grown_ms,
         "ended_ms": loss.ended_ms,
         "reset_ms": loss.reset_ms,
         "reason": loss.reason,

@@ -240,5 +240,5 @@ def on_restart(reading: Reading) -> str | None:
         skips = f", skipping {units.count(position.readable, 'readable offset')}"
     return (
         f"On restart, auto.offset.reset=earliest resumes at {earliest:,}; latest, the default, "
-        f"jumps to {latest:,}{skips}; none stops with an out-of-range error."
+        f"jumps to {latest:,}{skips}. With none, the consumer stops with an error."
     )

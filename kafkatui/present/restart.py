@@ -49,7 +49,8 @@ def restart_notes(readings: Sequence[Reading]) -> list[Cell]:
         stored = units.count(sum(each.range.span for each in depending if each.range), "offset")
         words = (
             f"{units.count(len(depending), 'partition has', 'partitions have')} no valid commit. "
-            f"There, earliest reads {stored}, latest skips them, and none stops with an error."
+            f"With earliest the group reads {stored} there. With latest it skips them. "
+            "With none it stops with an error."
         )
         notes.append(Cell(words, Tone.WARN))
     elif known:

@@ -128,7 +128,7 @@ def segment_columns(
             rank=3,
             spare=True,
         ),
-        Column("State", lambda line: Cell(line.segment.state, tone(line)), rank=4),
+        Column("State", lambda line: Cell(line.segment.state, tone(line)), rank=4, spare=True),
     ]
     if tiered:
         columns.append(Column("Tier", lambda line: line.segment.tier, rank=2))

@@ -24,13 +24,13 @@ CLOSED, ACTIVE, BORDER = Cell("█", Tone.ACCENT), Cell("▓", Tone.GOOD), "▐"
 REMOTE = Cell("▄", Tone.ACCENT)
 _BORDERS = {CLOSED: BORDER, REMOTE: "▗"}
 LEGEND = {
-    GONE.text: "Offsets that are gone.",
-    UNLINKING.text: "Deleted, while the files remain. An export can still rescue them.",
-    DUE.text: "What the next deletion takes, once that is seconds away.",
-    CLOSED.text: "Closed segments, and offsets whose segments are not known.",
-    REMOTE.text: "Segments that are in remote storage alone.",
-    ACTIVE.text: "The active segment.",
-    "▲": "A group's commit: ! is at risk, ✗ has lost records.",
+    GONE: "Offsets that are gone.",
+    UNLINKING: "Deleted, while the files remain. An export can still rescue them.",
+    DUE: "What the next deletion takes, once that is seconds away.",
+    CLOSED: "Closed segments, and offsets whose segments are not known.",
+    REMOTE: "Segments that are in remote storage alone.",
+    ACTIVE: "The active segment.",
+    Cell("▲"): "A group's commit: ! is at risk, ✗ has lost records.",
 }
 NEXT_MS = 10_000
 LONGEST_LABEL = 18
@@ -96,7 +96,7 @@ def time_axis(view: PartitionView, width: int, now_ms: int) -> StripLine:
     scale, now_ms = _Scale(_left_edge(view, at), at.latest, width), now_ms + view.schedule.skew_ms
     live = view.log.live if view.log else ()
     dated = [(each.end(at.latest) - 1, each.largest_ms) for each in live if not each.empty]
-    line = [" "] * width
+    line, written = [" "] * width, set()
     # The two ends come first, and the others take what room is left.
     for offset, stamp_ms in [(at.earliest, view.oldest_ms), *dated[-1:], *dated[:-1]]:
         if stamp_ms is None or offset < at.earliest:
@@ -105,8 +105,10 @@ def time_axis(view: PartitionView, width: int, now_ms: int) -> StripLine:
         is_oldest = (offset, stamp_ms) == (at.earliest, view.oldest_ms)
         start = scale.column(offset) if is_oldest else scale.column(offset) + 1 - len(label)
         start = max(0, min(start, width - len(label)))
-        if not "".join(line[max(0, start - 3) : start + len(label) + 3]).strip():
+        has_room = not "".join(line[max(0, start - 3) : start + len(label) + 3]).strip()
+        if has_room and label not in written:
             line[start : start + len(label)] = label
+            written.add(label)
     text = "".join(line)[:width].rstrip()
     return [Cell(text, Tone.DIM)] if text else []
 

@@ -44,6 +44,21 @@ async def test_it_opens_on_trouble_and_every_screen_has_the_header_why_and_copy(
         await person.see(f"^kafkatui {kafka.address} · read-only")
 
 
+async def test_notes_take_the_lines_that_few_rows_leave(kafka, overtaken):
+    async with open_app(kafka.address, (80, 24)) as person:
+        await person.see("✗ lost 3")
+        await person.press("4", "enter")
+        await person.see("With none, the consumer stops with an error")
+
+
+async def test_what_a_stop_would_do_is_not_said_to_be_so_now(kafka, overtaken):
+    async with open_app(kafka.address, (80, 24)) as person:
+        await person.press("B")
+        await person.see("Do not stop broker")
+        await person.press("enter")
+        await person.see(r"if broker \d+ stops.*once that broker has stopped: It has no leader")
+
+
 async def test_the_palette_finds_topics_groups_and_everyday_words(kafka, overtaken):
     _, group = overtaken
     async with open_app(kafka.address) as person:

@@ -4,6 +4,7 @@ import contextlib
 
 import psutil
 
+from kafkatui.demo.broker import free_port
 from tests.rig.kafka import KAFKATUI, kafkatui
 from tests.rig.terminal import Terminal
 from tests.rig.waiting import until
@@ -18,7 +19,10 @@ def test_retention_overtakes_a_group_and_a_kill_leaves_nothing_running(tmp_path)
     assert "offline" in kafkatui("demo", "--download-only", process=True).out
     scratch = tmp_path / "tmp"
     scratch.mkdir()
-    with Terminal([*KAFKATUI, "demo"], env={"TMPDIR": str(scratch)}) as screen:
+    nowhere = f"127.0.0.1:{free_port()}"
+    with Terminal([*KAFKATUI, "-b", nowhere], env={"TMPDIR": str(scratch)}) as screen:
+        screen.see("Start the demo")
+        screen.press("G", "enter")
         screen.see("Guided demos: kafkatui demo retention")
         screen.see("retention.ms deleted")
         screen.see("audit +Empty .* ✗ lost")

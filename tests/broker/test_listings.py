@@ -160,5 +160,6 @@ def test_growth_dates_a_full_disk(kafka):
         return directory.full_in_ms and directory
 
     directory = until(filling, "growth")
-    assert max(directory.replicas, key=lambda replica: replica.growth).topic == topic
-    assert directory.full_in_ms == pytest.approx(directory.free / directory.growth * 1000)
+    fastest = max(directory.replicas, key=lambda replica: replica.growth)
+    assert fastest.topic == topic
+    assert directory.full_in_ms == pytest.approx(directory.free / fastest.growth * 1000, rel=0.01)

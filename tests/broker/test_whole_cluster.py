@@ -47,6 +47,17 @@ def test_a_well_kept_cluster_is_clean_and_any_broker_can_be_stopped(company):
     assert company.cli("check", "--health").out.startswith("OK")
 
 
+async def test_long_names_leave_the_figures_whole_at_80_columns(company):
+    async with open_app(company.address, (80, 24)) as person:
+        await person.see("checked", gone=True)
+        await person.choose("1", STREAMS[2])
+        await person.see(r"Segments · \S+ · leader \d .* retention.ms in 6 days \d+ h")
+        await person.press("at")
+        await person.see(r"Time Where Event [\d:]+ \S+ next, retention.ms deletes")
+        await person.press("escape", "c")
+        await person.see("min.insync.replicas 2 broker ")
+
+
 async def test_a_third_of_a_broker_is_freed_in_a_few_keys(company):
     node = company.nodes[1]
     before = [log_bytes(each) for each in company.nodes]
@@ -113,6 +124,19 @@ async def test_the_audit_finds_each_planted_fault_and_previews_a_remedy(company)
     finally:
         for name in planted.values():
             company.delete_topic(name)
+
+
+def test_the_audit_finds_commits_that_expire_too_soon_and_a_broker_that_leads_too_much(company):
+    def rules(*options):
+        return {row["rule"] for row in company.cli("audit", "--json", *options, code=None).rows}
+
+    assert "commits_expire" in rules("--outage", "8d") - rules("--outage", "6d")
+    assert "leader_skew" not in rules()
+    lopsided = company.topic(partitions=50, replica_assignment=[[1, 2, 3]] * 50)
+    try:
+        until(lambda: "leader_skew" in rules(), "the skew")
+    finally:
+        company.delete_topic(lopsided)
 
 
 @pytest.mark.parametrize("victim", [3, *(pytest.param(n, marks=pytest.mark.long) for n in (1, 2))])

@@ -32,7 +32,11 @@ def test_a_time_without_looks_is_a_gap_and_a_reset_is_no_reading():
 def test_unknown_and_zero_look_different_also_in_ascii():
     (line,) = charts.bars([None, 0, 1, 50, 100])
     assert line == " ▁▂▄▆"
-    plain = AsciiFilter().apply([Segment(charts.BARS + "".join(strip.LEGEND))], None)[0].text
+    plain = (
+        AsciiFilter()
+        .apply([Segment(charts.BARS + "".join(s.text for s in strip.LEGEND))], None)[0]
+        .text
+    )
     assert plain.isascii() and len(set(plain[: len(charts.BARS)])) == len(charts.BARS)
 
 
@@ -49,6 +53,13 @@ def test_the_strip_is_dated_at_both_ends():
     view = PartitionView(PARTITION, Range(0, 300), log=log(live), oldest_ms=NOW - 4 * HOUR)
     (axis,) = strip.time_axis(view, 60, NOW)
     assert axis.text == "4 h ago      3 h ago             2 h ago                 now"
+
+
+def test_the_strip_says_now_only_once():
+    live = segments(3 * HOUR, 1000, 0)
+    view = PartitionView(PARTITION, Range(0, 300), log=log(live), oldest_ms=NOW - 4 * HOUR)
+    (axis,) = strip.time_axis(view, 60, NOW)
+    assert axis.text.count("now") == 1 and len(axis.text) == 60
 
 
 def test_a_period_is_never_rounded_up():

@@ -15,7 +15,9 @@ from kafkatui.model.pace import Pace
 from kafkatui.model.rates import hot_indexes, rates
 from kafkatui.model.topology import Range
 from kafkatui.model.units import DAY, HOUR, MINUTE
+from kafkatui.present.disks import summary
 from kafkatui.present.groups import outlook_columns, summed
+from kafkatui.present.table import Tone
 from tests.rig import facts
 from tests.rig.logs import NOW, SCHEDULE, pace, retention, segments
 from tests.rig.runs import look, reading_of
@@ -129,6 +131,25 @@ def test_a_disk_that_retention_keeps_level_is_never_full(growth):
         None,
     )
     assert disk(limits, growth, 2_000_000).full_in_ms == 2_000_000
+
+
+def test_a_compacted_log_dates_no_full_disk_and_warns_only_within_a_day():
+    compacted = retention(cleanup_policy="compact")
+    roomy, tight = disk(compacted, 1000, 10**12 // 2), disk(compacted, 10**8, 10**12 // 2)
+    assert roomy.full_in_ms is None and summary(roomy).tone is Tone.PLAIN
+    assert summary(roomy).text.endswith("compacted logs add 1000 B/s until they are cleaned")
+    assert "which would fill it in ~83 min" in summary(tight).text
+    assert summary(tight).tone is Tone.WARN
+
+
+def test_a_disk_whose_retention_is_unknown_is_neither_full_nor_level():
+    unknown = disk(None, 1000, 10**9)
+    assert (unknown.level, unknown.full_in_ms, unknown.endless_growth) == (None, None, 0)
+
+
+def test_a_disk_above_its_level_is_not_called_idle():
+    above = disk(retention(retention_ms=1000, segment_bytes=1000), 1000, 10**9)
+    assert summary(above).text.endswith("retention holds it at ~976.6 KiB")
 
 
 def test_a_disk_without_a_limit_fills():

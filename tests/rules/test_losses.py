@@ -7,6 +7,7 @@ import pytest
 from kafkatui.changes.account import Account
 from kafkatui.model.outlook import Caveat, Status, Trend, Unread
 from kafkatui.model.units import DAY, HOUR, MINUTE
+from kafkatui.present.losses import history_words
 from kafkatui.present.report import code, escaped, report
 from kafkatui.present.verdict import headline
 from kafkatui.session.findings import findings
@@ -48,6 +49,15 @@ def test_a_growing_loss_is_one_entry_and_is_news_again():
     assert look(NOW + MINUTE, (400, 1000), 100).losses[0].dismissed
     (loss,) = look(NOW + 2 * MINUTE, (700, 1000), 100).losses
     assert (loss.start, loss.end, loss.dismissed) == (100, 700, False)
+
+
+def test_a_growing_loss_is_dated_up_to_its_last_deletion():
+    look(NOW, (0, 1000), 100)
+    for minutes, earliest in ((1, 400), (2, 700), (3, 700)):
+        (loss,) = look(NOW + minutes * MINUTE, (earliest, 1000), 100).losses
+    words = history_words([loss], lambda ms: f"minute {(ms - NOW) // MINUTE}")
+    assert "Kafka deleted them between minute 0 and minute 2" in words
+    assert loss.at_ms == NOW + MINUTE
 
 
 def test_what_happened_between_two_looks_is_a_bound():

@@ -44,7 +44,7 @@ def test_an_emptied_topic_counts_lag_as_lost():
 def test_an_overtaken_group_is_told_what_each_reset_policy_does():
     assert outlooks.on_restart(reading(0, at=Range(3, 4))) == (
         "On restart, auto.offset.reset=earliest resumes at 3; latest, the default, jumps to 4, "
-        "skipping 1 readable offset; none stops with an out-of-range error."
+        "skipping 1 readable offset. With none, the consumer stops with an error."
     )
     assert outlooks.on_restart(reading(3, at=Range(3, 4))) is None
 

@@ -93,6 +93,10 @@ def test_each_offset_gets_its_standing(tmp_path):
     assert analysis.totals == {**dict.fromkeys(Survival, 1), Survival.GAP: 4}
 
 
+def test_an_empty_log_has_no_record_for_the_cleaner_to_skip(tmp_path):
+    assert compaction_notes(judged(log_of(tmp_path, {0: []}), 0, Range(0, 0))) == []
+
+
 def test_the_limits_apply_to_what_is_shown(tmp_path, monkeypatch):
     later = keyed(*((offset, b"%d" % offset, b"v") for offset in range(1, 9)), (9, b"a", b"v"))
     log = log_of(tmp_path, {0: keyed((0, b"a", b"v")), 1: later})

@@ -68,7 +68,7 @@ def _verdict(plan: FreePlan, taken: Sequence[Cut]) -> Iterator[Cell]:
             f"{units.count(len(topics), 'topic')}."
         )
         if readers := snapshot.readers_of(topics):
-            words += f" No unread record is lost by {among(len(readers), snapshot)} on them."
+            words += f" No unread record is lost by {among(len(readers), snapshot)} reading them."
         is_sure = readers and not snapshot.blind and topics.isdisjoint(inventory.named)
         yield Cell(words, Tone.GOOD if is_sure else Tone.STRONG)
     if plan.going:

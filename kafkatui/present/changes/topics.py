@@ -68,7 +68,7 @@ def _deletion_notes(step: DeleteTopicStep) -> Iterator[Cell]:
         stored += f" ({', and '.join(sizes)})"
     yield Tally(f"Its settings and {stored} are deleted permanently.", Tone.BAD)
     if committers := step.snapshot.readers_of([topic.name]):
-        yield Cell(f"So do the commits of {units.names(sorted(committers))}.", Tone.BAD)
+        yield Cell(f"The commits of {units.names(sorted(committers))} are deleted too.", Tone.BAD)
     if step.live_readers:
         yield Cell(f"In use right now by {units.names(step.live_readers)}.", Tone.BAD)
     yield from blind_spots(step.snapshot)

@@ -99,7 +99,7 @@ def _of_deletions(what_ifs: Sequence[WhatIf], when: str) -> Cell:
         who = units.names((f"{name} ({most}{count:,})" for name, count in losses.most_common()), 2)
         return Cell(f"{words} Not yet read by {who}.{unknown}", Tone.BAD)
     if len(what_ifs) > 1 and not unknown and (groups := {g for w in hit for g in w.topic.groups}):
-        words += f" No unread record is lost by {among(len(groups), hit[0].snapshot)} on them."
+        words += f" No unread record is lost by {among(len(groups), hit[0].snapshot)} reading them."
     return Cell(words + unknown, Tone.WARN)
 
 

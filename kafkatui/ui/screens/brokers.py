@@ -72,8 +72,8 @@ class BrokersScreen(TableScreen[BrokerLine]):
             return
         restart = line.health.restart
         if restart and (harmed := harmed_partitions(self._found.snapshot, restart)):
-            title = f"Partitions · what they would be if broker {line.health.id} stopped"
-            self.app.push_screen(AilingScreen(title, lambda _: harmed))
+            title = f"Partitions · if broker {line.health.id} stops"
+            self.app.push_screen(AilingScreen(title, lambda _: harmed, is_forecast=True))
         else:
             self.say(*restart_note(line))
 
@@ -88,9 +88,15 @@ class BrokersScreen(TableScreen[BrokerLine]):
 class AilingScreen(TableScreen[AilingPartition]):
     TITLE = "Partitions"
 
-    def __init__(self, title: str, find: Callable[[Snapshot], list[AilingPartition]]) -> None:
+    def __init__(
+        self,
+        title: str,
+        find: Callable[[Snapshot], list[AilingPartition]],
+        *,
+        is_forecast: bool = False,
+    ) -> None:
         super().__init__(title)
-        self._title, self._find = title, find
+        self._title, self._find, self._is_forecast = title, find, is_forecast
 
     def tick(self) -> None:
         snapshot = self.subscription.snapshot
@@ -102,8 +108,10 @@ class AilingScreen(TableScreen[AilingPartition]):
         super().tick()
 
     def notes(self) -> list[Cell]:
-        line = self.list.selected
-        return [Cell(f"{line.partition.tp}: {MEANINGS[line.ailment]}")] if line else []
+        if (line := self.list.selected) is None:
+            return []
+        when = ", once that broker has stopped" if self._is_forecast else ""
+        return [Cell(f"{line.partition.tp}{when}: {MEANINGS[line.ailment]}")]
 
     def partition(self) -> TopicPartition | None:
         return line.partition.tp if (line := self.list.selected) else None

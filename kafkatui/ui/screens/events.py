@@ -3,7 +3,7 @@
 from kafkatui.model import units
 from kafkatui.model.events import Event
 from kafkatui.model.topology import TopicPartition
-from kafkatui.present.events import event_cell
+from kafkatui.present.events import event_cell, event_place, event_words
 from kafkatui.present.table import Cell, Column, Table, Tone
 from kafkatui.ui.screens.table_screen import TableScreen
 
@@ -11,7 +11,8 @@ _COLUMNS: list[Column[Event]] = [
     Column(
         "Time", lambda event: Cell(units.clock(event.at_ms), Tone.DIM), lambda event: event.at_ms
     ),
-    Column("Event", event_cell, elastic=True),
+    Column("Where", event_place, elastic=True),
+    Column("Event", event_words, elastic=True, prose=True),
 ]
 _NONE_YET = Cell("Nothing has happened since kafkatui started.", Tone.DIM)
 

@@ -19,7 +19,6 @@ from kafkatui.ui.widgets.prose import laid_out
 
 SPANS_MS = (units.HOUR, units.DAY, 7 * units.DAY, 30 * units.DAY, 10 * units.MINUTE)
 READ_AGAIN_S = 3.0
-TALL_SCREEN = 30
 Samples = Mapping[Series, Sequence[Sample]]
 
 
@@ -69,7 +68,8 @@ class GroupPast(Panel, can_focus=False):
 
     @property
     def _lag_height(self) -> int:
-        return 4 if self.app.size.height >= TALL_SCREEN else 2
+        """2 lines of 24, 6 of 36 and 10 of 50."""
+        return max(2, (self.app.size.height - 18) // 3)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         frame, rates_and_axis = 2, 3

@@ -37,11 +37,11 @@ def key_sections(screen: type[View]) -> list[tuple[str, list[Binding]]]:
     ]
 
 
-def _entry(term: str, meaning: str) -> Block:
+def _entry(term: str, meaning: str, tone: Tone = Tone.ACCENT) -> Block:
     def draw(width: int) -> Sequence[Sequence[Cell]]:
         first, *rest = wrapped(Cell(meaning), width - 14)
         indent = Cell(" " * 14, Tone.ACCENT)
-        return [[Cell(f"  {term:12}", Tone.ACCENT), first], *([indent, line] for line in rest)]
+        return [[Cell(f"  {term:12}", tone), first], *([indent, line] for line in rest)]
 
     return draw
 
@@ -56,7 +56,8 @@ class HelpScreen(View):
 
     def on_mount(self) -> None:
         blocks: list[Block] = [Cell("Legend", Tone.STRONG)]
-        blocks += [_entry(sign, meaning) for sign, meaning in (SIGNS | strip.LEGEND).items()]
+        blocks += [_entry(sign, meaning) for sign, meaning in SIGNS.items()]
+        blocks += [_entry(sign.text, meaning, sign.tone) for sign, meaning in strip.LEGEND.items()]
         blocks.append(Cell(""))
         for title, bindings in key_sections(self._of):
             entries = [_entry(keys_of(each), each.tooltip or each.description) for each in bindings]

@@ -35,7 +35,8 @@ class TableScreen(View, Generic[T]):
         return "  ".join(column.cell(item).text.strip() for column in self.list.table.columns)
 
     def _under(self, width: int, height: int) -> Sequence[Sequence[Cell]]:
-        lines, room = laid_out(self.notes(), width), height // 2
+        lines = laid_out(self.notes(), width)
+        room = max(height // 2, height - len(self.list.rows) - 1)
         if len(lines) > room:
             lines = [*lines[: room - 1], [Cell("… more in a taller window", Tone.DIM)]]
         return [[Cell("─" * width, Tone.DIM)], *lines] if lines else []

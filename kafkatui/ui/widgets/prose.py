@@ -24,7 +24,7 @@ def wrapped(note: Cell, width: int) -> tuple[Cell, ...]:
     if width_of(text) <= width or width < 8:
         return (Cell(text, note.tone),)
     lead = len(text) - len(text.lstrip(" "))
-    if note.tone in MARKS or text.startswith("$ "):
+    if note.tone in MARKS or text.startswith(("$ ", "- ")):
         lead += 2
     lead = min(lead, width // 2)
     lines, used = [text[:lead]], lead

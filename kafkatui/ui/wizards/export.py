@@ -101,7 +101,7 @@ class ExportDialog(Dialog[None]):
         if ranges:
             what = f"{units.count(sum(each.length for each in ranges), 'offset')} of {what}"
         actions = {EXPORT: self.press_export, CANCEL: self.close, CLOSE: self.close}
-        super().__init__(f"Export {what}", actions, narrow=True)
+        super().__init__(f"Export {what}", actions)
         self._session, self._selection, self._ranges = session, selection, ranges
         stem = "-".join(map(str, (selection.topic, *(selection.partitions or ()))))
         where = "JSON Lines, on the machine that runs kafkatui. P loads it back."
