@@ -20,31 +20,48 @@ HIDDEN_GROUPS = Problem(
     "may not see are left out.",
 )
 UNCERTAIN_GROUPS = Problem(Code.UNSUPPORTED, "The cluster does not say whether we see all groups.")
-GROUPS_PER_FACT = 500
-"""With many groups, the first reach the screen while the rest are read."""
+GROUPS_PER_FACT, COMMITS_PER_FACT = 500, 2500
+"""With many groups, the first reach the screen while the rest are read, and keys get their turn."""
 AllCommits = dict[str, Commits | Problem]
 
 
 def all_groups(
-    sources: Sources, scope: Scope, among: Collection[int], *, keep_commits: bool
+    sources: Sources, scope: Scope, known: Snapshot, *, keep_commits: bool
 ) -> Generator[Fact, None, AllCommits]:
-    """Lists the groups of the brokers `among`.
+    """Lists the groups of the known brokers.
 
     With `keep_commits` it returns their commits, to save a second read.
     """
-    listing = _listing(sources, among)
+    listing = _listing(sources, known.brokers)
     yield listing
     wanted = [group for name, group in listing.groups.items() if not scope.ignores(name)]
     yield from _share_readers(sources, wanted)
     names = [group.name for group in wanted if not group.is_share]
     commits: AllCommits = {}
-    for start in range(0, max(1, len(names)), GROUPS_PER_FACT):
-        asked_ms, end = sources.now(), start + GROUPS_PER_FACT
-        found = groups.commits(sources.brokers, dict.fromkeys(names[start:end]))
+    batches = in_batches(names, known)
+    for batch in batches:
+        asked_ms = sources.now()
+        found = groups.commits(sources.brokers, dict.fromkeys(batch))
         if keep_commits:
             commits |= found
-        yield ReadersSeen(sources.seen(asked_ms), _topics(found), last_of_listing=end >= len(names))
+        yield ReadersSeen(
+            sources.seen(asked_ms), _topics(found), last_of_listing=batch is batches[-1]
+        )
     return commits
+
+
+def in_batches(names: Iterable[str], known: Snapshot) -> list[list[str]]:
+    """At least one. A group that is new to us counts as having no commits."""
+    batches: list[list[str]] = [[]]
+    commits = 0
+    for name in names:
+        if len(batches[-1]) >= GROUPS_PER_FACT or commits >= COMMITS_PER_FACT:
+            batches.append([])
+            commits = 0
+        batches[-1].append(name)
+        topics = (known.topics.get(topic) for topic in known.group_topics.get(name, ()))
+        commits += sum(len(topic.partitions) for topic in topics if topic)
+    return batches
 
 
 def _share_readers(sources: Sources, among: Iterable[Group]) -> Iterator[Fact]:

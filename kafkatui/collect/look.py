@@ -39,7 +39,7 @@ class _Look:
         commits: dict[str, Commits | Problem] = {}
         if scope.groups is Groups.ALL:
             commits = yield from groups.all_groups(
-                sources, scope, known().brokers, keep_commits=depth.offsets
+                sources, scope, known(), keep_commits=depth.offsets
             )
         elif not isinstance(scope.groups, Groups):
             commits = yield from groups.named_groups(sources, scope.groups)

@@ -26,6 +26,8 @@ MOST_EXPOSED_LOGS = 64
 MOST_FOCUS_PARTITIONS = 1000
 MOST_TIMED = 16
 PIECE_WEIGHT = 300
+JUST_READ = 0.75
+"""For this share of a refresh, scrolling does not read a wide topic's partition again."""
 
 _GLANCE = Depth(topology=False, offsets=True, hurried=True)
 _REPEATED = replace(
@@ -221,9 +223,15 @@ class Scheduler:
                     names.append(name)
         return names
 
-    def _wide_in_view(self) -> list[TopicPartition]:
+    def _is_just_read(self, at_ms: int | None) -> bool:
+        now_ms = self._runner.seen_now().asked_ms
+        return at_ms is not None and 0 <= now_ms - at_ms < JUST_READ * self._refresh_s * 1000
+
+    def _wide_views(self) -> list[PartitionView]:
+        """The partitions in view, if their topic is wide."""
         wide = set(filter(self._is_wide, self.focus.detailed))
-        return [tp for tp in self.focus.logs if tp.topic in wide]
+        views = (self._snapshot.partition(tp) for tp in self.focus.logs if tp.topic in wide)
+        return list(filter(None, views))
 
     def _views(self, names: Iterable[str]) -> list[PartitionView]:
         topics = self._snapshot.topics
@@ -243,8 +251,8 @@ class Scheduler:
         names = [n for n in self._on_screen() if n in focus.detailed or n not in self._refreshed]
         self._refreshed.update(names)
         self._look(replace(self._scope(names), members_of=focus.groups), _ON_SCREEN)
-        if in_view := self._wide_in_view():
-            self._look(self._scope_of(selections_of(in_view)), replace(_ON_SCREEN, topology=False))
+        if due := [v.tp for v in self._wide_views() if not self._is_just_read(v.at_ms)]:
+            self._look(self._scope_of(selections_of(due)), replace(_ON_SCREEN, topology=False))
         if unseen or any(map(_has_outdated_probes, self._views(focus.detailed))):
             self._runner.wake(Lane.FILES)
         return max(EARLY_S, min(self._on_screen_due - started, self._until_a_check_to_time()))
@@ -262,10 +270,7 @@ class Scheduler:
     def _refresh_slow_brokers(self) -> float:
         """What the hurried lane leaves out is waited for here, where it holds nothing else up."""
         slow, names = self._runner.slow_brokers(), self._on_screen()
-        views = [
-            *self._views(names),
-            *filter(None, map(self._snapshot.partition, self._wide_in_view())),
-        ]
+        views = [*self._views(names), *self._wide_views()]
         late = [view.tp for view in views if view.partition.leader in slow]
         self._look(replace(self._scope(()), topics=selections_of(late)), _SLOW)
         if self._settings_unanswered(names):
@@ -292,8 +297,14 @@ class Scheduler:
             for view in topic.partitions
             if has_exposed_reader(view, topic.retention)
         ]
+        current = {
+            view.tp
+            for view in self._wide_views()
+            if self._is_just_read(view.log_at_ms) and not _has_outdated_probes(view)
+        }
+        logs = [tp for tp in focus.logs if tp in focus.listed or tp not in current]
         shares: dict[int, list[TopicPartition]] = {}
-        for tp in dict.fromkeys([*focus.logs, *exposed[:MOST_EXPOSED_LOGS]]):
+        for tp in dict.fromkeys([*logs, *exposed[:MOST_EXPOSED_LOGS]]):
             if tp in focus.replicas:
                 shares.setdefault(focus.replicas[tp], []).append(tp)
             elif view := snapshot.partition(tp):

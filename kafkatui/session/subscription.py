@@ -21,6 +21,7 @@ LEAST_REST_S = 0.2
 """However long a job takes, the other threads get their turn."""
 KEY_S = 0.05
 """How long background work stands back after a key."""
+TYPING_S = 0.5
 _log = logging.getLogger(__name__)
 Look = Callable[[Scope, Depth], Iterator[Fact]]
 
@@ -84,6 +85,11 @@ class Subscription:
 
     def key_pressed(self) -> None:
         self._threads.key_at = time.monotonic()
+
+    @property
+    def is_typing(self) -> bool:
+        """A key was just pressed, so another is likely to follow."""
+        return time.monotonic() - self._threads.key_at < TYPING_S
 
     @property
     def refresh_limit_ms(self) -> int:

@@ -33,6 +33,8 @@ from kafkatui.ui.widgets.lines import Lines
 FRAME_S = 0.2
 """The shortest time between two snapshots drawn."""
 TICK_S = 1.0
+REST_PER_TICK = 30
+"""While keys are pressed, a costly snapshot is followed by a longer rest, and delays fewer keys."""
 IDLE_AFTER_S = 5
 """While the user only watches, the clock's tick alone draws, unless refreshes come quicker."""
 COLLECT_S = 120
@@ -68,7 +70,7 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         self.wants_demo = False
         """It has ended so that the demo can start."""
         self._woken = False
-        self._ticked = 0.0
+        self._ticked = self._tick_cost_s = 0.0
         self._used = time.monotonic()
 
     def get_line_filters(self) -> Sequence[LineFilter]:
@@ -116,14 +118,20 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
             self.call_later(self._tick_soon)
 
     def _tick_soon(self) -> None:
-        self.set_timer(max(0.005, self._ticked + FRAME_S - time.monotonic()), self._tick)
+        now, rest_s = time.monotonic(), FRAME_S
+        if self.subscription.is_typing:
+            rest_s = max(rest_s, REST_PER_TICK * self._tick_cost_s)
+        if rest_s < TICK_S:  # Or else the clock's tick draws it.
+            self.set_timer(max(0.005, self._ticked + rest_s - now), self._tick)
 
     def _tick(self) -> None:
         self._woken, self._ticked = False, time.monotonic()
         # A view shows through the dialog over it, so it must not stand still.
         view = next((each for each in self.screen_stack[::-1] if isinstance(each, View)), None)
         if view and view.is_mounted:
+            started = time.thread_time()
             view.tick()
+            self._tick_cost_s = time.thread_time() - started
         for dialog in self.screen_stack[-1:]:  # There is none once the app is closing.
             if dialog is not view:
                 for banner in dialog.query(Banner):

@@ -5,11 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from kafkatui.collect.groups import COMMITS_PER_FACT, GROUPS_PER_FACT, in_batches
 from kafkatui.model import facts
 from kafkatui.model.health import Lane
 from kafkatui.model.problem import Code, Failure, Problem
 from kafkatui.model.scope import Depth, Files, Groups, Scope
-from kafkatui.model.snapshot import Snapshot
+from kafkatui.model.snapshot import MOST_WEIGHT, Snapshot
 from kafkatui.model.topology import Range, TopicPartition
 from kafkatui.session import subscription as threads
 from kafkatui.session.scheduler import (
@@ -21,8 +22,8 @@ from kafkatui.session.scheduler import (
 )
 from kafkatui.session.store import Store
 from kafkatui.session.subscription import Subscription
-from tests.rig.facts import folded, offsets, seen, settings, topic, topics
-from tests.rig.logs import NOW, TP
+from tests.rig.facts import folded, listing, logs, offsets, seen, settings, topic, topics
+from tests.rig.logs import NOW, TP, segments
 from tests.rig.waiting import until
 
 SILENT = Problem(Code.TIMEOUT, "No answer.")
@@ -239,3 +240,29 @@ def test_the_second_round_of_the_sweep_starts_a_whole_period_after_the_first():
     world.clock += world.pause
     world.run(Lane.SWEEP)
     assert world.pause == SWEEP_S / 8
+
+
+@pytest.mark.parametrize(("age_ms", "asked"), [(500, "orders:1"), (1900, "orders:0,1")])
+def test_scrolling_a_wide_topic_reads_only_what_came_into_view(age_ms, asked):
+    in_view = (TP, TopicPartition("orders", 1))
+    world = World(
+        topics(NOW - 5000, topic(partitions=MOST_WEIGHT + 1)),
+        offsets(NOW - age_ms, (0, 100)),
+        logs(NOW - age_ms, segments(0)),
+        focus=Focus(("orders",), logs=in_view, listed=in_view[1:]),
+    )
+    assert world.run(Lane.ON_SCREEN)[-1][0] == [asked]
+    assert world.run(Lane.FILES)[-1][0] == [asked]
+
+
+def test_groups_are_read_in_batches_by_their_commits():
+    names = [f"group-{number}" for number in range(GROUPS_PER_FACT + 1)]
+    wide = dict.fromkeys(names[:2], frozenset({"orders"}))
+    known = folded(
+        topics(NOW, topic(partitions=COMMITS_PER_FACT)),
+        listing(NOW, *names),
+        facts.ReadersSeen(seen(), wide),
+    )
+    assert in_batches(names, known) == [names[:1], names[1:2], names[2:]]
+    assert in_batches(names, Snapshot()) == [names[:-1], names[-1:]]
+    assert in_batches([], known) == [[]]

@@ -1,6 +1,6 @@
 """The four panes, filled from a snapshot and from what is selected in the pane before."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -25,6 +25,7 @@ from kafkatui.present.segments import SegmentLine, segment_columns, segment_line
 from kafkatui.present.table import Cell, Column, Table, Tone
 from kafkatui.session.scheduler import Focus
 from kafkatui.session.session import Session
+from kafkatui.session.subscription import Subscription
 from kafkatui.ui.background import Jobs
 from kafkatui.ui.main import footnotes
 from kafkatui.ui.main.footnotes import problem_note
@@ -41,8 +42,8 @@ Drawn = Sequence[Sequence[Cell]]
 
 
 class Panes:
-    def __init__(self, session: Session, yield_to_keys: Callable[[], None]) -> None:
-        self._yield_to_keys = yield_to_keys
+    def __init__(self, session: Session, subscription: Subscription) -> None:
+        self._subscription = subscription
         self.topics: TableView[TopicView] = TableView(markable=True, id=Pane.TOPICS)
         self.partitions: TableView[PartitionView] = TableView(markable=True, id=Pane.PARTITIONS)
         self.segments: TableView[SegmentLine] = TableView(keeps_top=True, id=Pane.SEGMENTS)
@@ -287,9 +288,7 @@ class Panes:
         if view and view.log and view.files is None:
             title.append("no disk")
         elif view and view.log and len(view.partition.replicas) > 1:
-            title.append(
-                f"broker {view.log.broker}, {'the leader' if view.leader_log else 'a FOLLOWER'}"
-            )
+            title.append(f"{'leader' if view.leader_log else 'FOLLOWER'} {view.log.broker}")
         if view and view.log and self.now_ms - view.log_at_ms > FRESH_LOG_MS:
             title.append(f"{units.age(self.now_ms - view.log_at_ms)} old")
         self.segments.heading = " · ".join(title)
@@ -340,7 +339,10 @@ class Panes:
         snapshot, topic = self.snapshot, None if self.all_groups else self.topic
         tp = self.partition.tp if topic and self.partition else None
         commits = sum(len(line.readings) for line in self.groups.table.items)
-        rested = self.now_ms - self._summed_at > 1000 + commits // COMMITS_PER_MS
+        rest_ms = 1000 + commits // COMMITS_PER_MS
+        if self._subscription.is_typing:
+            rest_ms *= 2  # It slows keys down, so it waits for a pause if one comes.
+        rested = self.now_ms - self._summed_at > rest_ms
         wanted = rested or _has_new_loss(self._summed, snapshot)
         due = wanted and not self._summing.busy and self._changed(Pane.GROUPS, snapshot)
 
@@ -349,7 +351,7 @@ class Panes:
                 return self._wanted(summed(snapshot, snapshot.readings(), also=snapshot.groups))
             found = summed(snapshot, topic.readings(), tp)
             for line in found:
-                self._yield_to_keys()
+                self._subscription.yield_to_keys()
                 group_lines.work_out(line)
             return self._wanted(found)
 

@@ -101,7 +101,7 @@ class MainScreen(View):
 
     def __init__(self, session: Session, subscription: Subscription) -> None:
         super().__init__()
-        self.panes = Panes(session, subscription.yield_to_keys)
+        self.panes = Panes(session, subscription)
         self.welcome = Welcome()
         self.alerts = Notes(classes="fit")
         self.zoomed = False
