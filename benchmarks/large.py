@@ -35,16 +35,29 @@ def first_seen(screen, pattern):
     raise TimeoutError(f"{pattern} never showed on:\n{screen.text}")
 
 
+def one_launch(command, *patterns):
+    with Terminal(command) as screen:
+        time.sleep(3)  # Emulating the terminal meanwhile would take a core from the app.
+        return [first_seen(screen, pattern) for pattern in patterns]
+
+
 def launch(command, *patterns):
-    runs = []
-    for _ in range(RUNS):
-        with Terminal(command) as screen:
-            time.sleep(3)  # Emulating the terminal meanwhile would take a core from the app.
-            runs.append([first_seen(screen, pattern) for pattern in patterns])
-    print(
-        f"Each launch to lag, in s: {', '.join(f'{run[-1]:.2f}' for run in runs)}", file=sys.stderr
-    )
+    runs = [one_launch(command, *patterns) for _ in range(RUNS)]
     return [statistics.median(column) for column in zip(*runs, strict=True)]
+
+
+def kaskade(address):
+    return [peers.kaskade(), "admin", "-b", address, "--refresh-interval", "5"]
+
+
+def launch_ratios(address):
+    """In turns, so that a busy host slows both alike."""
+    ratios = []
+    for _ in range(2 * RUNS):
+        (our_s,) = one_launch([*KAFKATUI, "-b", address], OUR_LAG)
+        (their_s,) = one_launch(kaskade(address), THEIR_LAG)
+        ratios.append(their_s / our_s)
+    return sorted(ratios)
 
 
 def steady(screen):
@@ -85,7 +98,7 @@ def ours(address, *options):
 
 
 def theirs(address):
-    command = [peers.kaskade(), "admin", "-b", address, "--refresh-interval", "5"]
+    command = kaskade(address)
     names, lag = launch(command, NAMES, THEIR_LAG)
     with Terminal(command) as screen:
         first_seen(screen, THEIR_LAG)
@@ -164,6 +177,8 @@ def main():
         row(f"kaskade {peers.KASKADE}", *theirs(kafka.address))
         row("kafkatui, without disk access", *ours(kafka.address, "--no-disk"))
         row("kafkatui, 50 ms away", *ours(far))
+        ratios = ", ".join(f"{each:.1f}" for each in launch_ratios(kafka.address))
+        print(f"Launch to lag, times as fast as kaskade: {ratios}", flush=True)
         own, tool, floor = listings(kafka)
         whole_cluster(kafka)
         rates = [requests_per_second(kafka, no_disk=each) for each in (False, True)]

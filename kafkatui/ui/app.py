@@ -90,8 +90,15 @@ class KafkaTui(OrderlyApp, inherit_bindings=False):
         # The modules and the first screen live for ever; no collection need walk them again.
         self.call_after_refresh(gc.freeze)
         self.call_after_refresh(gc.enable)
-        # Closed screens are cycles, which the collector's high thresholds would leave for hours.
-        self.set_interval(COLLECT_S, lambda: gc.collect())
+        self.set_interval(COLLECT_S, self._collect)
+
+    def _collect(self) -> None:
+        """Closed screens are cycles, which the collector's high thresholds would leave for hours.
+
+        On a large cluster this takes a quarter of a second, so it gives way to keys.
+        """
+        if not self.subscription.is_typing:
+            gc.collect()
 
     def on_unmount(self) -> None:
         self._disconnect()
