@@ -185,5 +185,6 @@ async def test_the_restart_verdict_comes_true_and_the_counts_are_kafkas(company,
     assert "UNHEALTHY" not in company.cli("check", "--sample", "0", code=None).out
     assert not any(row["restart_safe"] for row in company.cli("brokers", "--json", code=None).rows)
     node.start()
+    in_sync(company)  # It also tells the rig's client of a new controller.
     for name in (lone, pair):
         company.delete_topic(name)
