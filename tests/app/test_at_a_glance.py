@@ -30,6 +30,9 @@ async def test_it_opens_on_trouble_and_every_screen_has_the_header_why_and_copy(
     async with open_app(kafka.address, (80, 24), read_only=True) as person:
         await person.see(rf"\[1\] Topics \(\d+\).*Partitions · {topic}.*✗ lost 3")
         assert person.panes.topics.rows[0].name == topic
+        await eventually(lambda: person.panes.snapshot.losses and person.panes.segments.rows)
+        await person.see("1 group in trouble")
+        assert "…" not in person.text.splitlines()[0]
         for keys in (["c"], ["m"], ["v"], ["W"], ["L"], ["O"], ["4", "enter"], ["3", "enter"]):
             await person.press(*keys)
             await person.see("Reading…", gone=True)

@@ -53,7 +53,7 @@ async def test_long_names_leave_the_figures_whole_at_80_columns(company):
         await person.choose("1", STREAMS[2])
         await person.see(r"Segments · \S+ · leader \d .* retention.ms in 6 days \d+ h")
         await person.press("at")
-        await person.see(r"Time Where Event [\d:]+ \S+ next, retention.ms deletes")
+        await person.see(r"Time Where Event .*[\d:]{8} \S+ next, retention.ms deletes")
         await person.press("escape", "c")
         await person.see("min.insync.replicas 2 broker ")
 

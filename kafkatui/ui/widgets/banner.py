@@ -13,7 +13,7 @@ from kafkatui.model.snapshot import Snapshot
 from kafkatui.present.health import read_at_ms, staleness
 from kafkatui.present.replication import AILMENTS
 from kafkatui.present.table import Cell, Tone, marked
-from kafkatui.present.width import clip_middle
+from kafkatui.present.width import clip_middle, width_of
 from kafkatui.session.session import Session
 from kafkatui.session.subscription import Subscription
 from kafkatui.settings.settings import Settings
@@ -97,9 +97,12 @@ class _Overview(_Tinted):
             details.append(Cell(units.count(len(snapshot.brokers), "broker"), Tone.DIM))
         if snapshot.disk and width >= WIDTH_FOR_DISK:
             details.append(Cell(f"disk: {snapshot.disk}", Tone.DIM))
-        for detail in details:
-            left += [Cell(" · ", Tone.DIM), detail]
         right = [Cell(f" {text} ", tone) for text, tone in self._trouble(snapshot, width)]
+        for detail in details:
+            longer = [*left, Cell(" · ", Tone.DIM), detail]
+            fits = sum(width_of(cell.text) for cell in longer + right) <= width
+            if fits or detail.tone is not Tone.DIM:
+                left = longer
         return [spread(left, right, width)]
 
     def _trouble(self, snapshot: Snapshot, width: int) -> list[Cell]:
