@@ -69,8 +69,8 @@ def steady(screen):
     return share, (len(screen.raw) - sent) / STEADY_S, process.memory_info().rss / 2**20
 
 
-def key_latency(screen):
-    """The 95th percentile from a key until the next topic's partitions are on screen."""
+def key_latency(screen, numbered_title):
+    """The 95th percentile from a key until the title on screen has the next row's number."""
     screen.text  # noqa: B018
     pressed = []
     for _ in range(KEYS):
@@ -79,8 +79,8 @@ def key_latency(screen):
         time.sleep(0.15)
     shown = {}
     for at in screen.replay():
-        title = re.search(r"Partitions · topic-(\d+)", screen.current())
-        shown.setdefault(int(title[1]), at)
+        if title := re.search(numbered_title, screen.current()):
+            shown.setdefault(int(title[1]), at)
     waits = [min(at for n, at in shown.items() if n > i) - pressed[i] for i in range(KEYS - 1)]
     return statistics.quantiles(waits, n=20)[-1] * 1000
 
@@ -91,7 +91,7 @@ def ours(address, *options):
     with Terminal(command) as screen:
         screen.see(OUR_LAG)
         screen.see(r"\d% checked")
-        sweeping = key_latency(screen)
+        sweeping = key_latency(screen, r"Partitions · topic-(\d+)")
         screen.see("checked", gone=True, limit=300)
         time.sleep(5)
         return names, lag, *steady(screen), sweeping

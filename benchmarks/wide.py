@@ -1,7 +1,6 @@
 """One topic of 2,000 partitions and 30 groups; a long journal; and the preview of a reset."""
 
 import os
-import re
 import statistics
 import tempfile
 import time
@@ -10,14 +9,14 @@ from pathlib import Path
 from confluent_kafka import Producer
 from msgspec.structs import replace
 
-from benchmarks.large import steady
+from benchmarks.large import key_latency, steady
 from benchmarks.peers import far_broker
 from benchmarks.records import medians, row, run
 from kafkatui.changes.journal import Journal, new_id
 from tests.rig.kafka import KAFKATUI
 from tests.rig.terminal import Terminal
 
-PARTITIONS, GROUPS, ENTRIES, KEYS = 2000, 30, 2000, 150
+PARTITIONS, GROUPS, ENTRIES = 2000, 30, 2000
 
 
 def fill(kafka):
@@ -30,21 +29,6 @@ def fill(kafka):
         kafka.commit("wide", dict.fromkeys(range(PARTITIONS), number % 5), f"group-{number:02}")
 
 
-def key_latency(screen):
-    """The 95th percentile from a key until the next partition is selected on screen."""
-    screen.text  # noqa: B018
-    pressed, shown = [], {}
-    for _ in range(KEYS):
-        pressed.append(time.perf_counter())
-        screen.press("j")
-        time.sleep(0.15)
-    for at in screen.replay():
-        if title := re.search(r"Segments · wide-(\d+)", screen.current()):
-            shown.setdefault(int(title[1]), at)
-    waits = [min(at for n, at in shown.items() if n > i) - pressed[i] for i in range(KEYS - 1)]
-    return statistics.quantiles(waits, n=20)[-1] * 1000
-
-
 def app(kafka):
     with Terminal([*KAFKATUI, "-b", kafka.address]) as screen:
         screen.see("group-00")
@@ -54,7 +38,8 @@ def app(kafka):
         screen.press("2")
         share, memory = statistics.mean(each[0] for each in shares), shares[-1][2]
         row("The app, idle", f"{share:.1%} of a core", f"{memory:.0f} MiB")
-        row("Key to screen, 95%", f"{key_latency(screen):.0f} ms", "")
+        latency_ms = key_latency(screen, r"Segments · wide-(\d+)")
+        row("Key to screen, 95%", f"{latency_ms:.0f} ms", "")
 
 
 def commands(kafka):

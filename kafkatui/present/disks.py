@@ -90,9 +90,9 @@ def _prospects(directory: LogDir) -> Iterator[Cell]:
         yield Cell("its topics are not growing")
     if compacted:
         words = f"and compacted logs add {units.size(compacted)}/s until they are cleaned"
-        if directory.free is not None and directory.free / compacted * 1000 < units.DAY:
-            left = units.age(int(directory.free / compacted * 1000))
-            yield Cell(f"{words}, which would fill it in ~{left}", Tone.WARN)
+        left_ms = None if directory.free is None else int(directory.free / compacted * 1000)
+        if left_ms is not None and left_ms < units.DAY:
+            yield Cell(f"{words}, which would fill it in ~{units.age(left_ms)}", Tone.WARN)
         else:
             yield Cell(words)
 

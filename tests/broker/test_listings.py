@@ -162,4 +162,4 @@ def test_growth_dates_a_full_disk(kafka):
     directory = until(filling, "growth")
     fastest = max(directory.replicas, key=lambda replica: replica.growth)
     assert fastest.topic == topic
-    assert directory.full_in_ms == pytest.approx(directory.free / fastest.growth * 1000, rel=0.01)
+    assert directory.full_in_ms == pytest.approx(directory.free / fastest.growth * 1000)

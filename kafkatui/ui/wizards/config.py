@@ -21,14 +21,14 @@ from kafkatui.ui.wizards.fields import chosen, read_assignments, read_topics
 from kafkatui.ui.wizards.frame import Wizard
 
 SET, REMOVE = "set", "remove override"
-FOR_GOOD, FOR_A_TIME, UNTIL_DELETED = "permanently", "for a time", "until deleted"
+PERMANENTLY, FOR_A_TIME, UNTIL_DELETED = "permanently", "for a time", "until deleted"
 _ACTIONS = {
     SET: "The topic gets its own value.",
     REMOVE: "The topic goes back to the broker's value, or the default.",
 }
 _GUARDED = "A guardian process does that, even if this app dies."
 _LASTS = {
-    FOR_GOOD: "The change stays until someone changes it again.",
+    PERMANENTLY: "The change stays until someone changes it again.",
     FOR_A_TIME: f"The old settings come back after a time. {_GUARDED}",
     UNTIL_DELETED: f"The old settings come back after the deletion. {_GUARDED}",
 }
@@ -69,7 +69,7 @@ def setting_wizard(
         Field("action", "Action", REMOVE if remove else SET, choices=_ACTIONS),
         Field("value", "Value", setting.value or "", hint, when=setting_it),
         Field("more", "Also set", hint="Optional, like: segment.ms=1h retention.bytes=1GiB"),
-        *_lasting(FOR_GOOD),
+        *_lasting(PERMANENTLY),
         Field("topics", "Topics", " ".join(topics), "Names or globs, like: orders clicks.*"),
     ]
 
@@ -134,7 +134,7 @@ def save_wizard(subject: Subject) -> Wizard:
         return advice.to_save(session, topic, group, temporary)
 
     topics = partial(topics_read_by, session, group)
-    return _advised(session, f"Save {group}", FOR_GOOD, topics, advise)
+    return _advised(session, f"Save {group}", PERMANENTLY, topics, advise)
 
 
 def remedy_wizard(session: Session, faults: Sequence[Fault]) -> Wizard:
